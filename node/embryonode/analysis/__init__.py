@@ -1,0 +1,1 @@
+"""Runs the plugins on an embryo."""

@@ -1,0 +1,27 @@
+"""The `embryonode` command.
+
+Each command imports what it works with inside its function, so that `--help` stays instant.
+"""
+
+import sys
+
+import typer
+
+from embryonode.cli import models
+from embryonode.errors import EmbryonodeError
+
+app = typer.Typer(
+    help="Stage embryo images, and report to a PACS and an EHR. For research use.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # A traceback with local variables would show patients.
+)
+app.add_typer(models.app, name="models")
+
+
+def main() -> None:
+    try:
+        app(prog_name="embryonode")
+    except (EmbryonodeError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""The types that cross stage boundaries. They know nothing of any stage."""

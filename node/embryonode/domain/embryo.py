@@ -1,0 +1,89 @@
+"""An embryo and its images. Pixels stay on disk until an analyser asks for them."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, Field
+
+from embryonode.sdk import Frozen
+
+InseminationMethod = Literal["icsi", "ivf"]
+
+
+class Patient(Frozen):
+    id: str
+    issuer: str = ""
+    name: str = ""
+    """A DICOM person name: family^given."""
+    birth_date: date | None = None
+    sex: str = ""
+
+
+class Study(Frozen):
+    """What a result must repeat to be filed in a study. Date and time are as DICOM spells them."""
+
+    uid: str
+    id: str = ""
+    accession: str = ""
+    date: str = ""
+    time: str = ""
+    referring_physician: str = ""
+
+
+class DicomReference(Frozen):
+    study: Study
+    series_uid: str
+    sop_class_uid: str
+    sop_instance_uid: str
+    modality: str = ""
+
+
+class Image(Frozen):
+    """One focal plane at one time: an image file, a DICOM object, or one frame of either."""
+
+    path: Path
+    name: str
+    """What a report calls it: a file's name or a SOP Instance UID."""
+    fingerprint: str
+    """Changes whenever the file's content does. Cached work is keyed by it."""
+    frame: int | None = None
+    """Counted from 0. None where the object has a single frame."""
+    focal_offset_um: float | None = None
+    pixel_size_um: float | None = None
+    dicom: DicomReference | None = None
+
+
+class FocalStack(Frozen):
+    """The planes taken at one time, in order of focal offset."""
+
+    planes: Annotated[tuple[Image, ...], Field(min_length=1)]
+    hours_post_insemination: float | None = None
+    acquired_at: AwareDatetime | None = None
+
+    @property
+    def central_plane(self) -> Image:
+        return self.planes[len(self.planes) // 2]
+
+
+class Specimen(Frozen):
+    """Which embryo this is, and whose."""
+
+    uid: str
+    """The DICOM Specimen UID: the sender's, or derived from the evidence that joined the images."""
+    identifier: str
+    """The laboratory's name for the embryo."""
+    patient: Patient | None = None
+    cycle: str = ""
+    container: str = ""
+    well: str = ""
+    inseminated_at: AwareDatetime | None = None
+    method: InseminationMethod | None = None
+    simulated: bool = False
+
+
+class EmbryoRecord(Frozen):
+    """The unit of work: a still, a stack, daily stills or a recording, earliest first."""
+
+    specimen: Specimen
+    stacks: Annotated[tuple[FocalStack, ...], Field(min_length=1)]

@@ -1,0 +1,1 @@
+"""From pixels to what models look at: decoding, fusion and localisation."""

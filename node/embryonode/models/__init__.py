@@ -1,0 +1,1 @@
+"""Model files: what is downloaded, the shared backbone, and trained bundles."""

@@ -1,0 +1,80 @@
+"""The findings that every node knows. Their codes are stable: charts store them."""
+
+from embryonode.sdk.findings import Choice, FindingDefinition
+
+STAGE = FindingDefinition(
+    code="stage",
+    meaning="Developmental stage",
+    dicom_code="STAGE",
+    choices=(
+        Choice(value="empty", meaning="Empty well", dicom_code="EMPTY"),
+        Choice(value="1-cell", meaning="1 cell", dicom_code="CELLS-1"),
+        Choice(value="2-cell", meaning="2 cells", dicom_code="CELLS-2"),
+        Choice(value="3-cell", meaning="3 cells", dicom_code="CELLS-3"),
+        Choice(value="4-cell", meaning="4 cells", dicom_code="CELLS-4"),
+        Choice(value="5-7-cell", meaning="5 to 7 cells", dicom_code="CELLS-5-7"),
+        Choice(value="8+-cell", meaning="8 or more cells", dicom_code="CELLS-8-UP"),
+        Choice(value="morula", meaning="Morula", dicom_code="MORULA"),
+        Choice(value="early-blastocyst", meaning="Early blastocyst", dicom_code="EARLY-BLAST"),
+        Choice(value="blastocyst", meaning="Blastocyst", dicom_code="BLASTOCYST"),
+    ),
+)
+
+
+def _hours(code: str, meaning: str) -> FindingDefinition:
+    return FindingDefinition(code=code, meaning=meaning, dicom_code=code.upper(), unit="h")
+
+
+EVENT_TIMES = (
+    _hours("t2", "Time to 2 cells (t2)"),
+    _hours("t3", "Time to 3 cells (t3)"),
+    _hours("t4", "Time to 4 cells (t4)"),
+    _hours("t5", "Time to 5 cells (t5)"),
+    _hours("t8", "Time to 8 cells (t8)"),
+    _hours("tM", "Time to morula (tM)"),
+    _hours("tSB", "Time to start of blastulation (tSB)"),
+    _hours("tB", "Time to full blastocyst (tB)"),
+    _hours("tEB", "Time to expanded blastocyst (tEB)"),
+)
+"""Hours post insemination, in the order of development."""
+
+DURATIONS = (
+    _hours("cc2", "Second cell cycle (cc2 = t3 - t2)"),
+    _hours("s2", "Second synchrony (s2 = t4 - t3)"),
+)
+
+SIZES = (
+    FindingDefinition(
+        code="diameter", meaning="Embryo diameter, zona excluded", dicom_code="DIAMETER", unit="um"
+    ),
+    FindingDefinition(
+        code="area", meaning="Embryo area, zona excluded", dicom_code="AREA", unit="um2"
+    ),
+)
+
+FLAGS = (
+    FindingDefinition(
+        code="direct-cleavage",
+        meaning="Direct cleavage",
+        dicom_code="DIRECT-CLEAVAGE",
+        choices=(
+            Choice(value="1-to-3", meaning="From 1 cell straight to 3", dicom_code="DC-1-TO-3"),
+            Choice(value="rapid", meaning="From 2 cells to 3 in under 5 h", dicom_code="DC-RAPID"),
+        ),
+    ),
+    FindingDefinition(
+        code="stage-reversal",
+        meaning="Stage runs backwards in the recording",
+        dicom_code="STAGE-REVERSAL",
+        choices=(Choice(value="seen", meaning="Seen", dicom_code="SEEN"),),
+    ),
+    FindingDefinition(
+        code="well-emptied",
+        meaning="Time of the first image of the emptied well",
+        dicom_code="WELL-EMPTIED",
+        unit="h",
+    ),
+)
+"""Present only when raised. A missing flag does not say that the event was excluded."""
+
+STANDARD_FINDINGS = (STAGE, *EVENT_TIMES, *DURATIONS, *SIZES, *FLAGS)

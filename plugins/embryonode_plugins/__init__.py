@@ -1,0 +1,1 @@
+"""The built-in plugins. Like a vendor's, they import only `embryonode.sdk` of the node."""

@@ -1,0 +1,1 @@
+"""Developmental stage and morphokinetic times."""

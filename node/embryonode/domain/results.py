@@ -63,6 +63,7 @@ class Predecessor(Frozen):
     uid: str
     study_uid: str
     version: int
+    codes: tuple[str, ...] = ()
 
 
 class Report(Frozen):

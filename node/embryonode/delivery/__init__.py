@@ -1,0 +1,1 @@
+"""Hands a report to a PACS, an EHR or a folder. Retries belong to the caller."""

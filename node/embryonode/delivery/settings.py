@@ -1,0 +1,91 @@
+"""The `[[destinations]]` tables of the configuration."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, HttpUrl, field_validator, model_validator
+
+from embryonode.sdk import Frozen
+
+IdentifierSystem = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9+.-]*:\S+$")]
+
+
+class _Destination(Frozen):
+    name: str = Field(
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$",
+        description="What `status` and the log call this destination.",
+    )
+    timeout_seconds: float = Field(
+        default=30, gt=0, le=3600, description="How long one attempt may take."
+    )
+    max_attempts: int = Field(
+        default=12, ge=1, le=1000, description="Attempts before a delivery is given up."
+    )
+
+    @property
+    def takes_unreviewed(self) -> bool:
+        """Whether reports that nobody has signed go here. If not, queue none."""
+        return True
+
+
+class DicomSettings(_Destination):
+    kind: Literal["dicom"] = Field(description="The Structured Report, by C-STORE.")
+    # PS3.5 table 6.2-1: 16 characters of ASCII without a backslash, and not only spaces.
+    ae_title: str = Field(
+        pattern=r"^[!-\[\]-~][ -\[\]-~]{0,15}$", description="The called AE title."
+    )
+    host: str = Field(min_length=1, description="The host name or address of the PACS.")
+    port: int = Field(ge=1, le=65535, description="Its DICOM port.")
+
+
+class _WritesFhir(_Destination):
+    patient_id_system: IdentifierSystem | None = Field(
+        default=None,
+        description="The FHIR identifier system of patient IDs whose images name no issuer.",
+    )
+    issuers: dict[str, IdentifierSystem] = Field(
+        default={}, description="The FHIR identifier system for each Issuer of Patient ID."
+    )
+
+    def system_for(self, issuer: str) -> str | None:
+        """An unlisted issuer has no system: its IDs may be other people's in the default one."""
+        return self.issuers.get(issuer) if issuer else self.patient_id_system
+
+
+class FhirSettings(_WritesFhir):
+    kind: Literal["fhir"] = Field(description="A transaction on a FHIR R4 server.")
+    url: HttpUrl = Field(description="The server's base URL.")
+    release: Literal["signed", "all"] = Field(
+        description='"all" sends unreviewed results, which a patient portal may show; '
+        '"signed" sends none.'
+    )
+
+    @property
+    def takes_unreviewed(self) -> bool:
+        return self.release == "all"
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_base(cls, url: HttpUrl) -> HttpUrl:
+        if url.username or url.password or url.query or url.fragment:
+            raise ValueError("give the base URL alone, with no user, password, query or fragment")
+        return url
+
+    @model_validator(mode="after")
+    def _can_find_patients(self) -> Self:
+        if not (self.patient_id_system or self.issuers):
+            raise ValueError(
+                "set `patient_id_system` or `issuers`: a patient ID means nothing without its "
+                "FHIR identifier system"
+            )
+        return self
+
+
+class FolderSettings(_WritesFhir):
+    kind: Literal["folder"] = Field(description="The SR as *.dcm and the bundle as *.fhir.json.")
+    path: Path = Field(description="The folder. It is created if it is missing.")
+
+
+DestinationSettings = Annotated[
+    DicomSettings | FhirSettings | FolderSettings, Field(discriminator="kind")
+]

@@ -1,0 +1,1 @@
+"""Explains findings in words, citing guideline passages."""

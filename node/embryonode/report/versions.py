@@ -1,0 +1,62 @@
+"""Freezes an analysis as one version of an embryo's report."""
+
+from datetime import datetime
+
+from embryonode.domain.embryo import EmbryoRecord, Image
+from embryonode.domain.results import Analysis, Predecessor, Rationale, Report
+from embryonode.report.identifiers import derived_uid
+from embryonode.sdk import Finding
+
+KEY_STACKS_PER_FINDING = 3
+
+
+def issue(
+    record: EmbryoRecord,
+    analysis: Analysis,
+    rationale: Rationale,
+    *,
+    version: int,
+    issued_at: datetime,
+    predecessor: Report | None = None,
+) -> Report:
+    """`predecessor` is the last report released. Give `issued_at` in the laboratory's zone."""
+    cited = {i for finding in analysis.findings for i in finding.evidence[:KEY_STACKS_PER_FINDING]}
+    draft = Report(
+        uid="",
+        version=version,
+        issued_at=issued_at,
+        specimen=record.specimen,
+        analysis=analysis,
+        rationale=rationale,
+        key_stacks={index: record.stacks[index] for index in sorted(cited)},
+        newest_stack=record.stacks[-1],
+        predecessor=predecessor and _as_predecessor(predecessor),
+    )
+    # A PACS keeps one object for each UID, so the UID must change whenever the content does.
+    return draft.model_copy(update={"uid": derived_uid("report", draft.model_dump_json())})
+
+
+def study_uid(report: Report) -> str:
+    """The newest image's study. A result from plain image files has a study of its own."""
+    source = report.newest_stack.central_plane.dicom
+    return source.study.uid if source else derived_uid("study", report.specimen.uid)
+
+
+def key_images(report: Report, finding: Finding) -> list[Image]:
+    """One plane from each of the finding's key stacks: the most central that could be read."""
+    skipped = {image.name for image in report.analysis.skipped}
+    images = []
+    for index in dict.fromkeys(finding.evidence[:KEY_STACKS_PER_FINDING]):
+        planes = report.key_stacks[index].planes
+        readable = [plane for plane in planes if plane.name not in skipped] or planes
+        images.append(readable[len(readable) // 2])
+    return images
+
+
+def _as_predecessor(report: Report) -> Predecessor:
+    return Predecessor(
+        uid=report.uid,
+        study_uid=study_uid(report),
+        version=report.version,
+        codes=tuple(finding.code for finding in report.analysis.findings),
+    )

@@ -1,0 +1,86 @@
+"""The one phrasing of a result for people, shared by tables, rationale, DICOM and FHIR."""
+
+from embryonode.domain.embryo import Specimen
+from embryonode.domain.results import Analysis, ModelIdentity, PluginRun, Rationale
+from embryonode.sdk import Finding, FindingDefinition
+from embryonode.sdk.findings import Value
+
+NOT_REVIEWED = "Machine result for research use, not reviewed by an embryologist."
+SIMULATED = "Simulated images: this is not a real embryo."
+SKIPPED_IMAGES_NAMED = 5
+
+_UNIT_SYMBOLS = {"1": "", "um": "µm", "um2": "µm²"}
+
+
+def number(value: float) -> str:
+    """Three significant digits, but never fewer than one decimal place unless it is zero."""
+    return f"{value:.3g}" if abs(value) < 10 else f"{value:.1f}".removesuffix(".0")
+
+
+def value_text(value: Value, definition: FindingDefinition) -> str:
+    """Such as "4 cells" or "25.8 h"."""
+    if definition.unit is None:
+        return definition.choice(value).meaning
+    return f"{number(float(value))} {_UNIT_SYMBOLS.get(definition.unit, definition.unit)}".rstrip()
+
+
+def confidence_text(confidence: float) -> str:
+    """A percentage that is never rounded up to certainty."""
+    return "over 99%" if confidence > 0.99 else f"{confidence:.0%}"
+
+
+def result_text(finding: Finding, definition: FindingDefinition) -> str:
+    """The value with all that qualifies it, or why there is none."""
+    if finding.value is None:
+        return f"withheld: {finding.withheld}"
+    text = value_text(finding.value, definition)
+    if finding.at_hours is not None and definition.unit != "h":
+        text += f" at {number(finding.at_hours)} h"
+    details = []
+    if finding.interval:
+        low, high = finding.interval
+        details.append(f"{number(low)} to {value_text(high, definition)}")
+    if finding.confidence is not None:
+        details.append(f"confidence {confidence_text(finding.confidence)}")
+    if details:
+        text += f" ({', '.join(details)})"
+    if finding.alternatives:
+        others = " or ".join(value_text(value, definition) for value in finding.alternatives)
+        text += f"; uncertain, could also be {others}"
+    return text
+
+
+def statement(finding: Finding, definition: FindingDefinition) -> str:
+    return sentence(f"{definition.meaning}: {result_text(finding, definition)}")
+
+
+def sentence(text: str) -> str:
+    text = " ".join(text.split())
+    return text if text.endswith((".", "!", "?")) else f"{text}."
+
+
+def notices(specimen: Specimen) -> list[str]:
+    """What a reader must know before any finding."""
+    return [NOT_REVIEWED, SIMULATED] if specimen.simulated else [NOT_REVIEWED]
+
+
+def problems(analysis: Analysis) -> list[str]:
+    """What the analysis had to do without."""
+    lines = [failure_text(run) for run in analysis.plugins if run.failure]
+    named = analysis.skipped[:SKIPPED_IMAGES_NAMED]
+    lines += [sentence(f"Skipped image {image.name}: {image.reason}") for image in named]
+    if len(analysis.skipped) > len(named):
+        lines.append(f"{len(analysis.skipped)} images were skipped in all.")
+    return lines
+
+
+def failure_text(run: PluginRun) -> str:
+    return sentence(f"Plugin {run.name} failed: {run.failure}")
+
+
+def model_text(model: ModelIdentity) -> str:
+    return f"Model {model.name}, version {model.version}, SHA-256 {model.sha256}"
+
+
+def references(rationale: Rationale) -> list[str]:
+    return [f"[{citation.id}] {citation.source}" for citation in rationale.citations]

@@ -60,6 +60,8 @@ class FocalStack(Frozen):
     planes: Annotated[tuple[Image, ...], Field(min_length=1)]
     hours_post_insemination: float | None = None
     acquired_at: AwareDatetime | None = None
+    run: int | None = None
+    """The incubator's number for this time point."""
 
     @property
     def central_plane(self) -> Image:

@@ -1,0 +1,64 @@
+"""Outside judges of DICOM and FHIR. Each returns its complaints: assert that they are `[]`."""
+
+import subprocess
+from pathlib import Path
+
+from fhir.resources.R4B.bundle import Bundle
+from pydantic import ValidationError
+
+from tests.requirements import program, require
+
+PIXELMED = Path("/usr/share/java/pixelmed.jar")
+
+
+def _run(*command):
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=300)
+    return done.returncode, (done.stdout + done.stderr).splitlines()
+
+
+def dciodvfy(path):
+    """Errors against the IOD, for any DICOM object."""
+    status, lines = _run(program("dciodvfy", "dicom3tools"), path)
+    errors = [line for line in lines if "Error" in line or line.startswith("Abort")]
+    return errors or (lines if status else [])
+
+
+def dsrdump(path):
+    """Errors and warnings from DCMTK's reading of an SR."""
+    status, lines = _run(program("dsrdump", "dcmtk"), path)
+    complaints = [line for line in lines if line.startswith(("W:", "E:", "F:"))]
+    return complaints or (lines if status else [])
+
+
+def pixelmed(*paths):
+    """Errors against TID 1500. It takes seconds to start, so give it all the files at once."""
+    require(PIXELMED.is_file(), "PixelMed is not installed (Debian package libpixelmed-java)")
+    limits = ("xpathExprGrpLimit", "xpathExprOpLimit", "xpathTotalOpLimit")
+    status, lines = _run(
+        program("java", "default-jre-headless"),
+        *(f"-Djdk.xml.{limit}=0" for limit in limits),
+        *("-cp", PIXELMED, "com.pixelmed.validate.DicomSRValidator", *paths),
+    )
+    # It exits with 0 after errors, and finds none in a document whose template it did not know.
+    errors = [line for line in lines if line.startswith("Error")]
+    checked = sum("Found Root Template TID_1500" in line for line in lines)
+    if status or checked != len(paths):
+        errors.append(f"{checked} of {len(paths)} files were checked against TID 1500: {lines}")
+    return errors
+
+
+def sr_faults(*paths):
+    """The complaints of PixelMed, dciodvfy and dsrdump."""
+    quick = [fault for path in paths for fault in dciodvfy(path) + dsrdump(path)]
+    return quick + pixelmed(*paths)
+
+
+def fhir_faults(bundle, medplum):
+    """The complaints of `@medplum/core`, npm's `fhir` and `fhir.resources`."""
+    resources = [bundle, *(entry["resource"] for entry in bundle["entry"])]
+    faults = [fault for resource in resources for fault in medplum.faults(resource)]
+    try:
+        Bundle.model_validate(bundle)
+    except ValidationError as error:
+        faults.append(f"fhir.resources: {error}")
+    return faults

@@ -1,0 +1,1 @@
+"""DICOM in: the listener, what a header says, and which images are one embryo."""

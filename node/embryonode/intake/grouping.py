@@ -1,0 +1,82 @@
+"""Makes one embryo of the objects that share a key, or holds them where they disagree."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from embryonode.domain.embryo import EmbryoRecord, Patient, Specimen
+from embryonode.domain.instance import Instance, StoredInstance
+from embryonode.intake.refusals import HeldError
+from embryonode.intake.timeline import focal_stacks
+
+__all__ = ["HeldError", "assemble"]
+
+T = TypeVar("T", bound=Hashable)
+
+
+def assemble(stored: Sequence[StoredInstance]) -> EmbryoRecord:
+    """The result does not depend on the order of arrival. Raises `HeldError`."""
+    stored = sorted(stored, key=lambda each: each.instance.sop_instance_uid)
+    instances = [each.instance for each in stored]
+    if doubt := next((each.doubt for each in instances if each.doubt), None):
+        raise HeldError(doubt)
+    specimen = _specimen(instances)
+    stacks = focal_stacks(stored, specimen.inseminated_at)
+    if instances[0].evidence == "series" and len(stacks) > 1 and None in {s.run for s in stacks}:
+        raise HeldError(
+            "A series has several focal stacks, and nothing says that they show one embryo. "
+            "Name the specimen in each image, or number the time points."
+        )
+    # An embryo may be moved to another dish, so its place is the newest image's.
+    newest = stacks[-1].central_plane.path
+    place = next(each.instance.specimen for each in stored if each.path == newest)
+    moved = specimen.model_copy(update={"container": place.container, "well": place.well})
+    return EmbryoRecord(specimen=moved, stacks=stacks)
+
+
+def _specimen(instances: Sequence[Instance]) -> Specimen:
+    stated = list(dict.fromkeys(each.specimen for each in instances))
+    patient = _patient([each.patient for each in stated])
+    wells: dict[str, list[str]] = {}
+    for each in stated:
+        wells.setdefault(each.container, []).append(each.well)
+    for in_one_dish in wells.values():
+        _agreed("wells of one dish", in_one_dish)
+    return Specimen(
+        uid=stated[0].uid,
+        identifier=_agreed("embryo names", (each.identifier for each in stated)) or "",
+        patient=patient,
+        cycle=_agreed("cycles", (each.cycle for each in stated)) or "",
+        inseminated_at=_agreed("insemination times", (each.inseminated_at for each in stated)),
+        method=_agreed("insemination methods", (each.method for each in stated)),
+        simulated=any(each.simulated for each in stated),
+    )
+
+
+def _patient(stated: Sequence[Patient | None]) -> Patient | None:
+    named = [each for each in stated if each]
+    if not named:
+        return None
+    if len(named) < len(stated):
+        raise HeldError("Some images of one embryo name a patient and others do not.")
+    return Patient(
+        id=_agreed("patient IDs", (each.id for each in named)) or "",
+        issuer=_agreed("issuers of the patient ID", (each.issuer for each in named)) or "",
+        name=_agreed("patient names", (each.name for each in named), _spelling) or "",
+        birth_date=_agreed("patient birth dates", (each.birth_date for each in named)),
+        sex=_agreed("patient sexes", (each.sex for each in named)) or "",
+    )
+
+
+def _spelling(name: str) -> str:
+    """Letter case and empty trailing components do not make another name (PS3.5 section 6.2)."""
+    return name.casefold().rstrip("^= ")
+
+
+def _agreed(
+    what: str, values: Iterable[T | None], compared_as: Callable[[T], Hashable] = lambda it: it
+) -> T | None:
+    """The one value that the images state. Silence does not disagree."""
+    stated = [value for value in values if value]
+    if len(set(map(compared_as, stated))) > 1:
+        raise HeldError(f"Images of one embryo have different {what}. Correct them at the sender.")
+    return stated[0] if stated else None

@@ -1,0 +1,217 @@
+"""Reads what a DICOM object says about its embryo, without touching its pixels."""
+
+import re
+import struct
+from contextlib import suppress
+from datetime import date, tzinfo
+from io import SEEK_END, BytesIO
+from pathlib import Path
+from typing import BinaryIO
+
+from pydicom import Dataset, config, dcmread
+from pydicom.errors import InvalidDicomError
+from pydicom.pixels.utils import get_expected_length
+from pydicom.uid import UID
+
+from embryonode.domain.embryo import DicomReference, InseminationMethod, Patient, Specimen, Study
+from embryonode.domain.identifiers import derived_uid, derived_uuid
+from embryonode.domain.instance import Evidence, Instance
+from embryonode.errors import EmbryonodeError
+from embryonode.imaging.dicom_frames import TRANSFER_SYNTAXES, UNCOMPRESSED
+from embryonode.imaging.pixels import check_size
+from embryonode.intake import frames
+from embryonode.intake.profiles import Profile, Profiles
+from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
+from embryonode.intake.sources import Header
+
+__all__ = ["NotForAnalysisError", "UnreadableObjectError", "read_instance"]
+
+MAX_FRAMES = 50_000
+MANUFACTURER = "embryonode"
+CONVERTER = "embryonode convert"
+"""The model name of converted images: the only objects of our own making that are analysed."""
+PIXEL_SIZES_UM = (0.02, 10.0)
+"""Outside these it is a screen's pitch or a placeholder, and no microscope's."""
+
+_UID = re.compile(r"[0-9.]{1,64}")
+_METHODS: dict[str, InseminationMethod] = {"icsi": "icsi", "ivf": "ivf"}
+
+# pydicom would quote each nonconforming value in a warning, patients' names included.
+config.settings.reading_validation_mode = config.IGNORE
+
+
+def read_instance(
+    source: bytes | Path, profiles: Profiles, *, calling_ae: str, site_zone: tzinfo
+) -> Instance:
+    """Read a Part 10 file. Raises `UnreadableObjectError` or `NotForAnalysisError`."""
+    with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+        try:
+            header = Header(dcmread(file, stop_before_pixels=True))
+            profile = _select_profile(header, profiles, calling_ae)
+            count = _count_frames(header.dataset, file)
+            return _describe(header, profile, count, site_zone)
+        except EmbryonodeError:
+            raise
+        except InvalidDicomError as error:
+            raise UnreadableObjectError("It is not a DICOM file.") from error
+        except Exception as error:  # pydicom raises a dozen kinds, and may quote a value.
+            message = f"Its header is damaged ({type(error).__name__})."
+            raise UnreadableObjectError(message) from error
+
+
+def _select_profile(header: Header, profiles: Profiles, calling_ae: str) -> Profile:
+    stated_class = header.dataset.file_meta.get("MediaStorageSOPClassUID", "")
+    sop_class = UID(header.text("SOPClassUID") or stated_class)
+    if not sop_class:
+        raise UnreadableObjectError("It has no SOP Class UID.")
+    ours = header.text("Manufacturer").casefold() == MANUFACTURER
+    if ours and header.text("ManufacturerModelName") != CONVERTER:
+        raise NotForAnalysisError("It is one of this node's own results.")
+    if "Image Storage" not in sop_class.name and "Rows" not in header.dataset:
+        raise NotForAnalysisError(f"It is not an image, but {sop_class.name}.")
+    _required_uid(header, "SOPClassUID")
+    if profile := profiles.select(header, calling_ae):
+        return profile
+    modality = header.text("Modality") or "none"
+    raise NotForAnalysisError(f"No profile matches {sop_class.name} of modality {modality}.")
+
+
+def _count_frames(dataset: Dataset, file: BinaryIO) -> int:
+    """Check that there are pixels to decode. The file stands at the Pixel Data element."""
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax not in TRANSFER_SYNTAXES:
+        raise UnreadableObjectError(f"There is no decoder for its transfer syntax, {syntax.name}.")
+    start = file.tell()
+    tag = struct.pack("<HH" if syntax.is_little_endian else ">HH", 0x7FE0, 0x0010)
+    if file.read(4) != tag or not (dataset.get("Rows") and dataset.get("Columns")):
+        raise UnreadableObjectError("It has no pixel data.")
+    try:
+        check_size(dataset.Rows, dataset.Columns)
+    except ValueError as error:
+        raise UnreadableObjectError(f"It is too large: {error}.") from error
+    count = int(dataset.get("NumberOfFrames") or 1)
+    if not 1 <= count <= MAX_FRAMES:
+        raise UnreadableObjectError(f"It has {count} frames, and may have 1 to {MAX_FRAMES:,}.")
+    # The element's own header is at least 8 bytes, and so is that of each compressed frame.
+    needed = 8 + (get_expected_length(dataset) if syntax in UNCOMPRESSED else 8 * count)
+    if file.seek(0, SEEK_END) - start < needed:
+        raise UnreadableObjectError("Its pixel data is cut short.")
+    return count
+
+
+def _describe(header: Header, profile: Profile, count: int, site_zone: tzinfo) -> Instance:
+    read = profile.read
+    dicom = _reference(header)
+    stated_uid = header.text(*read.specimen_uid)
+    stated = Specimen(
+        uid=stated_uid if _UID.fullmatch(stated_uid) else "",
+        identifier=header.text(*read.embryo_id),
+        patient=_patient(header),
+        cycle=header.text(*read.cycle),
+        container=header.text(*read.container),
+        well=header.text(*read.well),
+        inseminated_at=frames.read_moment(header, read.inseminated_at, site_zone),
+        method=_METHODS.get(header.text(*read.method).lower()),
+        simulated=header.text(*read.simulated).upper() not in ("", "NO", "N", "FALSE", "0"),
+    )
+    indexed = count == 1 and header.first(*profile.series_joined_by) is not None
+    evidence, scope = _evidence(stated, dicom, indexed=indexed)
+    key = derived_uuid("embryo", evidence, *scope).hex
+    uid = stated.uid or derived_uid("specimen", key)
+    identifier = stated.identifier or _stand_in_name(stated, header, evidence, key)
+    pixel_size = header.number(*read.pixel_size_um, units=frames.MICROMETRES) or 0
+    return Instance(
+        embryo_key=key,
+        evidence=evidence,
+        profile=profile.name,
+        specimen=stated.model_copy(update={"uid": uid, "identifier": identifier}),
+        dicom=dicom,
+        frames=frames.read_frames(header, read, count, site_zone),
+        series_number=frames.read_index(header, "SeriesNumber"),
+        instance_number=frames.read_index(header, "InstanceNumber"),
+        pixel_size_um=pixel_size if PIXEL_SIZES_UM[0] <= pixel_size <= PIXEL_SIZES_UM[1] else None,
+        doubt=_doubt(header, evidence, count),
+    )
+
+
+def _evidence(
+    specimen: Specimen, dicom: DicomReference, *, indexed: bool
+) -> tuple[Evidence, tuple[str, ...]]:
+    """What names the embryo, with everything that is needed to make that name unique."""
+    if specimen.uid:
+        # Without the patient, so that one UID under two patients meets itself and is held.
+        return "specimen-uid", (specimen.uid,)
+    if specimen.identifier or specimen.well:
+        # "Embryo 1" comes again in the next cycle, and "well 1" in the next dish. The standard
+        # makes a label unique within its study alone (PS3.3 table C.7.6.22-2).
+        label = (specimen.container, specimen.well, specimen.identifier)
+        cycle = specimen.cycle or str(specimen.inseminated_at or "")
+        if not (specimen.identifier or specimen.container):
+            return "label", (dicom.study.uid, dicom.series_uid, *label)
+        if specimen.patient and cycle:
+            return "label", (specimen.patient.issuer, specimen.patient.id, cycle, *label)
+        return "label", (dicom.study.uid, *label)
+    if indexed:
+        return "series", (dicom.study.uid, dicom.series_uid, specimen.container)
+    return "object", (dicom.sop_instance_uid,)
+
+
+def _stand_in_name(specimen: Specimen, header: Header, evidence: Evidence, key: str) -> str:
+    """A name by which a person can find an unnamed embryo's images in the PACS."""
+    series, image = header.text("SeriesNumber"), header.text("InstanceNumber")
+    if specimen.well:
+        return f"well {specimen.well}"
+    if series and evidence == "series":
+        return f"series {series}"
+    if series and image and evidence == "object":
+        return f"series {series} image {image}"
+    return f"unnamed {key[:8]}"
+
+
+def _doubt(header: Header, evidence: Evidence, count: int) -> str | None:
+    if len(header.dataset.get("SpecimenDescriptionSequence") or ()) > 1:
+        return "An image shows several specimens. Send one image for each embryo."
+    if count > 1 and evidence == "object" and not frames.frames_form_a_sequence(header, count):
+        return (
+            f"An object has {count} frames, and nothing says that they show one embryo. "
+            "Send them as separate images, or name the specimen."
+        )
+    return None
+
+
+def _required_uid(header: Header, keyword: str) -> str:
+    if not _UID.fullmatch(uid := header.text(keyword)):
+        raise UnreadableObjectError(f"Its {keyword} is missing or is not a UID.")
+    return uid
+
+
+def _reference(header: Header) -> DicomReference:
+    return DicomReference(
+        study=Study(
+            uid=_required_uid(header, "StudyInstanceUID"),
+            id=header.text("StudyID"),
+            accession=header.text("AccessionNumber"),
+            date=header.text("StudyDate"),
+            time=header.text("StudyTime"),
+            referring_physician=header.text("ReferringPhysicianName"),
+        ),
+        series_uid=_required_uid(header, "SeriesInstanceUID"),
+        sop_class_uid=header.text("SOPClassUID"),
+        sop_instance_uid=_required_uid(header, "SOPInstanceUID"),
+        modality=header.text("Modality"),
+    )
+
+
+def _patient(header: Header) -> Patient | None:
+    if not (patient_id := header.text("PatientID")):
+        return None
+    birth_date = None
+    with suppress(ValueError):  # Old senders write 1990.01.31.
+        birth_date = date.fromisoformat(header.text("PatientBirthDate").replace(".", ""))
+    return Patient(
+        id=patient_id,
+        issuer=header.text("IssuerOfPatientID"),
+        name=header.text("PatientName"),
+        birth_date=birth_date,
+        sex=header.text("PatientSex"),
+    )

@@ -1,0 +1,91 @@
+"""Profiles: data that says where a sender puts the embryo's name, the time and the focal plane."""
+
+import tomllib
+from dataclasses import dataclass
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, ValidationError
+
+from embryonode.errors import EmbryonodeError
+from embryonode.intake.sources import Header, parse
+from embryonode.sdk import Frozen
+
+
+def _well_formed(source: str) -> str:
+    parse(source)
+    return source
+
+
+Source = Annotated[str, AfterValidator(_well_formed)]
+Sources = tuple[Source, ...]
+
+
+class Reading(Frozen):
+    """Where each fact is found. The first source that has a value gives it."""
+
+    specimen_uid: Sources = ()
+    embryo_id: Sources = ()
+    container: Sources = ()
+    well: Sources = ()
+    cycle: Sources = ()
+    inseminated_at: Sources = ()
+    method: Sources = ()
+    acquired_at: Sources = ()
+    hours_post_insemination: Sources = ()
+    run: Sources = ()
+    focal_offset_um: Sources = ()
+    pixel_size_um: Sources = ()
+    simulated: Sources = ()
+
+
+class Profile(Frozen):
+    name: str
+    calling_ae: tuple[str, ...] = ()
+    """The senders that it is for. Empty means any."""
+    match: dict[Source, Annotated[tuple[str, ...], Field(min_length=1)]] = Field(default={})
+    """Each source must have one of its values, in any letter case. "" stands for none."""
+    series_joined_by: Sources = ()
+    """Unnamed images of a series are one embryo if they carry one of these indices."""
+    read: Reading
+
+    def matches(self, header: Header, calling_ae: str) -> bool:
+        return (not self.calling_ae or calling_ae.strip() in self.calling_ae) and all(
+            header.text(source).casefold() in map(str.casefold, values)
+            for source, values in self.match.items()
+        )
+
+
+@dataclass(frozen=True)
+class Profiles:
+    in_order: tuple[Profile, ...]
+
+    def select(self, header: Header, calling_ae: str) -> Profile | None:
+        return next((each for each in self.in_order if each.matches(header, calling_ae)), None)
+
+
+def load_profiles(extra_dir: Path | None = None) -> Profiles:
+    """A site's profiles come first, by file name, and replace a bundled one of the same name."""
+    if extra_dir and not extra_dir.is_dir():
+        raise EmbryonodeError(f"The folder of DICOM profiles, {extra_dir}, does not exist.")
+    by_name: dict[str, Profile] = {}
+    for folder in filter(None, (extra_dir, files("embryonode") / "dicom_profiles")):
+        for file in sorted(folder.iterdir(), key=lambda each: each.name):
+            if file.name.lower().endswith(".toml") and not file.name.startswith("."):
+                profile = _load(file)
+                by_name.setdefault(profile.name, profile)
+    return Profiles(tuple(by_name.values()))
+
+
+def _load(file: Traversable) -> Profile:
+    try:
+        content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        return Profile.model_validate({**content, "name": Path(file.name).stem})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        raise EmbryonodeError(f"The DICOM profile {file}: {key}: {fault['msg']}.") from error
+    except ValueError as error:
+        raise EmbryonodeError(f"The DICOM profile {file} is not TOML: {error}.") from error

@@ -1,6 +1,7 @@
 """Outside judges of DICOM and FHIR. Each returns its complaints: assert that they are `[]`."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fhir.resources.R4B.bundle import Bundle
@@ -26,31 +27,36 @@ def dciodvfy(path):
 def dsrdump(path):
     """Errors and warnings from DCMTK's reading of an SR."""
     status, lines = _run(program("dsrdump", "dcmtk"), path)
+    # DCMTK warns of every UTF-8 document that it cannot check the characters. dciodvfy does.
+    lines = [line for line in lines if "VR checker does not support" not in line]
     complaints = [line for line in lines if line.startswith(("W:", "E:", "F:"))]
     return complaints or (lines if status else [])
 
 
-def pixelmed(*paths):
-    """Errors against TID 1500. It takes seconds to start, so give it all the files at once."""
+def pixelmed(path):
+    """Errors against TID 1500. It takes seconds."""
     require(PIXELMED.is_file(), "PixelMed is not installed (Debian package libpixelmed-java)")
     limits = ("xpathExprGrpLimit", "xpathExprOpLimit", "xpathTotalOpLimit")
     status, lines = _run(
         program("java", "default-jre-headless"),
+        *("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),  # Quicker for a short run.
         *(f"-Djdk.xml.{limit}=0" for limit in limits),
-        *("-cp", PIXELMED, "com.pixelmed.validate.DicomSRValidator", *paths),
+        *("-cp", PIXELMED, "com.pixelmed.validate.DicomSRValidator", path),
     )
     # It exits with 0 after errors, and finds none in a document whose template it did not know.
     errors = [line for line in lines if line.startswith("Error")]
-    checked = sum("Found Root Template TID_1500" in line for line in lines)
-    if status or checked != len(paths):
-        errors.append(f"{checked} of {len(paths)} files were checked against TID 1500: {lines}")
+    if status or not any("Found Root Template TID_1500" in line for line in lines):
+        errors.append(f"not checked against TID 1500: {lines}")
     return errors
 
 
 def sr_faults(*paths):
-    """The complaints of PixelMed, dciodvfy and dsrdump."""
-    quick = [fault for path in paths for fault in dciodvfy(path) + dsrdump(path)]
-    return quick + pixelmed(*paths)
+    """The complaints of PixelMed, dciodvfy and dsrdump, two at a time."""
+    with ThreadPoolExecutor(2) as pool:
+        runs = [
+            (p, pool.submit(judge, p)) for judge in (pixelmed, dciodvfy, dsrdump) for p in paths
+        ]
+    return [f"{Path(path).name}: {fault}" for path, run in runs for fault in run.result()]
 
 
 def fhir_faults(bundle, medplum):

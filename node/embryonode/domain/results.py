@@ -81,5 +81,6 @@ class Report(Frozen):
     newest_stack: FocalStack
     """Its study is where the report is filed."""
     predecessor: Predecessor | None = None
+    node_version: str = "unknown"
     assessment: int = 1
     """Versions of one assessment replace each other in the chart."""

@@ -3,6 +3,8 @@
 import json
 from uuid import UUID, uuid5
 
+from embryonode.domain.results import PluginRun
+
 _NAMESPACE = UUID("a9bd0c7a-9686-4ba7-acd9-1d4e0ad6252a")
 
 
@@ -13,3 +15,8 @@ def derived_uuid(*parts: str | int) -> UUID:
 def derived_uid(*parts: str | int) -> str:
     """The same UUID as a DICOM UID (PS3.5 B.2)."""
     return f"2.25.{derived_uuid(*parts).int}"
+
+
+def device_uid(run: PluginRun) -> str:
+    """A new plugin version or a retrained model is a new device, in DICOM and FHIR alike."""
+    return derived_uid("device", run.name, run.version, *(model.sha256 for model in run.models))

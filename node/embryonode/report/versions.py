@@ -1,9 +1,11 @@
 """Freezes an analysis as one version of an embryo's report."""
 
+import json
 from datetime import datetime
+from importlib import metadata
 
-from embryonode.domain.embryo import EmbryoRecord, Image
-from embryonode.domain.results import Analysis, Predecessor, Rationale, Report
+from embryonode.domain.embryo import EmbryoRecord, Image, Study
+from embryonode.domain.results import Analysis, PluginRun, Predecessor, Rationale, Report
 from embryonode.report.identifiers import derived_uid
 from embryonode.sdk import Finding
 
@@ -31,15 +33,17 @@ def issue(
         key_stacks={index: record.stacks[index] for index in sorted(cited)},
         newest_stack=record.stacks[-1],
         predecessor=predecessor and _as_predecessor(predecessor),
+        node_version=metadata.version("embryonode"),
     )
     # A PACS keeps one object for each UID, so the UID must change whenever the content does.
-    return draft.model_copy(update={"uid": derived_uid("report", draft.model_dump_json())})
+    content = json.dumps(draft.model_dump(), default=str)
+    return draft.model_copy(update={"uid": derived_uid("report", content)})
 
 
-def study_uid(report: Report) -> str:
+def study_of(report: Report) -> Study:
     """The newest image's study. A result from plain image files has a study of its own."""
     source = report.newest_stack.central_plane.dicom
-    return source.study.uid if source else derived_uid("study", report.specimen.uid)
+    return source.study if source else Study(uid=derived_uid("study", report.specimen.uid))
 
 
 def key_images(report: Report, finding: Finding) -> list[Image]:
@@ -53,10 +57,24 @@ def key_images(report: Report, finding: Finding) -> list[Image]:
     return images
 
 
+def node_of(report: Report) -> PluginRun:
+    """The node itself, described as its plugins are."""
+    return PluginRun(name="embryonode", version=report.node_version)
+
+
+def authors(report: Report) -> list[PluginRun]:
+    return [node_of(report), *report.analysis.plugins]
+
+
+def author_of(report: Report, finding: Finding) -> PluginRun:
+    runs = (run for run in report.analysis.plugins if run.name == finding.plugin)
+    return next(runs, node_of(report))
+
+
 def _as_predecessor(report: Report) -> Predecessor:
     return Predecessor(
         uid=report.uid,
-        study_uid=study_uid(report),
+        study_uid=study_of(report).uid,
         version=report.version,
         codes=tuple(finding.code for finding in report.analysis.findings),
     )

@@ -13,7 +13,7 @@ _UNIT_SYMBOLS = {"1": "", "um": "µm", "um2": "µm²"}
 
 
 def number(value: float) -> str:
-    """Three significant digits, but never fewer than one decimal place unless it is zero."""
+    """Three significant digits below 10, and one decimal place from there on."""
     return f"{value:.3g}" if abs(value) < 10 else f"{value:.1f}".removesuffix(".0")
 
 
@@ -32,7 +32,7 @@ def confidence_text(confidence: float) -> str:
 def result_text(finding: Finding, definition: FindingDefinition) -> str:
     """The value with all that qualifies it, or why there is none."""
     if finding.value is None:
-        return f"withheld: {finding.withheld}"
+        return printable(f"withheld: {finding.withheld}")
     text = value_text(finding.value, definition)
     if finding.at_hours is not None and definition.unit != "h":
         text += f" at {number(finding.at_hours)} h"
@@ -54,8 +54,14 @@ def statement(finding: Finding, definition: FindingDefinition) -> str:
     return sentence(f"{definition.meaning}: {result_text(finding, definition)}")
 
 
+def printable(text: str) -> str:
+    """One line without control characters, which DICOM and FHIR forbid and terminals obey."""
+    line = " ".join(text.split())
+    return "".join(each if each.isprintable() else "\N{REPLACEMENT CHARACTER}" for each in line)
+
+
 def sentence(text: str) -> str:
-    text = " ".join(text.split())
+    text = printable(text)
     return text if text.endswith((".", "!", "?")) else f"{text}."
 
 
@@ -79,7 +85,12 @@ def failure_text(run: PluginRun) -> str:
 
 
 def model_text(model: ModelIdentity) -> str:
-    return f"Model {model.name}, version {model.version}, SHA-256 {model.sha256}"
+    return printable(f"Model {model.name}, version {model.version}, SHA-256 {model.sha256}")
+
+
+def plugin_text(run: PluginRun) -> str:
+    parts = [f"Plugin {run.name}, version {run.version}", *map(model_text, run.models)]
+    return " ".join(map(sentence, parts))
 
 
 def references(rationale: Rationale) -> list[str]:

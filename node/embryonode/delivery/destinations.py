@@ -1,0 +1,30 @@
+"""Opens the destination that a `[[destinations]]` table describes."""
+
+from typing import Protocol
+
+from embryonode.delivery.dicom import DicomDestination
+from embryonode.delivery.fhir import FhirDestination
+from embryonode.delivery.folder import FolderDestination
+from embryonode.delivery.settings import (
+    DestinationSettings,
+    DicomSettings,
+    FhirSettings,
+    FolderSettings,
+)
+from embryonode.domain.results import Report
+
+
+class Destination(Protocol):
+    def deliver(self, report: Report) -> None:
+        """Make one attempt, which is safe to repeat. Raises a `DeliveryError` where it fails."""
+
+
+def open_destination(settings: DestinationSettings, *, calling_ae: str) -> Destination:
+    """Nothing is connected until a delivery, and nothing is kept open after one."""
+    match settings:
+        case DicomSettings():
+            return DicomDestination(settings, calling_ae)
+        case FhirSettings():
+            return FhirDestination(settings)
+        case FolderSettings():
+            return FolderDestination(settings)

@@ -1,0 +1,40 @@
+"""Stores the Structured Report in a PACS. A repeat is the same object under the same UID."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from embryonode.delivery.outcomes import RefusedError, TransientError
+from embryonode.delivery.settings import DicomSettings
+from embryonode.domain.results import Report
+from embryonode.network import AssociationError, store_files
+from embryonode.report.structured_report import encode
+
+_WAITS = 4  # Connection, association, C-STORE and release share the attempt's time.
+
+
+class DicomDestination:
+    def __init__(self, settings: DicomSettings, calling_ae: str) -> None:
+        self._settings = settings
+        self._calling_ae = calling_ae
+
+    def deliver(self, report: Report) -> None:
+        settings = self._settings
+        try:
+            with TemporaryDirectory() as scratch:  # Readable by its owner alone.
+                path = Path(scratch, f"{report.uid}.dcm")
+                path.write_bytes(encode(report))
+                [stored] = store_files(
+                    [path],
+                    host=settings.host,
+                    port=settings.port,
+                    called_ae=settings.ae_title,
+                    calling_ae=self._calling_ae,
+                    timeout_seconds=settings.timeout_seconds / _WAITS,
+                )
+        except AssociationError as error:
+            raise (RefusedError if error.permanent else TransientError)(str(error)) from error
+        except OSError as error:
+            raise TransientError(f"Cannot prepare the report for sending: {error}.") from error
+        if stored.problem:
+            outcome = TransientError if stored.worth_retrying else RefusedError
+            raise outcome(f"The report was not stored: {stored.problem}.")

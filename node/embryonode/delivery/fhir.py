@@ -1,0 +1,164 @@
+"""Keeps one current value for each finding in the right patient's chart.
+
+A delivery reads the chart, decides whether it may write, and sends one transaction that holds
+only if the DiagnosticReport is still as it was read.
+"""
+
+from datetime import datetime
+
+from embryonode.delivery.fhir_server import FhirServer, connect
+from embryonode.delivery.outcomes import HeldError, RefusedError
+from embryonode.delivery.patient_match import disagreement
+from embryonode.delivery.settings import FhirSettings
+from embryonode.domain.results import Report
+from embryonode.report.fhir_addresses import (
+    DICOM_UID_SYSTEM,
+    VERSION_SYSTEM,
+    Address,
+    Addresses,
+    Chart,
+    Json,
+    identifier_values,
+)
+from embryonode.report.fhir_bundle import bundle_against, reservation
+from embryonode.report.versions import authors
+
+# The statuses that the node itself writes. Any other is a person's decision.
+_REPLACEABLE = {
+    "DiagnosticReport": ("registered", "preliminary"),
+    "Observation": ("preliminary", "cancelled"),
+}
+
+
+class FhirDestination:
+    def __init__(self, settings: FhirSettings) -> None:
+        self._settings = settings
+
+    def deliver(self, report: Report) -> None:
+        if not self._settings.takes_unreviewed:
+            raise HeldError(
+                'Nobody has signed this report, and the destination has release = "signed".'
+            )
+        addresses = Addresses(report)
+        with connect(str(self._settings.url), self._settings.timeout_seconds) as server:
+            patient = self._find_patient(server, report)
+            context = _read_context(server, report, patient)
+            current = _find_one(server, addresses.diagnostic_report, patient)
+            current = current or server.create_unless_present(reservation(report, patient))
+            if _is_up_to_date(server, report, current):
+                return
+            results = {addresses.diagnostic_report: current}
+            results |= _read_observations(server, report, current)
+            for resource in results.values():
+                _check_replaceable(resource, patient)
+            server.transact(bundle_against(report, Chart(patient, context | results)))
+
+    def _find_patient(self, server: FhirServer, report: Report) -> str:
+        patient = report.specimen.patient
+        if patient is None or not patient.id:
+            raise HeldError("The images carry no patient ID, so no chart can be chosen.")
+        system = self._settings.system_for(patient.issuer)
+        if system is None:
+            raise HeldError(
+                f"The issuer {patient.issuer!r} of the patient ID is not in this destination's "
+                "`issuers`. Add it with its FHIR identifier system."
+                if patient.issuer
+                else "The images name no issuer of the patient ID. Set `patient_id_system`."
+            )
+        matches = server.find("Patient", system, patient.id)
+        if len(matches) != 1:
+            raise HeldError(
+                f"{len(matches) or 'No'} patients in the EHR have the images' patient ID in "
+                f"{system}, and exactly one must. Mend the EHR or the images."
+            )
+        [found] = matches
+        links = {link.get("type") for link in found.get("link", [])}
+        if found.get("active") is False or "replaced-by" in links:
+            raise HeldError("The patient's record in the EHR is inactive, or merged into another.")
+        if fact := disagreement(patient, found):
+            raise HeldError(
+                f"The patient ID matches a chart, but the {fact} there differs from that in the "
+                "images. Check whose embryo this is."
+            )
+        return f"Patient/{found['id']}"
+
+
+def _read_context(server: FhirServer, report: Report, patient: str) -> dict[Address, Json]:
+    addresses = Addresses(report)
+    # The EHR may have made these two itself, under ids of its own.
+    found = {
+        each: _find_one(server, each, patient) for each in (addresses.specimen, addresses.study)
+    }
+    for device in map(addresses.device, authors(report)):
+        found[device] = server.read(device.type, device.id)
+    return {address: resource for address, resource in found.items() if resource}
+
+
+def _read_observations(server: FhirServer, report: Report, current: Json) -> dict[Address, Json]:
+    """Those of this version and of earlier ones. Reads, unlike searches, never lag a write."""
+    addresses = Addresses(report)
+    codes = [finding.code for finding in report.analysis.findings]
+    codes += report.predecessor.codes if report.predecessor else ()
+    ids = [addresses.observation(code).id for code in codes]
+    for result in current.get("result", []):
+        _, is_observation, rest = result.get("reference", "").rpartition("Observation/")
+        ids += [rest.split("/")[0]] if is_observation else []
+    found = (server.read("Observation", each) for each in dict.fromkeys(ids))
+    return {
+        addresses.observation(code): observation
+        for observation in found
+        if observation and (code := addresses.code_of(observation))
+    }
+
+
+def _find_one(server: FhirServer, address: Address, patient: str) -> Json | None:
+    matches = server.find(address.type, address.system, address.value)
+    if len(matches) > 1:
+        raise HeldError(
+            f"The EHR has {len(matches)} of {address.type} {address.value}. Remove the copies."
+        )
+    for resource in matches:
+        _check_subject(resource, patient)
+    return matches[0] if matches else None
+
+
+def _is_up_to_date(server: FhirServer, report: Report, current: Json) -> bool:
+    """Whether the chart has this version whole, or a later one."""
+    if f"urn:oid:{report.uid}" in identifier_values(current, DICOM_UID_SYSTEM):
+        # The Provenance is written last, so a server without rollback may have stopped short.
+        provenance = Addresses(report).provenance
+        return server.read(provenance.type, provenance.id) is not None
+    versions = identifier_values(current, VERSION_SYSTEM)
+    charted = max((int(each) for each in versions if each.isdecimal()), default=0)
+    if charted < report.version:
+        return False
+    issued = datetime.fromisoformat(current["issued"]) if "issued" in current else None
+    if charted == report.version or (issued and issued < report.issued_at.replace(microsecond=0)):
+        raise HeldError(
+            f"The chart holds a version {charted} of this embryo's report that does not follow "
+            f"from this version {report.version}. Another node, or an earlier store, wrote it."
+        )
+    return True
+
+
+def _check_replaceable(resource: Json, patient: str) -> None:
+    _check_subject(resource, patient)
+    kind, status = resource["resourceType"], resource.get("status")
+    if status not in _REPLACEABLE[kind]:
+        raise HeldError(
+            f"{kind}/{resource['id']} is {status!r} in the chart. A machine result never replaces "
+            "one that a person has signed or withdrawn."
+        )
+    if "versionId" not in resource.get("meta", {}):
+        raise RefusedError(
+            "The FHIR server keeps no versions, so results cannot be updated safely."
+        )
+
+
+def _check_subject(resource: Json, patient: str) -> None:
+    reference = resource.get("subject", {}).get("reference")
+    if reference and not f"/{reference.split('/_history/')[0]}".endswith(f"/{patient}"):
+        raise HeldError(
+            f"{resource['resourceType']}/{resource['id']} in the EHR is this embryo's, but belongs "
+            "to another patient. Check whose embryo this is."
+        )

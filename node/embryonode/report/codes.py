@@ -1,0 +1,30 @@
+"""The node's own code system. No standard one has embryo stages, grades or division times."""
+
+from dataclasses import dataclass
+
+from embryonode.report.identifiers import derived_uid
+
+DICOM_SCHEME = "99EMBRYONODE"  # Private designators begin with 99 (PS3.3 section 8.2).
+SCHEME_UID = derived_uid("code system", "DICOM")
+# FHIR's codes are longer than DICOM's 16 characters allow, so they are a system of their own.
+FHIR_SYSTEM = f"urn:oid:{derived_uid('code system', 'FHIR')}"
+
+
+@dataclass(frozen=True)
+class Concept:
+    """A term of the report itself. No finding's code can hold a colon, so none can clash."""
+
+    code: str
+    meaning: str
+
+
+ASSESSMENT = Concept("en:assessment", "Embryo assessment")
+HOURS = Concept("en:hours", "Hours post insemination of the assessed image")
+CONFIDENCE = Concept("en:confidence", "Confidence")
+INTERVAL = Concept("en:interval", "Interval")
+INTERVAL_LOW = Concept("en:interval-low", "Lower end of the interval")
+INTERVAL_HIGH = Concept("en:interval-high", "Upper end of the interval")
+ALTERNATIVE = Concept("en:alternative", "Alternative that cannot be excluded")
+WITHHELD = Concept("en:withheld", "Reason for withholding")
+RATIONALE = Concept("en:rationale", "Rationale")
+REFERENCE = Concept("en:reference", "Reference")

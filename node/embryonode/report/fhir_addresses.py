@@ -1,0 +1,88 @@
+"""Where a report's resources live on a FHIR server, and what the server holds there."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from embryonode.domain.embryo import Patient
+from embryonode.domain.results import PluginRun, Report
+from embryonode.report.identifiers import derived_uid, derived_uuid, device_uid
+from embryonode.report.versions import study_of
+
+Json = dict[str, Any]
+
+DICOM_UID_SYSTEM = "urn:dicom:uid"
+RESULT_SYSTEM = f"urn:oid:{derived_uid('identifier system', 'result')}"
+VERSION_SYSTEM = f"urn:oid:{derived_uid('identifier system', 'version')}"
+
+
+class Address(NamedTuple):
+    """A resource's type, the id that the node would give it, and its identifier."""
+
+    type: str
+    id: str
+    system: str
+    value: str
+
+    @property
+    def identifier(self) -> Json:
+        return {"system": self.system, "value": self.value}
+
+
+class Addresses:
+    """The same in every version of one assessment, except for the Provenance."""
+
+    def __init__(self, report: Report) -> None:
+        self._patient = report.specimen.patient or Patient(id="")
+        self._assessment = f"{report.specimen.uid}/{report.assessment}"
+        self.diagnostic_report = self._own("DiagnosticReport", RESULT_SYSTEM, self._assessment)
+        self.specimen = self._of_uid("Specimen", report.specimen.uid)
+        self.study = self._of_uid("ImagingStudy", study_of(report).uid)
+        self.provenance = self._of_uid("Provenance", report.uid)
+
+    def observation(self, code: str) -> Address:
+        return self._own("Observation", RESULT_SYSTEM, f"{self._assessment}/{code}")
+
+    def code_of(self, observation: Json) -> str | None:
+        """The finding that an Observation holds, if it is of this assessment."""
+        for value in identifier_values(observation, RESULT_SYSTEM):
+            assessment, _, code = value.rpartition("/")
+            if assessment == self._assessment:
+                return code
+        return None
+
+    @staticmethod
+    def device(run: PluginRun) -> Address:
+        uid = device_uid(run)
+        return Address("Device", str(derived_uuid(uid)), DICOM_UID_SYSTEM, f"urn:oid:{uid}")
+
+    def _of_uid(self, resource_type: str, uid: str) -> Address:
+        return self._own(resource_type, DICOM_UID_SYSTEM, f"urn:oid:{uid}")
+
+    def _own(self, resource_type: str, system: str, value: str) -> Address:
+        # With the patient in the id, a sender that reuses a UID cannot overwrite another chart.
+        uuid = derived_uuid(resource_type, value, self._patient.issuer, self._patient.id)
+        return Address(resource_type, str(uuid), system, value)
+
+
+@dataclass(frozen=True)
+class Chart:
+    """What a server held when it was read."""
+
+    patient: str
+    """A reference, such as "Patient/7"."""
+    resources: Mapping[Address, Json]
+
+
+def identifier_values(resource: Json, system: str) -> list[str]:
+    return [
+        identifier["value"]
+        for identifier in resource.get("identifier", [])
+        if identifier.get("system") == system and "value" in identifier
+    ]
+
+
+def search_token(system: str, value: str) -> str:
+    """Escaped, since a comma in a search value means "or" (FHIR R4 search, 3.1.1.4.19)."""
+    escapes = str.maketrans({special: f"\\{special}" for special in "\\|,$"})
+    return f"{system.translate(escapes)}|{value.translate(escapes)}"

@@ -1,0 +1,105 @@
+"""What an Observation says about its finding."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from embryonode.domain.results import Report
+from embryonode.report import codes, wording
+from embryonode.report.fhir_addresses import Json
+from embryonode.sdk import Finding, FindingDefinition
+from embryonode.sdk.findings import Value
+
+TERMINOLOGY = "http://terminology.hl7.org/CodeSystem"
+
+
+def concept(system: str, code: str, display: str) -> Json:
+    return {"coding": [{"system": system, "code": code, "display": display}], "text": display}
+
+
+def own_concept(term: codes.Concept | FindingDefinition) -> Json:
+    return concept(codes.FHIR_SYSTEM, term.code, term.meaning)
+
+
+def instant(time: datetime) -> str:
+    return time.isoformat(timespec="seconds")
+
+
+def finding_elements(report: Report, finding: Finding) -> Json:
+    definition = report.analysis.definition(finding)
+    elements: Json = {"status": "preliminary", "code": own_concept(definition)}
+    if assessed_at := _assessed_at(report, finding):
+        elements["effectiveDateTime"] = instant(assessed_at)
+    if finding.value is None:
+        elements["dataAbsentReason"] = _absent(wording.result_text(finding, definition))
+    else:
+        elements |= _value(finding.value, definition)
+    if finding.alternatives:
+        system = f"{TERMINOLOGY}/v3-ObservationInterpretation"
+        elements["interpretation"] = [concept(system, "IND", "Indeterminate")]
+    if components := list(_components(finding, definition)):
+        elements["component"] = components
+    return elements | _note(report, wording.statement(finding, definition))
+
+
+def withdrawn_elements(report: Report, code: str) -> Json:
+    """For a finding that an earlier version had and this one lacks."""
+    reason = f"Withdrawn: version {report.version} of the report has no finding {code}."
+    return {
+        "status": "cancelled",
+        "code": {"coding": [{"system": codes.FHIR_SYSTEM, "code": code}], "text": code},
+        "dataAbsentReason": _absent(reason),
+        **_note(report, reason),
+    }
+
+
+def preamble(report: Report) -> list[str]:
+    """Said in words as well, as some EHRs drop `specimen` and `meta` without an error."""
+    embryo = wording.sentence(f"Embryo {report.specimen.identifier}")
+    return [embryo, *wording.notices(report.specimen)]
+
+
+def _note(report: Report, statement: str) -> Json:
+    return {"note": [{"text": " ".join([*preamble(report), statement])}]}
+
+
+def _assessed_at(report: Report, finding: Finding) -> datetime | None:
+    inseminated_at = report.specimen.inseminated_at
+    if finding.at_hours is None:
+        return report.key_stacks[finding.evidence[0]].acquired_at if finding.evidence else None
+    for stack in (*report.key_stacks.values(), report.newest_stack):
+        if stack.acquired_at and stack.hours_post_insemination == finding.at_hours:
+            return stack.acquired_at
+    if inseminated_at is None:
+        return None
+    # In UTC, because Python adds wall-clock hours within a zone that has summer time.
+    return inseminated_at.astimezone(UTC) + timedelta(seconds=round(finding.at_hours * 3600))
+
+
+def _components(finding: Finding, definition: FindingDefinition) -> Iterator[Json]:
+    if finding.interval and definition.unit:
+        low, high = (_quantity(end, definition.unit) for end in finding.interval)
+        yield {"code": own_concept(codes.INTERVAL), "valueRange": {"low": low, "high": high}}
+    if finding.confidence is not None:
+        confidence = _quantity(finding.confidence, "1")
+        yield {"code": own_concept(codes.CONFIDENCE), "valueQuantity": confidence}
+    for alternative in finding.alternatives:
+        yield {"code": own_concept(codes.ALTERNATIVE), **_value(alternative, definition)}
+    if finding.at_hours is not None:
+        yield {"code": own_concept(codes.HOURS), "valueQuantity": _quantity(finding.at_hours, "h")}
+
+
+def _value(value: Value, definition: FindingDefinition) -> Json:
+    if definition.unit:
+        return {"valueQuantity": _quantity(float(value), definition.unit)}
+    # Prefixed, since "A" or "good" means something else under each finding.
+    code = wording.printable(f"{definition.code}:{value}")
+    meaning = definition.choice(value).meaning
+    return {"valueCodeableConcept": concept(codes.FHIR_SYSTEM, code, meaning)}
+
+
+def _quantity(value: float, unit: str) -> Json:
+    return {"value": value, "unit": unit, "system": "http://unitsofmeasure.org", "code": unit}
+
+
+def _absent(reason: str) -> Json:
+    return concept(f"{TERMINOLOGY}/data-absent-reason", "unknown", "Unknown") | {"text": reason}

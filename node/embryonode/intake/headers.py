@@ -30,6 +30,8 @@ MAX_FRAMES = 50_000
 MANUFACTURER = "embryonode"
 CONVERTER = "embryonode convert"
 """The model name of converted images: the only objects of our own making that are analysed."""
+UNKNOWN = "UNKNOWN"
+"""What fills a required label that nobody knows. It is no evidence of anything."""
 PIXEL_SIZES_UM = (0.02, 10.0)
 """Outside these it is a screen's pitch or a placeholder, and no microscope's."""
 
@@ -105,11 +107,11 @@ def _describe(header: Header, profile: Profile, count: int, site_zone: tzinfo) -
     stated_uid = header.text(*read.specimen_uid)
     stated = Specimen(
         uid=stated_uid if _UID.fullmatch(stated_uid) else "",
-        identifier=header.text(*read.embryo_id),
+        identifier=_label(header, read.embryo_id),
         patient=_patient(header),
-        cycle=header.text(*read.cycle),
-        container=header.text(*read.container),
-        well=header.text(*read.well),
+        cycle=_label(header, read.cycle),
+        container=_label(header, read.container),
+        well=_label(header, read.well),
         inseminated_at=frames.read_moment(header, read.inseminated_at, site_zone),
         method=_METHODS.get(header.text(*read.method).lower()),
         simulated=header.text(*read.simulated).upper() not in ("", "NO", "N", "FALSE", "0"),
@@ -132,6 +134,11 @@ def _describe(header: Header, profile: Profile, count: int, site_zone: tzinfo) -
         pixel_size_um=pixel_size if PIXEL_SIZES_UM[0] <= pixel_size <= PIXEL_SIZES_UM[1] else None,
         doubt=_doubt(header, evidence, count),
     )
+
+
+def _label(header: Header, sources: tuple[str, ...]) -> str:
+    text = header.text(*sources)
+    return "" if text.upper() == UNKNOWN else text
 
 
 def _evidence(

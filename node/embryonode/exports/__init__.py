@@ -1,0 +1,1 @@
+"""Files in: what incubators and cameras export, read as embryos and converted to DICOM."""

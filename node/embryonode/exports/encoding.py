@@ -1,0 +1,73 @@
+"""Writes Part 10 files from parts that are encoded once.
+
+A recording's thousands of images share nearly all their attributes, and pydicom spends
+milliseconds on each data set. A data set is only its elements in order of tag (PS3.5 section 7.1),
+so the shared ones are encoded once and joined to each image's own.
+"""
+
+import struct
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from pydicom.datadict import dictionary_VR
+from pydicom.dataelem import DataElement
+from pydicom.filebase import DicomBytesIO
+from pydicom.filewriter import write_data_element
+from pydicom.tag import Tag
+
+from embryonode.domain.identifiers import derived_uid
+
+Elements = dict[int, bytes]
+"""Elements in Explicit VR Little Endian and UTF-8, by tag."""
+
+CHARACTER_SET = "ISO_IR 192"
+_IMPLEMENTATION_UID = derived_uid("implementation")
+_ITEM_TAG = b"\xfe\xff\x00\xe0"
+
+
+def elements(**values: Any) -> Elements:
+    """Encode attributes by keyword. A list holds a sequence's items, a tuple several values."""
+    return dict(
+        _sequence(keyword, value) if isinstance(value, list) else _element(keyword, value)
+        for keyword, value in values.items()
+    )
+
+
+def encoded(element: DataElement) -> tuple[int, bytes]:
+    buffer = DicomBytesIO()
+    buffer.is_little_endian, buffer.is_implicit_VR = True, False
+    write_data_element(buffer, element, [CHARACTER_SET])
+    return int(element.tag), buffer.getvalue()
+
+
+def joined(dataset: Elements) -> bytes:
+    return b"".join(dataset[tag] for tag in sorted(dataset))
+
+
+def part10(dataset: Elements, sop_class: str, sop_instance: str, transfer_syntax: str) -> bytes:
+    meta = joined(
+        elements(
+            FileMetaInformationVersion=b"\0\1",
+            MediaStorageSOPClassUID=sop_class,
+            MediaStorageSOPInstanceUID=sop_instance,
+            TransferSyntaxUID=transfer_syntax,
+            ImplementationClassUID=_IMPLEMENTATION_UID,
+        )
+    )
+    length = joined(elements(FileMetaInformationGroupLength=len(meta)))
+    identity = elements(SOPClassUID=sop_class, SOPInstanceUID=sop_instance)
+    return bytes(128) + b"DICM" + length + meta + joined(dataset | identity)
+
+
+@lru_cache(maxsize=1024)
+def _element(keyword: str, value: Any) -> tuple[int, bytes]:
+    value = list(value) if isinstance(value, tuple) else value
+    return encoded(DataElement(keyword, dictionary_VR(keyword), value))
+
+
+def _sequence(keyword: str, items: Iterable[Elements]) -> tuple[int, bytes]:
+    """With explicit lengths (PS3.5 table 7.5-1)."""
+    tag = Tag(keyword)
+    body = b"".join(_ITEM_TAG + struct.pack("<I", len(each)) + each for each in map(joined, items))
+    return int(tag), struct.pack("<HH2sxxI", tag.group, tag.element, b"SQ", len(body)) + body

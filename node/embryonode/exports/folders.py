@@ -1,0 +1,69 @@
+"""Finds the image and DICOM files under the paths that a person gave."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from embryonode.errors import EmbryonodeError
+
+MAX_FILES = 1_000_000
+_IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"}
+_UNREAD_SUFFIXES = {".mp4", ".avi", ".mov", ".pdb", ".zip"}
+_SYSTEM_PREFIXES = (".", "__MACOSX", "@eaDir", "$RECYCLE")
+
+
+@dataclass(frozen=True)
+class Found:
+    path: Path
+    under: Path
+    """The argument that led to it: itself, or a folder."""
+    is_dicom: bool
+
+
+def find_files(
+    paths: Sequence[Path], problem: Callable[[str], None], note: Callable[[str], None]
+) -> list[Found]:
+    """Each file once, in a fixed order. Stray files in folders are passed over."""
+    found: dict[str, Found] = {}
+    for given in paths:
+        if not given.exists():
+            problem(f"{given} does not exist.")
+            continue
+        any_here = False
+        for path in _walk(given, problem) if given.is_dir() else [given]:
+            suffix = path.suffix.lower()
+            if suffix in _IMAGE_SUFFIXES or suffix == ".dcm" or _has_dicom_preamble(path):
+                any_here = True
+                each = Found(path, given, is_dicom=suffix not in _IMAGE_SUFFIXES)
+                found.setdefault(os.path.abspath(path), each)  # noqa: PTH100
+            elif suffix in _UNREAD_SUFFIXES:
+                note(f"{path} was passed over: {suffix} files are not read. Export still images.")
+            if len(found) > MAX_FILES:
+                raise EmbryonodeError(f"There are over {MAX_FILES:,} files. Give fewer at a time.")
+        if not any_here:
+            verb = "holds no" if given.is_dir() else "is no"
+            problem(f"{given} {verb} DICOM, JPEG, PNG, BMP or TIFF file.")
+    return list(found.values())
+
+
+def _walk(top: Path, problem: Callable[[str], None]) -> Iterator[Path]:
+    def unreadable(error: OSError) -> None:
+        problem(f"Cannot read {error.filename}: {error.strerror}.")
+
+    visited = set()
+    for folder, subfolders, names in os.walk(top, onerror=unreadable, followlinks=True):
+        if (real := Path(folder).resolve()) in visited:
+            subfolders.clear()
+            continue
+        visited.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith(_SYSTEM_PREFIXES))
+        yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+
+
+def _has_dicom_preamble(path: Path) -> bool:
+    """PS3.10 section 7.1. A PACS exports files with any suffix, or none."""
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"

@@ -1,0 +1,101 @@
+"""What a file's name and folders say about its embryo, run and focal plane.
+
+Grades and stages that a name may also hold are never read.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+
+def _word(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z]){pattern}(?![0-9])", re.IGNORECASE)
+
+
+_SLIDE = _word(r"(D\d{4}\.\d\d\.\d\d_S\d{1,8}_I\d{1,8})")  # EmbryoScope: date, slide, instrument.
+_DISH = _word(r"((?:dish|slide)[ _-]?(?:\d{1,8}|[a-h](?![a-z])))")
+_WELL = _word(r"well[ _-]?0*([a-h]{0,2}\d{1,3})")
+_RUN = _word(r"(?:run|frame)[ _-]?(\d{1,6})")
+_PLANE = _word(r"(?:(?<![0-9])|(?=F-))F([+-]?\d{1,3})(?![a-z])")
+_LAST_NUMBER = re.compile(r"(?<!\d)(\d{1,6})$")
+# The names under which STORK and STORK-V are published: embryo and plane; embryo, run and hours.
+_STORK = re.compile(r"(?:[a-z]+_)?(\d{5,})_(0|-?(?:15|30|45|60|75))(?:_.*)?", re.IGNORECASE)
+_STORK_V = re.compile(r"(\d{5,})_(\d{3,4})_(\d{1,3}\.\d)(?:_.*)?")
+_SEPARATORS = " _-."
+
+
+@dataclass(frozen=True)
+class Naming:
+    folder: Path
+    """Its folder, were the runs and planes not in folders of their own."""
+    label: str
+    """What is left of the name: the same for all of an embryo's files."""
+    dish: str = ""
+    well: str = ""
+    run: int | None = None
+    focal_offset_um: float | None = None
+    hours: float | None = None
+
+    @property
+    def is_unique_worldwide(self) -> bool:
+        return bool(self.well and _SLIDE.fullmatch(self.dish))
+
+
+def read_name(path: Path, *, numbered: bool = False, planes: bool = True) -> Naming:
+    """With `numbered`, a number that ends the name is a run. Without `planes`, F1 is a name."""
+    folder, stem = Path(os.path.abspath(path.parent)), path.stem  # noqa: PTH100
+    if found := _STORK_V.fullmatch(stem):
+        return Naming(folder, found[1], run=int(found[2]), hours=float(found[3]))
+    if planes and (found := _STORK.fullmatch(stem)):
+        return Naming(folder, found[1], focal_offset_um=float(found[2]))
+
+    run, stem = _take(_RUN, stem)
+    plane = ""
+    if planes:
+        plane, stem = _take(_PLANE, stem)
+        if not plane:
+            plane, folder = _take_plane_folder(folder)
+    if not run and plane and not stem and (found := _RUN.fullmatch(folder.name)):
+        run, folder = found[1], folder.parent
+    if not run and numbered:
+        run, stem = _take(_LAST_NUMBER, stem)
+    nearby = (stem, folder.name, folder.parent.name)
+    slide, well = _first(_SLIDE, nearby).upper(), _first(_WELL, nearby[:2]).upper()
+    # An EmbryoScope export that names no plane is of the central one.
+    plane = plane or ("0" if slide and well and run else "")
+    return Naming(
+        folder,
+        label=stem,
+        dish=slide or _first(_DISH, nearby),
+        well=well,
+        run=int(run) if run else None,
+        focal_offset_um=float(int(plane)) if plane else None,
+    )
+
+
+def are_focal_offsets(offsets: set[float]) -> bool:
+    """Planes lie about a centre, or at an incubator's steps. F1, F2 and F3 may be three embryos."""
+    return len(offsets) < 2 or min(offsets) < 0 or all(each % 15 == 0 for each in offsets)
+
+
+def _take(pattern: re.Pattern[str], name: str) -> tuple[str, str]:
+    """The last value that the pattern finds, and the name without it."""
+    if not (matches := list(pattern.finditer(name))):
+        return "", name
+    last = matches[-1]
+    rest = (name[: last.start()].rstrip(_SEPARATORS), name[last.end() :].lstrip(_SEPARATORS))
+    return last[1], "_".join(filter(None, rest))
+
+
+def _take_plane_folder(folder: Path) -> tuple[str, Path]:
+    """Planes are split below the embryo (well7/F-15) or above it (export_F-15/well7)."""
+    plane, rest = _take(_PLANE, folder.name)
+    if plane:
+        return plane, folder.parent / rest
+    plane, rest = _take(_PLANE, folder.parent.name)
+    return plane, folder.parent.parent / rest / folder.name if plane else folder
+
+
+def _first(pattern: re.Pattern[str], names: tuple[str, ...]) -> str:
+    return next((found[1] for name in names if (found := pattern.search(name))), "")

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from embryonode.cli import models
+from embryonode.cli import models, plugins
 from embryonode.errors import EmbryonodeError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # A traceback with local variables would show patients.
 )
 app.add_typer(models.app, name="models")
+app.add_typer(plugins.app, name="plugins")
 
 
 def main() -> None:

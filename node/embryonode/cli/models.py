@@ -1,5 +1,48 @@
 """`embryonode models`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 app = typer.Typer(help="Install and list models.", no_args_is_help=True)
+
+ModelsDir = Annotated[
+    Path | None,
+    typer.Option("--dir", help="The models folder. By default, the one in your cache folder."),
+]
+
+
+@app.command()
+def pull(
+    source: Annotated[
+        Path | None,
+        typer.Option("--from", file_okay=False, exists=True, help="Copy from here, offline."),
+    ] = None,
+    models_dir: ModelsDir = None,
+) -> None:
+    """Fetch the backbone and the sentence encoder by pinned hash, and export them."""
+    from embryonode.cli.bars import progress_bars
+    from embryonode.models import install
+    from embryonode.models.downloads import default_models_dir
+
+    models_dir = models_dir or default_models_dir()
+    with progress_bars() as progress:
+        install.pull(models_dir, source=source, verify=True, progress=progress)
+    print(f"The models are verified and ready in {models_dir}")
+
+
+@app.command("list")
+def list_models(models_dir: ModelsDir = None) -> None:
+    """Show each model's version and hash, and where its card is."""
+    from embryonode.analysis.plugins import load_plugins
+    from embryonode.models.bundle import CARD, LOCALISER, Bundle
+    from embryonode.models.downloads import DOWNLOADS, default_models_dir, is_intact
+
+    for folder in (LOCALISER, *(task.bundle for task in load_plugins().tasks.values())):
+        model = Bundle.open(folder).identity
+        print(f"{model.name:32} {model.version:12} {model.sha256[:12]}  {folder / CARD}")
+    for download in DOWNLOADS:
+        intact = is_intact(download, models_dir or default_models_dir())
+        state = "installed" if intact else "run `embryonode models pull`"
+        print(f"{download.filename:32} {download.revision[:7]:12} {download.sha256[:12]}  {state}")

@@ -1,6 +1,42 @@
 """The plugin API. It imports only numpy, pydantic and pluggy."""
 
+from embryonode.sdk.embryo import (
+    Embryo,
+    Fault,
+    Floats,
+    Location,
+    Pixels,
+    TimePoint,
+    UnreadableTimePointError,
+)
 from embryonode.sdk.findings import Choice, Finding, FindingDefinition, Frozen
-from embryonode.sdk.standard import STANDARD_FINDINGS
+from embryonode.sdk.hooks import Analyser, hookimpl
+from embryonode.sdk.models import Model, Prediction, Preprocessing, Transform, View
+from embryonode.sdk.standard import PHASES, STANDARD_FINDINGS
+from embryonode.sdk.tasks import NOT_AN_EMBRYO, Task, Timeline
 
-__all__ = ["STANDARD_FINDINGS", "Choice", "Finding", "FindingDefinition", "Frozen"]
+__all__ = [
+    "NOT_AN_EMBRYO",
+    "PHASES",
+    "STANDARD_FINDINGS",
+    "Analyser",
+    "Choice",
+    "Embryo",
+    "Fault",
+    "Finding",
+    "FindingDefinition",
+    "Floats",
+    "Frozen",
+    "Location",
+    "Model",
+    "Pixels",
+    "Prediction",
+    "Preprocessing",
+    "Task",
+    "TimePoint",
+    "Timeline",
+    "Transform",
+    "UnreadableTimePointError",
+    "View",
+    "hookimpl",
+]

@@ -1,6 +1,6 @@
 """The findings that every node knows. Their codes are stable: charts store them."""
 
-from embryonode.sdk.findings import Choice, FindingDefinition
+from embryonode.sdk.findings import Choice, FindingDefinition, Frozen
 
 STAGE = FindingDefinition(
     code="stage",
@@ -78,3 +78,27 @@ FLAGS = (
 """Present only when raised. A missing flag does not say that the event was excluded."""
 
 STANDARD_FINDINGS = (STAGE, *EVENT_TIMES, *DURATIONS, *SIZES, *FLAGS)
+
+
+class Phase(Frozen):
+    """The span between one timed event and the next."""
+
+    name: str
+    stage: str
+    begins: str | None
+    """The code of the event that opens it."""
+
+
+PHASES = (
+    Phase(name="1-cell", stage="1-cell", begins=None),
+    Phase(name="2-cell", stage="2-cell", begins="t2"),
+    Phase(name="3-cell", stage="3-cell", begins="t3"),
+    Phase(name="4-cell", stage="4-cell", begins="t4"),
+    Phase(name="5-7-cell", stage="5-7-cell", begins="t5"),
+    Phase(name="8+-cell", stage="8+-cell", begins="t8"),
+    Phase(name="morula", stage="morula", begins="tM"),
+    Phase(name="early-blastocyst", stage="early-blastocyst", begins="tSB"),
+    Phase(name="full-blastocyst", stage="blastocyst", begins="tB"),
+    Phase(name="expanded-blastocyst", stage="blastocyst", begins="tEB"),
+)
+"""The stages of an embryo in order, with `blastocyst` parted at tEB."""

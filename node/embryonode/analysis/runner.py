@@ -1,0 +1,109 @@
+"""Runs every analyser on an embryo. One that fails is recorded, and the others go on."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import MappingProxyType
+
+import cv2
+import numpy as np
+
+from embryonode.analysis.plugins import Plugins, describe
+from embryonode.analysis.shared_work import BACKBONE, BundledModel, SharedWork, StoredTimePoint
+from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
+from embryonode.domain.results import Analysis, ModelIdentity, PluginRun
+from embryonode.models.bundle import Bundle
+from embryonode.progress import Progress, silent
+from embryonode.sdk import Analyser, Finding, Model, TimePoint
+
+
+@dataclass
+class _Embryo:
+    """The SDK's `Embryo`, for one analyser."""
+
+    time_points: Sequence[TimePoint]
+    findings: Mapping[str, Finding]
+    _load: Callable[[Path], BundledModel]
+    _used: dict[ModelIdentity, None] = field(default_factory=dict)
+
+    def model(self, bundle: Path) -> Model:
+        model = self._load(bundle)
+        self._used[model.bundle.identity] = None
+        return model
+
+
+class Runner:
+    """`replacements` names bundles to use in place of the plugins' own, by model name."""
+
+    def __init__(
+        self, plugins: Plugins, models_dir: Path, replacements: Mapping[str, Path] | None = None
+    ) -> None:
+        self._plugins = plugins
+        self._work = SharedWork(models_dir)
+        self._replacements = replacements or {}
+        self._models: dict[Path, BundledModel] = {}
+
+    def warm_up(self) -> None:
+        """Load every model by analysing a blank image, so that no embryo waits for that."""
+        with TemporaryDirectory() as scratch:
+            path = Path(scratch) / "blank.png"
+            cv2.imwrite(str(path), np.full((64, 64), 128, np.uint8))
+            stack = FocalStack(planes=(Image(path=path, name=path.name, fingerprint="blank"),))
+            self.analyse(EmbryoRecord(specimen=Specimen(uid="", identifier=""), stacks=(stack,)))
+
+    def analyse(self, record: EmbryoRecord, progress: Progress = silent) -> Analysis:
+        plugins = self._plugins
+        points = tuple(
+            StoredTimePoint(i, stack, self._work) for i, stack in enumerate(record.stacks)
+        )
+        findings: dict[str, Finding] = {}
+        runs = [
+            PluginRun(name=n, version="unknown", failure=why) for n, why in plugins.failures.items()
+        ]
+        for done, analyser in enumerate(plugins.analysers):
+            progress("Analysing", done, len(plugins.analysers))
+            embryo, failure = _Embryo(points, MappingProxyType(findings), self._model), None
+            try:
+                findings |= self._checked(analyser, analyser.analyse(embryo), len(points))
+            except (Exception, SystemExit) as error:
+                failure = describe(error)
+            shared = (self._work.localiser.identity, BACKBONE) if embryo._used else ()
+            models = (*embryo._used, *shared)
+            runs.append(
+                PluginRun(
+                    name=analyser.name, version=analyser.version, models=models, failure=failure
+                )
+            )
+        return Analysis(
+            findings=tuple(findings.values()),
+            definitions=tuple(plugins.definitions[code] for code in findings),
+            plugins=tuple(runs),
+            skipped=tuple(image for point in points for image in point.skipped),
+        )
+
+    def _model(self, folder: Path) -> BundledModel:
+        if folder not in self._models:
+            bundle = Bundle.open(folder)
+            if replacement := self._replacements.get(bundle.manifest.name):
+                bundle = Bundle.open(replacement)
+            self._models[folder] = BundledModel(bundle)
+        return self._models[folder]
+
+    def _checked(
+        self, analyser: Analyser, findings: Iterable[Finding], time_points: int
+    ) -> dict[str, Finding]:
+        checked: dict[str, Finding] = {}
+        for finding in findings:
+            if finding.code not in analyser.provides:
+                raise ValueError(f"It returned '{finding.code}', which is not in its `provides`.")
+            if finding.code in checked:
+                raise ValueError(f"It returned '{finding.code}' twice.")
+            if not all(0 <= index < time_points for index in finding.evidence):
+                raise ValueError(f"The evidence for '{finding.code}' is not among the time points.")
+            definition = self._plugins.definitions[finding.code]
+            # Validated anew, because `model_copy` and `model_construct` skip validation.
+            stamped = Finding(**dict(finding) | {"plugin": analyser.name, "unit": definition.unit})
+            definition.check(finding)
+            checked[finding.code] = stamped
+        return checked

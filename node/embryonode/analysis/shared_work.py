@@ -1,0 +1,193 @@
+"""The work that plugins share, done once for each time point and kept in a bounded cache."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from cachetools import LRUCache
+from pydantic import JsonValue
+from scipy.special import expit, softmax
+
+from embryonode.domain.embryo import FocalStack
+from embryonode.domain.results import ModelIdentity, SkippedImage
+from embryonode.imaging.localisation import Detector
+from embryonode.imaging.pixels import UnreadableImageError, decode
+from embryonode.imaging.preprocessing import CROP_SIDE, preprocess
+from embryonode.imaging.views import Views
+from embryonode.models.bundle import LOCALISER, Bundle
+from embryonode.models.downloads import BACKBONE_WEIGHTS
+from embryonode.models.install import BACKBONE_LAYERS, segment_path
+from embryonode.models.runtime import Network
+from embryonode.sdk import (
+    Floats,
+    Location,
+    Pixels,
+    Prediction,
+    Preprocessing,
+    TimePoint,
+    UnreadableTimePointError,
+    View,
+)
+
+BACKBONE = ModelIdentity(
+    name="dinov2-small", version=BACKBONE_WEIGHTS.revision[:7], sha256=BACKBONE_WEIGHTS.sha256
+)
+_PICTURE_CACHE_BYTES = 192 << 20
+_RESULT_CACHE_BYTES = 128 << 20
+_ENTRY_OVERHEAD_BYTES = 1024
+T = TypeVar("T")
+
+
+def detector_of(network: Network) -> Detector:
+    return lambda image: np.asarray(expit(network(image[None])[0]), np.float32)
+
+
+def _size(value: Any) -> int:
+    return int(getattr(value, "nbytes", 0)) + _ENTRY_OVERHEAD_BYTES
+
+
+class SharedWork:
+    """Pictures are large and soon stale; results are small, and spare a live recording's past."""
+
+    def __init__(self, models_dir: Path) -> None:
+        self._models_dir = models_dir
+        self._segments: dict[int, Network] = {}
+        self.pictures: LRUCache[Hashable, Any] = LRUCache(_PICTURE_CACHE_BYTES, _size)
+        self.results: LRUCache[Hashable, Any] = LRUCache(_RESULT_CACHE_BYTES, _size)
+
+    @cached_property
+    def localiser(self) -> Bundle:
+        return Bundle.open(LOCALISER)
+
+    def segment(self, layer: int) -> Network:
+        if layer not in BACKBONE_LAYERS:
+            raise ValueError(f"The backbone offers layers {BACKBONE_LAYERS}, not {layer}.")
+        if layer not in self._segments:
+            self._segments[layer] = Network(segment_path(self._models_dir, layer))
+        return self._segments[layer]
+
+
+class StoredTimePoint:
+    """The SDK's `TimePoint`, over images on disk."""
+
+    def __init__(self, index: int, stack: FocalStack, work: SharedWork) -> None:
+        self.index = index
+        self.hours = stack.hours_post_insemination
+        self.pixel_size_um = stack.central_plane.pixel_size_um
+        self._stack, self._work = stack, work
+        self._content = tuple((plane.fingerprint, plane.frame) for plane in stack.planes)
+
+    @property
+    def skipped(self) -> tuple[SkippedImage, ...]:
+        """The planes that proved unreadable, now or when the cached results were computed."""
+        found: tuple[SkippedImage, ...] = self._work.results.get((self._content, "skipped"), ())
+        return found
+
+    def planes(self) -> Sequence[Pixels]:
+        return self._cached(self._work.pictures, "planes", self._decode)
+
+    def image(self, view: View = "fused") -> Pixels:
+        return self._views().image(view)
+
+    def location(self) -> Location:
+        return self._cached(self._work.results, "location", lambda: self._views().location)
+
+    def crop(self, view: View = "fused") -> Pixels:
+        return self._views().crop(view)
+
+    def network_input(self, preprocessing: Preprocessing) -> Floats:
+        return preprocess(self._views().crop(preprocessing.view, CROP_SIDE), preprocessing)
+
+    def features(self, preprocessing: Preprocessing, layer: int) -> Floats:
+        def compute() -> Floats:
+            segment = self._work.segment(layer)
+            if layer == BACKBONE_LAYERS[0]:
+                return segment(self.network_input(preprocessing))
+            return segment(self.features(preprocessing, layer - 3))
+
+        return self._cached(self._work.pictures, (preprocessing.model_dump_json(), layer), compute)
+
+    def remember(self, key: str, compute: Callable[[], Floats]) -> Floats:
+        return self._cached(self._work.results, ("remembered", key), lambda: np.array(compute()))
+
+    def _views(self) -> Views:
+        def compute() -> Views:
+            views = Views.of(self.planes(), detector_of(self._work.localiser.network))
+            views.fused.flags.writeable = views.location.outline.flags.writeable = False
+            return views
+
+        return self._cached(self._work.pictures, "views", compute)
+
+    def _decode(self) -> "_Planes":
+        planes, skipped = {}, []
+        for image in self._stack.planes:
+            try:
+                planes[image] = decode(image)
+            except UnreadableImageError as error:
+                skipped.append(SkippedImage(name=image.name, reason=str(error)))
+        shapes = [pixels.shape[:2] for pixels in planes.values()]
+        usual = max(shapes, key=shapes.count, default=None)
+        for image in [image for image, pixels in planes.items() if pixels.shape[:2] != usual]:
+            reason = "Its size differs from that of the other focal planes."
+            skipped.append(SkippedImage(name=image.name, reason=reason))
+            del planes[image]
+        if skipped:
+            self._work.results[self._content, "skipped"] = tuple(skipped)
+        if not planes:
+            raise UnreadableTimePointError(skipped[0].reason)
+        for pixels in planes.values():
+            pixels.flags.writeable = False
+        return _Planes(planes.values())
+
+    def _cached(
+        self, cache: LRUCache[Hashable, Any], what: Hashable, compute: Callable[[], T]
+    ) -> T:
+        key = (self._content, what)
+        if key in cache:
+            hit: T = cache[key]
+            return hit
+        value = compute()
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False  # Every plugin is given this same array.
+        if _size(value) <= cache.maxsize:
+            cache[key] = value
+        return value
+
+
+class _Planes(tuple[Pixels, ...]):
+    @property
+    def nbytes(self) -> int:
+        return sum(plane.nbytes for plane in self)
+
+
+class BundledModel:
+    """The SDK's `Model`, over a classifier's bundle."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.bundle.manifest.classes
+
+    @property
+    def extras(self) -> Mapping[str, JsonValue]:
+        return self.bundle.manifest.extras
+
+    def predict(self, time_point: TimePoint) -> Prediction:
+        packed = time_point.remember(self.bundle.identity.sha256, lambda: self._run(time_point))
+        return Prediction(packed[:-1], float(packed[-1]))
+
+    def _run(self, time_point: TimePoint) -> Floats:
+        manifest = self.bundle.manifest
+        preprocessing, layer = manifest.preprocessing, manifest.backbone_layer
+        if preprocessing is None:
+            raise ValueError(f"The model '{manifest.name}' is not a classifier.")
+        if layer is None:
+            logits = self.bundle.network(time_point.network_input(preprocessing))
+        else:
+            logits = self.bundle.network(time_point.features(preprocessing, layer))
+        strangeness = self.bundle.domain.strangeness(time_point.features(preprocessing, 12)[0])
+        return np.append(softmax(logits / manifest.temperature), strangeness).astype(np.float32)

@@ -1,0 +1,45 @@
+"""The hooks. A plugin is a module in the entry point group `embryonode` that implements some."""
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+import pluggy
+
+from embryonode.sdk.embryo import Embryo
+from embryonode.sdk.findings import Finding, FindingDefinition
+from embryonode.sdk.tasks import Task
+
+hookspec = pluggy.HookspecMarker("embryonode")
+hookimpl = pluggy.HookimplMarker("embryonode")
+
+
+class Analyser(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def version(self) -> str: ...
+
+    @property
+    def needs(self) -> Sequence[str]:
+        """Codes of the findings that it reads. Their analysers run first."""
+
+    @property
+    def provides(self) -> Sequence[str]:
+        """Codes of the findings that it may return."""
+
+    def analyse(self, embryo: Embryo) -> Iterable[Finding]: ...
+
+
+class Hooks(Protocol):
+    @hookspec
+    def register_findings(self) -> Iterable[FindingDefinition]:
+        """Define findings beyond the standard ones."""
+
+    @hookspec
+    def register_analysers(self) -> Iterable[Analyser]:
+        """Offer analysers. Keep heavy imports and model loading inside `analyse`."""
+
+    @hookspec
+    def register_tasks(self) -> Iterable[Task]:
+        """Offer classifiers for `embryonode train` and `embryonode evaluate`."""

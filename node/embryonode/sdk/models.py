@@ -1,0 +1,51 @@
+"""A trained model as an analyser uses it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from pydantic import Field, JsonValue
+
+from embryonode.sdk.findings import Frozen
+
+if TYPE_CHECKING:
+    from embryonode.sdk.embryo import Floats, TimePoint
+
+View = Literal["fused", "plane"]
+"""All focal planes fused, or the one in which the embryo is sharpest."""
+
+
+class Transform(Frozen):
+    """A class in `monai.transforms`, or the node's `NormalizeInterior`, and its arguments."""
+
+    name: str
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class Preprocessing(Frozen):
+    """From a time point to a network's input. Training and serving run this one description."""
+
+    view: View
+    transforms: tuple[Transform, ...]
+    """Applied to the crop, which arrives as one channel of 224 x 224 grey levels."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    probabilities: Floats
+    """Calibrated; one for each of the model's classes."""
+    strangeness: float
+    """Distance from the training images. Beyond 1, the image is outside the model's domain."""
+
+
+class Model(Protocol):
+    @property
+    def classes(self) -> tuple[str, ...]: ...
+
+    @property
+    def extras(self) -> Mapping[str, JsonValue]:
+        """Whatever else its task learnt, such as the durations of stages."""
+
+    def predict(self, time_point: TimePoint) -> Prediction: ...

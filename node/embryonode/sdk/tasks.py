@@ -1,0 +1,36 @@
+"""What a plugin tells the node so that `embryonode train` can build its classifier."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from embryonode.sdk.embryo import Location
+from embryonode.sdk.models import Prediction, Preprocessing
+
+NOT_AN_EMBRYO = "not-an-embryo"
+"""A class that the node supplies training images for."""
+
+Timeline = Mapping[str, float]
+"""One real embryo's annotated events by finding code, in frames since its recording began."""
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    label: str
+    """The finding that it predicts, and so the manifest column that it learns from."""
+    classes: tuple[str, ...]
+    read_label: Callable[[str], frozenset[str]]
+    """The classes that a label admits. Raises `ValueError` for one that it does not know."""
+    scales: Mapping[str, Mapping[str, str]]
+    """Ways to score it, the headline first: each maps classes to the coarser ones it counts."""
+    preprocessing: Preprocessing
+    withholds: Callable[[Location, Prediction], str | None]
+    """Why an image gets no answer, as when serving. Evaluation counts such an image as wrong."""
+    bundle: Path
+    """The model that the plugin ships."""
+    limits: Sequence[str] = ()
+    """Sentences for the model card."""
+    learn_extras: Callable[[Sequence[Timeline]], dict[str, JsonValue]] | None = None

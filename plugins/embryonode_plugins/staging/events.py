@@ -1,0 +1,129 @@
+"""Turns a decoded recording into times, durations and flags."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from embryonode.sdk import Finding, Floats
+from embryonode_plugins.staging.decoder import Decoding, Doubles, already
+from embryonode_plugins.staging.durations import EVENTS
+
+HIGHEST_CONFIDENCE = 0.99
+_RAPID_HOURS = 5.0
+"""Rubio et al. 2012 call t3 - t2 under five hours direct cleavage."""
+_DURATIONS = {"cc2": ("t2", "t3"), "s2": ("t3", "t4")}
+_UNDONE_IF_BEFORE = np.array([0, 1, 1, 2, 2, 2, 4, 4, 4])
+"""For each event, the earlier one that must be seen undone to say that the stage runs backwards.
+
+Cells hide one another, and a blastocyst that collapses looks like a morula. Neither is a reversal.
+"""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The examined frames that show an embryo, in order."""
+
+    indices: list[int]
+    hours: Doubles
+    phases: Floats
+
+    def frames_around(self, early: float, late: float) -> tuple[int, int]:
+        """Positions of the nearest frames outside a span of hours."""
+        first = int(np.searchsorted(self.hours, early, side="right")) - 1
+        return max(first, 0), min(int(np.searchsorted(self.hours, late)), len(self.hours) - 1)
+
+
+def reversal(recording: Recording) -> Finding | None:
+    """A later stage and then a clearly earlier one, each seen in more than a stray frame."""
+    happened = already(recording.phases)
+    run = 3 if len(happened) > 8 else 1
+    windows = np.lib.stride_tricks.sliding_window_view(happened, run, axis=0)
+    peak = np.maximum.accumulate(windows.min(axis=2))
+    sure = np.minimum(peak, 1 - windows.max(axis=2)[:, _UNDONE_IF_BEFORE])
+    position, event = np.unravel_index(np.argmax(sure), sure.shape)
+    if sure[position, event] < 0.85:
+        return None
+    earlier = int(np.argmax(happened[: position + 1, event]))
+    return Finding(
+        code="stage-reversal",
+        value="seen",
+        at_hours=float(recording.hours[position]),
+        confidence=round(min(float(sure[position, event]), HIGHEST_CONFIDENCE), 2),
+        evidence=(recording.indices[position], recording.indices[earlier]),
+    )
+
+
+def event_times(recording: Recording, decoding: Decoding) -> dict[str, Finding]:
+    """An event that was not reached has no finding."""
+    times = {}
+    for event, code in enumerate(EVENTS[: decoding.events_reached]):
+        hour = decoding.quantile(decoding.best[event], 0.5)
+        if hour <= recording.hours[0]:
+            reason = f"It happened before the first usable image, at {recording.hours[0]:.1f} h."
+            times[code] = Finding(code=code, withheld=reason)
+            continue
+        early, late = (decoding.quantile(decoding.cautious[event], share) for share in (0.05, 0.95))
+        first, last = recording.frames_around(min(early, hour), max(late, hour))
+        early, late = min(early, recording.hours[first]), recording.hours[last]
+        before, after = recording.frames_around(hour, hour)
+        confidence = min(decoding.chance_between(event, early, late), HIGHEST_CONFIDENCE)
+        times[code] = Finding(
+            code=code,
+            value=round(hour, 1),
+            at_hours=float(recording.hours[after]),
+            interval=_outwards(early, late),
+            confidence=round(confidence, 2),
+            evidence=(recording.indices[after], recording.indices[before]),
+        )
+    return times
+
+
+def durations_between(times: Mapping[str, Finding]) -> Iterator[Finding]:
+    for code, (opens, closes) in _DURATIONS.items():
+        if opens not in times or closes not in times:
+            continue
+        start, end = times[opens], times[closes]
+        if not (start.interval and end.interval):
+            yield Finding(code=code, withheld=f"It needs both {opens} and {closes}.")
+            continue
+        shortest = max(end.interval[0] - start.interval[1], 0)
+        yield Finding(
+            code=code,
+            value=round(max(float(end.value or 0) - float(start.value or 0), 0), 1),
+            at_hours=end.at_hours,
+            interval=_outwards(shortest, end.interval[1] - start.interval[0]),
+            confidence=_both(start, end),
+            evidence=(end.evidence[0], start.evidence[0]),
+        )
+
+
+def direct_cleavage(recording: Recording, times: Mapping[str, Finding]) -> Finding | None:
+    """Raised only if the images bound t3 - t2 below five hours, whatever the prior says."""
+    t2, t3 = times.get("t2"), times.get("t3")
+    if not (t2 and t3 and t2.interval and t3.interval):
+        return None
+    if t3.interval[1] - t2.interval[0] >= _RAPID_HOURS:
+        return None
+    first, last = recording.frames_around(t2.interval[0], t3.interval[1])
+    two_cells = recording.phases[first : last + 1, 1].max() > 0.3
+    # Two cells could also have come and gone between frames that are far apart.
+    watched = np.diff(recording.hours[first : last + 1]).max() <= 0.5
+    return Finding(
+        code="direct-cleavage",
+        value="1-to-3" if watched and not two_cells else "rapid",
+        alternatives=() if watched or two_cells else ("1-to-3",),
+        at_hours=t3.at_hours,
+        confidence=_both(t2, t3),
+        evidence=(t3.evidence[0], t2.evidence[1]),
+    )
+
+
+def _both(first: Finding, second: Finding) -> float:
+    """A lower bound on the chance that two intervals both hold."""
+    return round(max((first.confidence or 0) + (second.confidence or 0) - 1, 0), 2)
+
+
+def _outwards(early: float, late: float) -> tuple[float, float]:
+    return math.floor(early * 10 + 1e-6) / 10, math.ceil(late * 10 - 1e-6) / 10

@@ -1,0 +1,207 @@
+"""The node's configuration: a TOML file, with `EMBRYONODE_` variables over it."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from ipaddress import IPv4Address
+from pathlib import Path
+from typing import Annotated, Any, Self, get_args
+from zoneinfo import ZoneInfo
+
+import structlog
+import tzlocal
+from pydantic import BaseModel, Field, IPvAnyAddress, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+
+from embryonode.delivery.settings import DestinationSettings
+from embryonode.errors import EmbryonodeError
+from embryonode.models.downloads import default_models_dir
+from embryonode.sdk import Frozen
+
+PREFIX = "EMBRYONODE_"
+# PS3.5 table 6.2-1: 16 characters of ASCII without a backslash, and not only spaces.
+AeTitle = Annotated[str, Field(pattern=r"^[!-\[\]-~][ -\[\]-~]{0,15}$")]
+
+
+class ListenerSettings(Frozen):
+    ae_title: AeTitle = Field(default="EMBRYONODE", description="The node's own AE title.")
+    host: IPvAnyAddress = Field(
+        default=IPv4Address("127.0.0.1"), description="The address to listen on."
+    )
+    port: int = Field(default=11112, ge=0, le=65535, description="0 takes any free port.")
+    allowed_senders: tuple[AeTitle, ...] = Field(
+        default=(), description="Calling AE titles. Empty admits any, on loopback only."
+    )
+    quiet_seconds: float = Field(
+        default=5, ge=0, le=86400, description="The silence after which an embryo is analysed."
+    )
+    max_associations: int = Field(default=32, ge=1, description="Senders at one time.")
+    max_object_megabytes: int = Field(default=1024, ge=1, description="The largest object.")
+
+    @model_validator(mode="after")
+    def _is_not_open_to_all(self) -> Self:
+        if not (self.host.is_loopback or self.allowed_senders):
+            raise ValueError(
+                f"other machines can reach {self.host}, so list the AE titles that may send in "
+                "`allowed_senders`"
+            )
+        return self
+
+
+class AnalysisSettings(Frozen):
+    timeout_seconds: float = Field(
+        default=600, gt=0, le=86400, description="How long one embryo's analysis may take."
+    )
+
+
+class WebSettings(Frozen):
+    port: int = Field(
+        default=8080, ge=0, le=65535, description="Reserved for the console. Nothing listens on it."
+    )
+
+
+class Config(Frozen):
+    data_dir: Path = Field(default=Path("var"), description="Images, reports and unfinished work.")
+    models_dir: Path = Field(
+        default_factory=default_models_dir, description="Where `models pull` put the models."
+    )
+    profiles_dir: Path | None = Field(
+        default=None, description="The site's own DICOM profiles, beside the built-in ones."
+    )
+    time_zone: ZoneInfo = Field(
+        default_factory=tzlocal.get_localzone,
+        description="The zone of reports, and of image times that state none.",
+    )
+    dicom: ListenerSettings = ListenerSettings()
+    analysis: AnalysisSettings = AnalysisSettings()
+    web: WebSettings = WebSettings()
+    destinations: tuple[DestinationSettings, ...] = ()
+
+    @model_validator(mode="after")
+    def _names_each_destination_once(self) -> Self:
+        names = [destination.name.lower() for destination in self.destinations]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"two destinations are named '{name}'")
+        return self
+
+
+DESTINATION_KINDS: dict[str, type[BaseModel]] = {
+    get_args(model.model_fields["kind"].annotation)[0]: model
+    for model in get_args(get_args(DestinationSettings)[0])
+}
+SECTIONS: dict[str, type[BaseModel]] = {
+    name: type(field.default)
+    for name, field in Config.model_fields.items()
+    if isinstance(field.default, BaseModel)
+}
+
+
+class _Variables(BaseSettings, Config):
+    """Tells pydantic-settings which variables to look for."""
+
+    model_config = {"env_prefix": PREFIX, "env_nested_delimiter": "__"}
+
+
+def load_config(file: Path | None = None) -> Config:
+    """Paths in the file start from its folder. Without a file, the defaults apply."""
+    values = _read(file) if file else {}
+    try:
+        overrides = EnvSettingsSource(_Variables)()
+    except SettingsError as error:
+        raise EmbryonodeError(f"An {PREFIX} variable is not valid JSON: {error}.") from error
+    _warn_of_misspelt_variables()
+    try:
+        return Config.model_validate(_overlay(values, overrides))
+    except ValidationError as error:
+        sources = [str(file)] * bool(file) + [f"the {PREFIX} variables"] * bool(overrides)
+        faults = "".join(f"\n  {_explain(fault)}" for fault in error.errors())
+        raise EmbryonodeError(f"In {' or '.join(sources)}:{faults}") from None
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise EmbryonodeError(f"Cannot read the configuration {file}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise EmbryonodeError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise EmbryonodeError(f"{file} is not valid TOML: {error}.") from error
+    values.setdefault("data_dir", str(Config.model_fields["data_dir"].default))
+    for table, key in _paths(values):
+        table[key] = file.absolute().parent / os.path.expanduser(table[key])  # noqa: PTH111
+    return values
+
+
+def _paths(values: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
+    destinations = values.get("destinations")
+    for table in [values, *(destinations if isinstance(destinations, list) else ())]:
+        for key in ("data_dir", "models_dir", "profiles_dir", "path"):
+            if isinstance(table, dict) and isinstance(table.get(key), str):
+                yield table, key
+
+
+def _overlay(base: Any, override: Any) -> Any:
+    if isinstance(base, dict) and isinstance(override, dict):
+        return base | {key: _overlay(base.get(key), value) for key, value in override.items()}
+    if isinstance(base, list) and isinstance(override, dict):
+        return _overlay_by_name(base, override)
+    return override
+
+
+def _overlay_by_name(tables: list[Any], overrides: Mapping[str, Any]) -> list[Any]:
+    names = [str(table.get("name")).lower() if isinstance(table, dict) else "" for table in tables]
+    for name in overrides.keys() - set(names):
+        raise EmbryonodeError(
+            f"An {PREFIX}DESTINATIONS__{name.upper()} variable is set, but the file has no "
+            f"destination named '{name}'."
+        )
+    return [
+        _overlay(table, overrides.get(name, table))
+        for name, table in zip(names, tables, strict=True)
+    ]
+
+
+def _warn_of_misspelt_variables() -> None:
+    """Not an error, since Kubernetes sets such variables for a service named embryonode."""
+    for section, model in SECTIONS.items():
+        for key in model.model_fields:
+            if (variable := f"{PREFIX}{section}_{key}".upper()) in os.environ:
+                meant = f"{PREFIX}{section}__{key}".upper()
+                structlog.get_logger().warning("variable ignored", variable=variable, use=meant)
+
+
+def _explain(fault: ErrorDetails) -> str:
+    place = list(fault["loc"])
+    model = SECTIONS.get(str(place[0]), Config) if place else Config
+    if place[:1] == ["destinations"] and len(place) > 2:
+        model = DESTINATION_KINDS[str(place.pop(2))]
+    where = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place)
+    match fault["type"]:
+        case "extra_forbidden":
+            problem = f"unknown key. {_suggest(str(place[-1]), model)}"
+        case "union_tag_invalid" | "union_tag_not_found":
+            problem = f"`kind` must be one of {', '.join(DESTINATION_KINDS)}."
+        case "tuple_type":
+            problem = "must be a list, written [...] for values and [[...]] for tables."
+        case "string_pattern_mismatch" if {"ae_title", "allowed_senders"} & set(place):
+            problem = "an AE title has 1 to 16 ASCII characters, and no backslash."
+        case _:
+            problem = f"{fault['msg'].removeprefix('Value error, ')}."
+    return f"{where.lstrip('.')}: {problem}" if where else problem
+
+
+def _suggest(key: str, model: type[BaseModel]) -> str:
+    if key not in model.model_fields:
+        # TOML files a key under the last heading above it, which is easy to overlook.
+        if key in Config.model_fields:
+            return "It belongs above the first heading."
+        for name, section in SECTIONS.items():
+            if key in section.model_fields:
+                return f"It belongs under [{name}]."
+    if nearest := difflib.get_close_matches(key.lower(), model.model_fields):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"The keys here are {', '.join(model.model_fields)}."

@@ -1,0 +1,89 @@
+"""The outbox: one row for each report and destination."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from embryonode.store.index import Index
+from embryonode.store.tables import DeliveryState, EmbryoState, deliveries, embryos, reports
+
+_DUE = sa.select(deliveries.c.id, deliveries.c.destination).where(
+    deliveries.c.due_at <= sa.bindparam("now")
+)
+
+
+@dataclass(frozen=True)
+class DueDelivery:
+    id: int
+    destination: str
+    attempts: int
+    report_uid: str
+    version: int
+    embryo_id: int
+    embryo_is_held: bool
+
+
+class Deliveries:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    def due(self, now: datetime) -> list[tuple[int, str]]:
+        """Each one's ID and destination, in the order that the reports were issued."""
+        with self._index.reading() as connection:
+            rows = connection.execute(_DUE, {"now": now})
+            return sorted((row.id, row.destination) for row in rows)
+
+    def load_if_due(self, delivery_id: int, now: datetime) -> DueDelivery | None:
+        query = (
+            sa.select(
+                deliveries.c.id,
+                deliveries.c.destination,
+                deliveries.c.attempts,
+                reports.c.uid.label("report_uid"),
+                reports.c.version,
+                reports.c.embryo_id,
+                (embryos.c.state == EmbryoState.HELD).label("embryo_is_held"),
+            )
+            .select_from(deliveries.join(reports).join(embryos))
+            .where(deliveries.c.id == delivery_id, deliveries.c.due_at <= now)
+        )
+        with self._index.reading() as connection:
+            row = connection.execute(query).mappings().first()
+        return DueDelivery(**row) if row else None
+
+    def record_attempt(
+        self,
+        delivery_id: int,
+        state: DeliveryState,
+        reason: str | None,
+        now: datetime,
+        due_at: datetime | None = None,
+    ) -> None:
+        with self._index.writing() as connection:
+            connection.execute(
+                sa.update(deliveries)
+                .where(deliveries.c.id == delivery_id)
+                .values(
+                    state=state,
+                    reason=reason,
+                    attempts=deliveries.c.attempts + 1,
+                    attempted_at=now,
+                    due_at=due_at,
+                )
+            )
+
+    def retry(
+        self, now: datetime, embryo_id: int | None = None, destination: str | None = None
+    ) -> int:
+        """Make what is not yet delivered due at once with all its attempts, and count it."""
+        undelivered = sa.update(deliveries).where(deliveries.c.state != DeliveryState.DELIVERED)
+        if embryo_id is not None:
+            its_reports = sa.select(reports.c.id).where(reports.c.embryo_id == embryo_id)
+            undelivered = undelivered.where(deliveries.c.report_id.in_(its_reports))
+        if destination is not None:
+            undelivered = undelivered.where(deliveries.c.destination == destination)
+        with self._index.writing() as connection:
+            return connection.execute(
+                undelivered.values(state=DeliveryState.PENDING, attempts=0, due_at=now)
+            ).rowcount

@@ -1,0 +1,127 @@
+"""Embryos that are due for analysis, and what came of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from embryonode.domain.instance import Instance, StoredInstance
+from embryonode.domain.results import Analysis, Report
+from embryonode.store import reports
+from embryonode.store.files import Files
+from embryonode.store.index import Index
+from embryonode.store.tables import EmbryoState, ObjectState, analyses, embryos, objects
+
+_DUE = sa.select(embryos.c.id).where(embryos.c.due_at <= sa.bindparam("now")).order_by("due_at")
+
+
+@dataclass(frozen=True)
+class DueEmbryo:
+    """An embryo as it stood when its job began."""
+
+    id: int
+    revision: int
+    attempts: int
+    last_received_at: datetime
+    instances: Sequence[StoredInstance]
+    dispute: str | None
+    """Why its identity is in doubt, if an image came again under another one."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: EmbryoState
+    reason: str | None = None
+    due_at: datetime | None = None
+    """When to look at the embryo again, even if no image comes."""
+    attempts: int = 0
+    analysis: Analysis | None = None
+    report: Report | None = None
+
+
+class Embryos:
+    def __init__(self, index: Index, files: Files) -> None:
+        self._index = index
+        self._files = files
+
+    def due(self, now: datetime) -> Sequence[int]:
+        with self._index.reading() as connection:
+            return connection.scalars(_DUE, {"now": now}).all()
+
+    def load_if_due(self, embryo_id: int, now: datetime) -> DueEmbryo | None:
+        with self._index.reading() as connection:
+            embryo = connection.execute(
+                sa.select(embryos).where(embryos.c.id == embryo_id, embryos.c.due_at <= now)
+            ).first()
+            if embryo is None:
+                return None
+            rows = connection.execute(
+                sa.select(
+                    objects.c.state, objects.c.reason, objects.c.fingerprint, objects.c.header
+                )
+                .where(objects.c.embryo_id == embryo_id)
+                .order_by(objects.c.id)
+            ).all()
+        return DueEmbryo(
+            embryo.id,
+            embryo.revision,
+            embryo.attempts,
+            embryo.last_received_at,
+            instances=[
+                StoredInstance(
+                    instance=Instance.model_validate_json(row.header),
+                    path=self._files.path(row.fingerprint),
+                    fingerprint=row.fingerprint,
+                )
+                for row in rows
+                if row.state == ObjectState.STORED
+            ],
+            dispute=next((row.reason for row in rows if row.state == ObjectState.DISPUTED), None),
+        )
+
+    def conclude(
+        self, embryo: DueEmbryo, outcome: Outcome, destinations: Sequence[str], now: datetime
+    ) -> bool:
+        """Record an outcome, with its report and that report's deliveries, all or nothing.
+
+        Nothing is recorded if images came in the meantime. They may overturn it, and they have
+        made the embryo due again.
+        """
+        with self._index.writing() as connection:
+            current = connection.execute(
+                sa.update(embryos)
+                .where(embryos.c.id == embryo.id, embryos.c.revision == embryo.revision)
+                .values(
+                    state=outcome.state,
+                    reason=outcome.reason,
+                    due_at=outcome.due_at,
+                    attempts=outcome.attempts,
+                )
+            ).rowcount
+            if not current:
+                return False
+            if outcome.analysis:
+                connection.execute(sa.delete(analyses).where(analyses.c.embryo_id == embryo.id))
+                connection.execute(
+                    sa.insert(analyses).values(
+                        embryo_id=embryo.id,
+                        revision=embryo.revision,
+                        analysed_at=now,
+                        document=outcome.analysis.model_dump_json(),
+                    )
+                )
+            if outcome.report:
+                reports.add(connection, embryo.id, embryo.revision, outcome.report, destinations)
+        return True
+
+    def retry(self, now: datetime, embryo_id: int | None = None) -> int:
+        """Make failed and held embryos due again, and count them."""
+        stuck = sa.update(embryos).where(
+            embryos.c.state.in_([EmbryoState.FAILED, EmbryoState.HELD]),
+            sa.true() if embryo_id is None else embryos.c.id == embryo_id,
+        )
+        with self._index.writing() as connection:
+            return connection.execute(
+                stuck.values(state=EmbryoState.WAITING, attempts=0, due_at=now)
+            ).rowcount

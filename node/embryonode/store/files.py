@@ -1,0 +1,27 @@
+"""Received objects on disk, each named by its fingerprint and never by a peer's value."""
+
+from pathlib import Path
+
+from embryonode.durable import flush_names, write_durably
+
+
+class Files:
+    def __init__(self, data_dir: Path) -> None:
+        self._objects = data_dir / "objects"
+        self._incoming = data_dir / "incoming"
+
+    def prepare(self) -> None:
+        """Make the folders, and drop what a crash left half written and unacknowledged."""
+        shards = (self._objects / f"{shard:02x}" for shard in range(256))
+        for folder in (self._incoming, self._objects, *shards):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        for partial in self._incoming.iterdir():
+            partial.unlink()
+        for folder in (self._objects, self._objects.parent):
+            flush_names(folder)
+
+    def path(self, fingerprint: str) -> Path:
+        return self._objects / f"{fingerprint[:2]}/{fingerprint}.dcm"
+
+    def write(self, fingerprint: str, encoded: bytes) -> None:
+        write_durably(self.path(fingerprint), encoded, scratch=self._incoming)

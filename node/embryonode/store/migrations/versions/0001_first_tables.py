@@ -1,0 +1,88 @@
+"""Embryos, objects, analyses, reports and deliveries."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+Instant = sa.DateTime(timezone=True)
+
+
+def upgrade() -> None:
+    op.create_table(
+        "embryos",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("key", sa.Text, nullable=False),
+        sa.Column("identifier", sa.Text, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("due_at", Instant),
+        sa.Column("last_received_at", Instant, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_embryos"),
+        sa.UniqueConstraint("key", name="uq_embryos_key"),
+        sa.Index("ix_embryos_state", "state"),
+        sa.Index("ix_embryos_due_at", "due_at"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "objects",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("fingerprint", sa.Text, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("sop_instance_uid", sa.Text),
+        sa.Column("embryo_id", Id),
+        sa.Column("header", sa.Text),
+        sa.Column("calling_ae", sa.Text, nullable=False),
+        sa.Column("size_bytes", sa.BigInteger, nullable=False),
+        sa.Column("received_at", Instant, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_objects"),
+        sa.UniqueConstraint("fingerprint", name="uq_objects_fingerprint"),
+        sa.ForeignKeyConstraint(["embryo_id"], ["embryos.id"], name="fk_objects_embryo_id"),
+        sa.Index("ix_objects_state", "state"),
+        sa.Index("ix_objects_embryo_id", "embryo_id"),
+        sa.Index("ix_objects_sop_instance_uid_state", "sop_instance_uid", "state"),
+    )
+    op.create_table(
+        "analyses",
+        sa.Column("embryo_id", Id, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("analysed_at", Instant, nullable=False),
+        sa.Column("document", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("embryo_id", name="pk_analyses"),
+        sa.ForeignKeyConstraint(["embryo_id"], ["embryos.id"], name="fk_analyses_embryo_id"),
+    )
+    op.create_table(
+        "reports",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("embryo_id", Id, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("uid", sa.Text, nullable=False),
+        sa.Column("issued_at", Instant, nullable=False),
+        sa.Column("document", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_reports"),
+        sa.UniqueConstraint("uid", name="uq_reports_uid"),
+        sa.UniqueConstraint("embryo_id", "version", name="uq_reports_embryo_id_version"),
+        sa.ForeignKeyConstraint(["embryo_id"], ["embryos.id"], name="fk_reports_embryo_id"),
+    )
+    op.create_table(
+        "deliveries",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("report_id", Id, nullable=False),
+        sa.Column("destination", sa.Text, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("due_at", Instant),
+        sa.Column("attempted_at", Instant),
+        sa.PrimaryKeyConstraint("id", name="pk_deliveries"),
+        sa.UniqueConstraint("report_id", "destination", name="uq_deliveries_report_id_destination"),
+        sa.ForeignKeyConstraint(["report_id"], ["reports.id"], name="fk_deliveries_report_id"),
+        sa.Index("ix_deliveries_state", "state"),
+        sa.Index("ix_deliveries_due_at", "due_at"),
+    )

@@ -1,0 +1,142 @@
+"""What the store holds, and everything in it that is stuck, with the reason."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from embryonode.sdk import Frozen
+from embryonode.store.folder import Store, node_is_running, visit
+from embryonode.store.tables import (
+    DeliveryState,
+    EmbryoState,
+    ObjectState,
+    deliveries,
+    embryos,
+    objects,
+    reports,
+)
+
+LISTED = 100
+"""The newest of each kind that are listed. The counts cover them all."""
+
+
+class EmbryoProblem(Frozen):
+    embryo: int
+    identifier: str
+    state: EmbryoState
+    reason: str
+    last_received_at: datetime
+
+
+class DeliveryProblem(Frozen):
+    embryo: int
+    identifier: str
+    version: int
+    destination: str
+    state: DeliveryState
+    reason: str
+    attempts: int
+    next_attempt_at: datetime | None
+
+
+class ObjectProblem(Frozen):
+    state: ObjectState
+    reason: str
+    calling_ae: str
+    received_at: datetime
+    path: Path
+
+
+class Overview(Frozen):
+    data_dir: Path
+    running: bool = False
+    instances: int = 0
+    conflicting: int = 0
+    quarantined: int = 0
+    reports: int = 0
+    embryos: dict[EmbryoState, int] = dict.fromkeys(EmbryoState, 0)
+    deliveries: dict[DeliveryState, int] = dict.fromkeys(DeliveryState, 0)
+    embryo_problems: tuple[EmbryoProblem, ...] = ()
+    delivery_problems: tuple[DeliveryProblem, ...] = ()
+    object_problems: tuple[ObjectProblem, ...] = ()
+
+
+def overview(data_dir: Path) -> Overview:
+    with visit(data_dir) as store:
+        if store is None:
+            return Overview(data_dir=data_dir)
+        with store.index.reading() as connection:
+            kept = _count(connection, objects, ObjectState)
+            return Overview(
+                data_dir=data_dir,
+                running=node_is_running(data_dir),
+                instances=kept[ObjectState.STORED],
+                conflicting=kept[ObjectState.CONFLICTING] + kept[ObjectState.DISPUTED],
+                quarantined=kept[ObjectState.QUARANTINED],
+                reports=connection.execute(sa.func.count(reports.c.id).select()).scalar_one(),
+                embryos=_count(connection, embryos, EmbryoState),
+                deliveries=_count(connection, deliveries, DeliveryState),
+                embryo_problems=_embryo_problems(connection),
+                delivery_problems=_delivery_problems(connection),
+                object_problems=_object_problems(connection, store),
+            )
+
+
+def _count(connection: sa.Connection, table: sa.Table, states: Any) -> dict[Any, int]:
+    rows = connection.execute(sa.select(table.c.state, sa.func.count()).group_by(table.c.state))
+    return dict.fromkeys(states, 0) | {states(state): count for state, count in rows}
+
+
+def _embryo_problems(connection: sa.Connection) -> tuple[EmbryoProblem, ...]:
+    query = (
+        sa.select(
+            embryos.c.id.label("embryo"),
+            *embryos.c["identifier", "state", "reason", "last_received_at"],
+        )
+        .where(embryos.c.reason.is_not(None))
+        # Empty wells are many and need nobody, so they must not crowd out what does.
+        .order_by(
+            embryos.c.state.in_([EmbryoState.HELD, EmbryoState.FAILED]).desc(),
+            embryos.c.last_received_at.desc(),
+        )
+        .limit(LISTED)
+    )
+    return tuple(EmbryoProblem(**row) for row in connection.execute(query).mappings())
+
+
+def _delivery_problems(connection: sa.Connection) -> tuple[DeliveryProblem, ...]:
+    query = (
+        sa.select(
+            embryos.c.id.label("embryo"),
+            embryos.c.identifier,
+            reports.c.version,
+            *deliveries.c["destination", "state", "reason", "attempts"],
+            deliveries.c.due_at.label("next_attempt_at"),
+        )
+        .select_from(deliveries.join(reports).join(embryos))
+        .where(deliveries.c.reason.is_not(None))
+        .order_by(deliveries.c.id.desc())
+        .limit(LISTED)
+    )
+    return tuple(DeliveryProblem(**row) for row in connection.execute(query).mappings())
+
+
+def _object_problems(connection: sa.Connection, store: Store) -> tuple[ObjectProblem, ...]:
+    query = (
+        sa.select(*objects.c["state", "reason", "calling_ae", "received_at", "fingerprint"])
+        .where(objects.c.state.in_(set(ObjectState) - {ObjectState.STORED}))
+        .order_by(objects.c.id.desc())
+        .limit(LISTED)
+    )
+    return tuple(
+        ObjectProblem(
+            state=row.state,
+            reason=row.reason,
+            calling_ae=row.calling_ae,
+            received_at=row.received_at,
+            path=store.files.path(row.fingerprint),
+        )
+        for row in connection.execute(query)
+    )

@@ -1,0 +1,82 @@
+"""Issued reports. A version is written once and never changed."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from embryonode.domain.embryo import FocalStack
+from embryonode.domain.results import Report
+from embryonode.store.files import Files
+from embryonode.store.index import Index
+from embryonode.store.tables import DeliveryState, deliveries, reports
+
+
+def add(
+    connection: sa.Connection,
+    embryo_id: int,
+    revision: int,
+    report: Report,
+    destinations: Sequence[str],
+) -> None:
+    report_id = connection.scalar(
+        sa.insert(reports)
+        .values(
+            embryo_id=embryo_id,
+            revision=revision,
+            version=report.version,
+            uid=report.uid,
+            issued_at=report.issued_at,
+            document=report.model_dump_json(),
+        )
+        .returning(reports.c.id)
+    )
+    for destination in destinations:
+        connection.execute(
+            sa.insert(deliveries).values(
+                report_id=report_id,
+                destination=destination,
+                state=DeliveryState.PENDING,
+                attempts=0,
+                due_at=report.issued_at,
+            )
+        )
+
+
+class Reports:
+    def __init__(self, index: Index, files: Files) -> None:
+        self._index = index
+        self._files = files
+
+    def has(self, uid: str) -> bool:
+        with self._index.reading() as connection:
+            return (
+                connection.scalar(sa.select(reports.c.id).where(reports.c.uid == uid)) is not None
+            )
+
+    def get(self, uid: str) -> Report:
+        query = sa.select(reports.c.document).where(reports.c.uid == uid)
+        with self._index.reading() as connection:
+            return self._load(connection.execute(query).scalar_one())
+
+    def latest(self, embryo_id: int) -> Report | None:
+        query = sa.select(reports.c.document).where(reports.c.embryo_id == embryo_id)
+        with self._index.reading() as connection:
+            document = connection.scalar(query.order_by(reports.c.version.desc()).limit(1))
+        return self._load(document) if document else None
+
+    def _load(self, document: str) -> Report:
+        report = Report.model_validate_json(document)
+        return report.model_copy(
+            update={
+                "key_stacks": {at: self._located(stack) for at, stack in report.key_stacks.items()},
+                "newest_stack": self._located(report.newest_stack),
+            }
+        )
+
+    def _located(self, stack: FocalStack) -> FocalStack:
+        """The data folder may have moved since the report was issued."""
+        planes = tuple(
+            plane.model_copy(update={"path": self._files.path(plane.path.stem)})
+            for plane in stack.planes
+        )
+        return stack.model_copy(update={"planes": planes})

@@ -1,0 +1,136 @@
+"""The index's tables. A change here needs a migration, and a test compares the two.
+
+The `document` and `header` columns hold domain types as JSON. Those types may gain fields that have
+defaults; any other change to them needs a migration too.
+"""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+
+import sqlalchemy as sa
+
+
+class ObjectState(StrEnum):
+    STORED = "stored"
+    CONFLICTING = "conflicting"
+    """A stored object has the same SOP Instance UID and other content. The first one is used."""
+    DISPUTED = "disputed"
+    """A conflicting object that also names another patient or embryo."""
+    QUARANTINED = "quarantined"
+
+
+class EmbryoState(StrEnum):
+    WAITING = "waiting"
+    LIVE = "live"
+    """Analysed, and waiting for the next checkpoint or the end of the recording."""
+    REPORTED = "reported"
+    NO_EMBRYO = "no-embryo"
+    HELD = "held"
+    FAILED = "failed"
+
+
+class DeliveryState(StrEnum):
+    PENDING = "pending"
+    DELIVERED = "delivered"
+    HELD = "held"
+    FAILED = "failed"
+
+
+class Instant(sa.TypeDecorator[datetime]):
+    """A time with its zone. SQLite keeps no zone, so every time is stored in UTC."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and (value if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+# SQLite numbers rows by itself only in a column that is declared INTEGER, which has 64 bits there.
+Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+metadata = sa.MetaData(
+    # SQLite can alter a constraint only if it has a name.
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+embryos = sa.Table(
+    "embryos",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    # The evidence that joins its images.
+    sa.Column("key", sa.Text, nullable=False, unique=True),
+    # The laboratory's name for it, from its first image.
+    sa.Column("identifier", sa.Text, nullable=False),
+    # Counts changes to its images, so that a job can tell whether it saw the last of them.
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("reason", sa.Text),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("due_at", Instant, index=True),
+    sa.Column("last_received_at", Instant, nullable=False),
+    sqlite_autoincrement=True,  # People quote these numbers, so none is ever used again.
+)
+
+objects = sa.Table(
+    "objects",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    # The SHA-256 of the data set, which also names the file.
+    sa.Column("fingerprint", sa.Text, nullable=False, unique=True),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("reason", sa.Text),
+    sa.Column("sop_instance_uid", sa.Text),
+    sa.Column("embryo_id", Id, sa.ForeignKey("embryos.id"), index=True),
+    sa.Column("header", sa.Text),
+    sa.Column("calling_ae", sa.Text, nullable=False),
+    sa.Column("size_bytes", sa.BigInteger, nullable=False),
+    sa.Column("received_at", Instant, nullable=False),
+    sa.Index("ix_objects_sop_instance_uid_state", "sop_instance_uid", "state"),
+)
+
+# The newest analysis of each embryo, whether or not it has become a report.
+analyses = sa.Table(
+    "analyses",
+    metadata,
+    sa.Column("embryo_id", Id, sa.ForeignKey("embryos.id"), primary_key=True),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("analysed_at", Instant, nullable=False),
+    sa.Column("document", sa.Text, nullable=False),
+)
+
+# Rows are added, and never changed.
+reports = sa.Table(
+    "reports",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("embryo_id", Id, sa.ForeignKey("embryos.id"), nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("uid", sa.Text, nullable=False, unique=True),
+    sa.Column("issued_at", Instant, nullable=False),
+    sa.Column("document", sa.Text, nullable=False),
+    sa.UniqueConstraint("embryo_id", "version"),
+)
+
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("report_id", Id, sa.ForeignKey("reports.id"), nullable=False),
+    sa.Column("destination", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("reason", sa.Text),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("due_at", Instant, index=True),
+    sa.Column("attempted_at", Instant),
+    sa.UniqueConstraint("report_id", "destination"),
+)

@@ -1,0 +1,57 @@
+"""Small DICOM objects, as an incubator that follows the node's own conventions would send them."""
+
+from datetime import UTC, datetime, timedelta
+from io import BytesIO
+
+from pydicom import Dataset, uid
+
+from embryonode.network import TCP_HANDLERS, tuned_ae
+
+LONG_AGO = datetime(2024, 3, 4, 12, tzinfo=UTC)
+
+
+def _uid(*parts):
+    return uid.generate_uid(entropy_srcs=[repr(parts)])
+
+
+def image(embryo="E1", hours=44.0, *, inseminated_at=LONG_AGO, **attributes):
+    """Equal arguments give equal bytes."""
+    dataset = Dataset()
+    dataset.SOPClassUID = uid.VLMicroscopicImageStorage
+    dataset.SOPInstanceUID = _uid(embryo, hours)
+    dataset.StudyInstanceUID, dataset.SeriesInstanceUID = _uid("study"), _uid("series", embryo)
+    dataset.StudyDate, dataset.StudyTime, dataset.Modality = "20240304", "120000", "GM"
+    dataset.PatientID, dataset.PatientName = "MRN-4711", "Testerson^Alma"
+    dataset.Manufacturer, dataset.ManufacturerModelName = "embryonode", "embryonode convert"
+    dataset.AcquisitionDateTime = f"{inseminated_at + timedelta(hours=hours):%Y%m%d%H%M%S%z}"
+    specimen, name, insemination = Dataset(), Dataset(), Dataset()
+    specimen.SpecimenIdentifier, specimen.SpecimenUID = embryo, _uid("specimen", embryo)
+    dataset.SpecimenDescriptionSequence = [specimen]
+    name.CodingSchemeDesignator, name.CodeValue = "99EMBRYONODE", "INSEMINATED-AT"
+    insemination.ValueType, insemination.ConceptNameCodeSequence = "DATETIME", [name]
+    insemination.DateTime = f"{inseminated_at:%Y%m%d%H%M%S%z}"
+    dataset.AcquisitionContextSequence = [insemination]
+    dataset.Rows = dataset.Columns = dataset.BitsAllocated = dataset.BitsStored = 8
+    dataset.HighBit, dataset.SamplesPerPixel, dataset.PixelRepresentation = 7, 1, 0
+    dataset.PhotometricInterpretation, dataset.PixelData = "MONOCHROME2", bytes(range(64))
+    dataset.update(attributes)
+    dataset.ensure_file_meta()
+    dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    return dataset
+
+
+def encoded(dataset):
+    buffer = BytesIO()
+    dataset.save_as(buffer, enforce_file_format=True)
+    return buffer.getvalue()
+
+
+def send(port, datasets, calling_ae="INCUBATOR"):
+    """C-STORE over one association, and return the statuses."""
+    ae = tuned_ae(calling_ae, timeout_seconds=30)
+    ae.add_requested_context(uid.VLMicroscopicImageStorage, uid.ExplicitVRLittleEndian)
+    association = ae.associate("127.0.0.1", port, ae_title="EMBRYONODE", evt_handlers=TCP_HANDLERS)
+    try:
+        return [association.send_c_store(dataset).get("Status") for dataset in datasets]
+    finally:
+        association.release()

@@ -1,0 +1,114 @@
+"""`embryonode status` and `embryonode retry`. Both work whether or not the node is running."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+from zoneinfo import ZoneInfo
+
+import typer
+
+if TYPE_CHECKING:
+    from embryonode.store.overview import Overview
+
+ConfigFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The node's configuration. Without it, the data is ./var."),
+]
+
+
+def status(
+    config: ConfigFile = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show what is stored, and what is stuck and why."""
+    from embryonode import logs
+    from embryonode.config import load_config
+    from embryonode.store.overview import overview
+
+    logs.configure()
+    settings = load_config(config)
+    found = overview(settings.data_dir.absolute())
+    if as_json:
+        print(found.model_dump_json())
+        return
+    for line in (*_summary(found), *problems(found, settings.time_zone)):
+        print(line)
+
+
+def retry(
+    config: ConfigFile = None,
+    embryo: Annotated[
+        int | None, typer.Option(metavar="NUMBER", help="Only this one, as `status` numbers it.")
+    ] = None,
+    destination: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only deliveries to this destination.")
+    ] = None,
+) -> None:
+    """Try failed and held analyses and deliveries again."""
+    from embryonode import logs
+    from embryonode.config import load_config
+    from embryonode.errors import EmbryonodeError
+    from embryonode.pipeline.clock import system_clock
+    from embryonode.store.folder import node_is_running, visit
+
+    logs.configure()
+    settings = load_config(config)
+    if destination not in (None, *(each.name for each in settings.destinations)):
+        raise EmbryonodeError(f"The configuration has no destination named '{destination}'.")
+    with visit(settings.data_dir) as store:
+        if store is None:
+            raise EmbryonodeError(f"No node has run on {settings.data_dir}. Check --config.")
+        embryos = 0 if destination else store.embryos.retry(system_clock(), embryo)
+        deliveries = store.deliveries.retry(system_clock(), embryo, destination)
+    when = "now" if node_is_running(settings.data_dir) else "when the node next starts"
+    print(f"To be tried {when}: analyses {embryos}, deliveries {deliveries}.")
+
+
+def _summary(found: "Overview") -> Iterator[str]:
+    def counts(by_state: Mapping[Any, int]) -> str:
+        return ", ".join(f"{count} {state}" for state, count in by_state.items() if count) or "none"
+
+    images = {
+        "stored": found.instances,
+        "conflicting": found.conflicting,
+        "quarantined": found.quarantined,
+    }
+    yield f"Node        {'running' if found.running else 'not running'} on {found.data_dir}"
+    yield f"Images      {counts(images)}"
+    yield f"Embryos     {counts(found.embryos)}"
+    yield f"Reports     {found.reports or 'none'}"
+    yield f"Deliveries  {counts(found.deliveries)}"
+
+
+def problems(found: "Overview", zone: ZoneInfo) -> Iterator[str]:
+    def local(time: datetime) -> str:
+        return f"{time.astimezone(zone):%Y-%m-%d %H:%M:%S}"
+
+    def entry(heading: str, reason: str) -> str:
+        return f"\n{_printable(heading)}\n  {_printable(reason)}"
+
+    for delivery in found.delivery_problems:
+        again = delivery.next_attempt_at
+        yield entry(
+            f"Embryo {delivery.embryo} ({delivery.identifier}), version {delivery.version} to "
+            f"{delivery.destination}: {delivery.state}, attempts {delivery.attempts}"
+            + (f", next at {local(again)}" if again else ""),
+            delivery.reason,
+        )
+    for embryo in found.embryo_problems:
+        yield entry(
+            f"Embryo {embryo.embryo} ({embryo.identifier}): {embryo.state}, "
+            f"last image received {local(embryo.last_received_at)}",
+            embryo.reason,
+        )
+    for kept in found.object_problems:
+        yield entry(
+            f"Object from {kept.calling_ae} at {local(kept.received_at)}: {kept.state}", kept.reason
+        )
+        yield f"  {kept.path}"
+
+
+def _printable(text: str) -> str:
+    """A sender's text must not steer the terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)

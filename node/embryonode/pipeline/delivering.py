@@ -1,0 +1,64 @@
+"""One attempt to take a report from the outbox to a destination."""
+
+import structlog
+
+from embryonode import logs
+from embryonode.config import Config
+from embryonode.delivery.destinations import open_destination
+from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
+from embryonode.pipeline.clock import Clock, back_off
+from embryonode.store.deliveries import DueDelivery
+from embryonode.store.folder import Store
+from embryonode.store.tables import DeliveryState
+
+log = structlog.get_logger()
+
+
+class Delivering:
+    def __init__(self, config: Config, store: Store, clock: Clock) -> None:
+        self._store = store
+        self._clock = clock
+        self._settings = {each.name: each for each in config.destinations if each.takes_unreviewed}
+        self._destinations = {
+            name: open_destination(settings, calling_ae=config.dicom.ae_title)
+            for name, settings in self._settings.items()
+        }
+
+    def attempt(self, delivery_id: int) -> None:
+        """Safe to repeat, since a destination that has a report adds nothing on a second try."""
+        delivery = self._store.deliveries.load_if_due(delivery_id, self._clock())
+        if delivery is None:
+            return
+        state, reason = self._outcome(delivery)
+        now, attempts = self._clock(), delivery.attempts + 1
+        due_at = now + back_off(attempts) if state is DeliveryState.PENDING else None
+        self._store.deliveries.record_attempt(delivery.id, state, reason, now, due_at)
+        (log.warning if reason else log.info)(
+            "delivery attempted",
+            embryo=delivery.embryo_id,
+            version=delivery.version,
+            destination=delivery.destination,
+            attempt=attempts,
+            state=state,
+        )
+
+    def _outcome(self, delivery: DueDelivery) -> tuple[DeliveryState, str | None]:
+        name = delivery.destination
+        if name not in self._destinations:
+            return DeliveryState.HELD, f"The configuration no longer sends results to '{name}'."
+        if delivery.embryo_is_held:
+            return DeliveryState.HELD, "The embryo has been held since this version was issued."
+        try:
+            report = self._store.reports.get(delivery.report_uid)
+            self._destinations[name].deliver(report)
+        except TransientError as error:
+            spent = delivery.attempts + 1 >= self._settings[name].max_attempts
+            return DeliveryState.FAILED if spent else DeliveryState.PENDING, str(error)
+        except HeldError as error:
+            return DeliveryState.HELD, str(error)
+        except RefusedError as error:
+            return DeliveryState.FAILED, str(error)
+        except Exception as error:
+            log.error("delivery crashed", embryo=delivery.embryo_id, error=logs.origin(error))
+            return DeliveryState.FAILED, f"{type(error).__name__}: {error}"
+        return DeliveryState.DELIVERED, None

@@ -1,0 +1,69 @@
+"""A running node: every stage, started in order and stopped in reverse."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import structlog
+
+from embryonode.analysis.worker import Analyses, Worker, warm_runner
+from embryonode.config import Config
+from embryonode.pipeline.clock import Clock, system_clock
+from embryonode.store.folder import Store, own
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Node:
+    port: int
+    store: Store
+
+
+@contextmanager
+def running_node(
+    config: Config,
+    *,
+    make_runner: Callable[[], Analyses] | None = None,
+    clock: Clock = system_clock,
+) -> Iterator[Node]:
+    with ExitStack() as stack:
+        store = stack.enter_context(own(config.data_dir))
+        worker = Worker(
+            make_runner or partial(warm_runner, config.models_dir), config.analysis.timeout_seconds
+        )
+        stack.callback(worker.stop)
+
+        # These take seconds to import, and the worker warms up on another core meanwhile.
+        from embryonode.intake.listener import Listener
+        from embryonode.intake.profiles import load_profiles
+        from embryonode.pipeline.assessing import Assessing
+        from embryonode.pipeline.delivering import Delivering
+        from embryonode.pipeline.jobs import Jobs
+        from embryonode.pipeline.receiving import Receiving
+        from embryonode.rationale.composer import Composer
+
+        receiving = Receiving(config, store, load_profiles(config.profiles_dir), clock)
+        assessing = Assessing(config, store, worker, Composer(config.models_dir), clock)
+        delivering = Delivering(config, store, clock)
+        jobs = Jobs(store, assessing.assess, delivering.attempt, clock)
+        names = [destination.name for destination in config.destinations]
+        stack.enter_context(jobs.running(config.data_dir / "jobs.sqlite", names))
+        stack.callback(worker.stop)  # Before the jobs, which would wait for a long analysis.
+
+        dicom = config.dicom
+        listener = Listener(
+            dicom.ae_title,
+            str(dicom.host),
+            dicom.port,
+            receiving.receive,
+            allowed_senders=dicom.allowed_senders,
+            max_associations=dicom.max_associations,
+            max_object_bytes=dicom.max_object_megabytes << 20,
+        )
+        listener.start()
+        stack.callback(listener.stop)
+        log.info("listening", ae_title=dicom.ae_title, host=str(dicom.host), port=listener.port)
+        yield Node(listener.port, store)
+    log.info("stopped")

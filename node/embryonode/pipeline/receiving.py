@@ -1,0 +1,55 @@
+"""From the listener into the store."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from io import BytesIO
+
+import structlog
+from pydicom import dcmread
+
+from embryonode.config import Config
+from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError, read_instance
+from embryonode.intake.profiles import Profiles
+from embryonode.pipeline.clock import Clock
+from embryonode.store.folder import Store
+from embryonode.store.objects import Arrival
+from embryonode.store.tables import ObjectState
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Receiving:
+    config: Config
+    store: Store
+    profiles: Profiles
+    clock: Clock
+
+    def receive(self, encoded: bytes, calling_ae: str) -> None:
+        """Return once the object is durable. One that is unreadable is kept, and refused too."""
+        arrival = Arrival(encoded, calling_ae, self.clock())
+        try:
+            instance = read_instance(
+                encoded, self.profiles, calling_ae=calling_ae, site_zone=self.config.time_zone
+            )
+        except NotForAnalysisError as error:
+            # A failure status would make a PACS drop the rest of the study, or send it for ever.
+            if not self._is_our_report(encoded):
+                self._quarantine(arrival, error)
+            return
+        except UnreadableObjectError as error:
+            self._quarantine(arrival, error)
+            raise
+        due_at = arrival.received_at + timedelta(seconds=self.config.dicom.quiet_seconds)
+        state = self.store.objects.keep(arrival, instance, due_at)
+        if state not in (None, ObjectState.STORED):
+            log.warning("conflicting resend", sender=calling_ae, object=arrival.fingerprint[:12])
+
+    def _is_our_report(self, encoded: bytes) -> bool:
+        """A PACS that forwards everything returns each one, and that needs nobody's attention."""
+        header = dcmread(BytesIO(encoded), stop_before_pixels=True)
+        return self.store.reports.has(str(header.get("SOPInstanceUID")))
+
+    def _quarantine(self, arrival: Arrival, error: Exception) -> None:
+        if self.store.objects.quarantine(arrival, str(error)):
+            log.warning("quarantined", sender=arrival.calling_ae, object=arrival.fingerprint[:12])

@@ -1,0 +1,117 @@
+"""The whole node in this process, with real sockets, queues and worker, and scripted plugins."""
+
+import socket
+from datetime import timedelta
+from functools import partial
+
+import pytest
+from dbos import DBOS
+
+from embryonode.config import Config
+from embryonode.errors import EmbryonodeError
+from embryonode.pipeline import jobs
+from embryonode.pipeline.node import running_node
+from embryonode.store.overview import overview
+from tests.peers.orthanc import running_orthanc
+from tests.peers.waiting import free_port, wait_for
+from tests.pipeline.images import image, send
+from tests.pipeline.scripted import ScriptedRunner
+
+
+@pytest.fixture
+def start(tmp_path, models_dir, clock):
+    def start(*destinations, **dicom):
+        config = Config(
+            data_dir=tmp_path / "var",
+            models_dir=models_dir,
+            dicom={"port": 0, "quiet_seconds": 0, **dicom},
+            destinations=[*destinations, {"name": "f", "kind": "folder", "path": tmp_path / "out"}],
+        )
+        return running_node(config, make_runner=partial(ScriptedRunner, tmp_path), clock=clock)
+
+    return start
+
+
+@pytest.fixture
+def status(tmp_path):
+    return partial(overview, tmp_path / "var")
+
+
+def pacs(port, **settings):
+    where = {"ae_title": "ORTHANC", "host": "127.0.0.1", "port": port}
+    return {"name": "pacs", "kind": "dicom", **where, **settings}
+
+
+def test_images_over_many_associations_make_one_report_from_one_job(start, status, clock):
+    with start(quiet_seconds=600) as node:
+        for hours in range(40, 46):
+            assert send(node.port, [image(hours=hours)]) == [0]
+            clock.advance(seconds=500)
+        clock.advance(seconds=100)
+        wait_for(lambda: status().deliveries["delivered"], "the delivery")
+        assert [job.queue_name for job in DBOS.list_workflows()] == ["analysis", "deliver:f"]
+        assert node.store.reports.latest(1).analysis.finding("stage").at_hours == 45
+    assert (status().instances, status().reports, status().running) == (6, 1, False)
+
+
+def test_a_stalled_destination_holds_up_no_other(start, status):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as stalled,
+        start(pacs(stalled.getsockname()[1], timeout_seconds=60)) as node,
+    ):
+        send(node.port, [image(name) for name in "ABC"])
+        wait_for(lambda: status().deliveries["delivered"] == 3, "the folder's deliveries")
+        assert (status().deliveries["pending"], status().delivery_problems) == (3, ())
+        stalled.close()  # Stopping waits for the attempt in hand.
+
+
+def test_deliveries_resume_by_themselves_when_the_pacs_is_back(start, status, clock, tmp_path):
+    port = free_port()
+    with start(pacs(port)) as node:
+        send(node.port, [image()])
+        wait_for(lambda: status().delivery_problems, "the first attempt")
+    with running_orthanc(tmp_path / "orthanc", dicom_port=port) as orthanc:
+        orthanc.add_modality("EMBRYONODE")
+        with start(pacs(port)):
+            clock.advance(minutes=15)
+            wait_for(lambda: status().deliveries["delivered"] == 2, "both deliveries")
+        assert len(orthanc.instances(Modality="SR")) == 1
+
+
+def test_an_embryo_that_kills_the_worker_blocks_no_other(start, status, clock):
+    def given_up():
+        clock.advance(seconds=1)
+        return status().embryos["failed"] and status().deliveries["delivered"]
+
+    with start() as node:
+        send(node.port, [image("crash"), image("fine")])
+        wait_for(given_up, "one failure and one delivery")
+    (problem,) = status().embryo_problems
+    assert (problem.identifier, "signal 9" in problem.reason) == ("crash", True)
+
+
+def test_work_that_a_stop_interrupted_is_finished_after_an_upgrade(
+    start, status, tmp_path, monkeypatch
+):
+    with start() as node:
+        send(node.port, [image("hang"), image("queued")])
+        wait_for((tmp_path / "began").exists, "the analysis to begin")
+        wait_for(lambda: len(DBOS.list_workflows()) == 2, "the second job to be queued")
+    assert (status().embryos["waiting"], status().embryo_problems) == (2, ())
+    (tmp_path / "mended").touch()
+    monkeypatch.setattr(jobs, "version", lambda name: "99.0")
+    monkeypatch.setattr(jobs, "HISTORY", timedelta(seconds=1))
+    with start():
+        wait_for(lambda: status().deliveries["delivered"] == 2, "both deliveries")
+        wait_for(lambda: not DBOS.list_workflows(), "old jobs to be forgotten")
+    assert status().reports == 2
+
+
+def test_a_port_in_use_is_named_and_nothing_is_left_running(start, status):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        pytest.raises(EmbryonodeError, match="Cannot listen"),
+        start(port=taken.getsockname()[1]),
+    ):
+        pass
+    assert not status().running

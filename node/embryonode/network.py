@@ -74,7 +74,7 @@ def _on_open(event: evt.Event) -> None:
     _set_tcp_option(event, socket.TCP_NODELAY)
     transport = event.assoc.dul.socket
     if transport and transport.socket:
-        # pynetdicom leaves the socket blocking, so a peer that stalls mid-PDU would hold it for ever.
+        # pynetdicom leaves the socket blocking, so a peer that stalls would hold it for ever.
         transport.socket.settimeout(event.assoc.network_timeout)
 
 

@@ -32,7 +32,7 @@ def _moment(value: object) -> object:
     defaults = (datetime.min, datetime.min.replace(month=3, day=2))  # noqa: DTZ901
     try:
         moment, *others = {
-            parser.parse(value, default, dayfirst=dayfirst, tzinfos=_zone)
+            parser.parse(value, default=default, dayfirst=dayfirst, tzinfos=_zone)
             for dayfirst in orders
             for default in defaults
         }

@@ -209,7 +209,7 @@ def _place(stack: FocalStack, plane: Image, culture: list[Elements]) -> Elements
         context.append(
             _number(("DCM", "112708", "Focal plane Z offset"), offset, "um", "micrometer")
         )
-    # Viewers sort by this number. It comes from the place, as a count would shift when files arrive.
+    # Viewers sort by this number. A count would shift as files arrive; the place does not.
     time_point = stack.run if stack.run is not None else max(0, round((hours or 0) * 60))
     number = time_point * 1000 + 500 + round(offset or 0)
     attributes = elements(AcquisitionContextSequence=context, InstanceNumber=number)

@@ -19,6 +19,7 @@ _WELL = _word(r"well[ _-]?0*([a-h]{0,2}\d{1,3})")
 _RUN = _word(r"(?:run|frame)[ _-]?(\d{1,6})")
 _PLANE = _word(r"(?:(?<![0-9])|(?=F-))F([+-]?\d{1,3})(?![a-z])")
 _LAST_NUMBER = re.compile(r"(?<!\d)(\d{1,6})$")
+_NUMBERED_EMBRYO = _word(r"(?:well|embryo|emb|dish|slide)[ _-]?\d+$")
 # The names under which STORK and STORK-V are published: embryo and plane; embryo, run and hours.
 _STORK = re.compile(r"(?:[a-z]+_)?(\d{5,})_(0|-?(?:15|30|45|60|75))(?:_.*)?", re.IGNORECASE)
 _STORK_V = re.compile(r"(\d{5,})_(\d{3,4})_(\d{1,3}\.\d)(?:_.*)?")
@@ -58,7 +59,7 @@ def read_name(path: Path, *, numbered: bool = False, planes: bool = True) -> Nam
             plane, folder = _take_plane_folder(folder)
     if not run and plane and not stem and (found := _RUN.fullmatch(folder.name)):
         run, folder = found[1], folder.parent
-    if not run and numbered:
+    if not run and numbered and not _NUMBERED_EMBRYO.search(stem):
         run, stem = _take(_LAST_NUMBER, stem)
     nearby = (stem, folder.name, folder.parent.name)
     slide, well = _first(_SLIDE, nearby).upper(), _first(_WELL, nearby[:2]).upper()

@@ -66,10 +66,10 @@ def read_embryos(
         )
     sources = _sources([files for files, _ in candidates])
     embryos = []
-    for done, (source, (_, build)) in enumerate(zip(sources, candidates, strict=True)):
+    for done, (source, (_, read)) in enumerate(zip(sources, candidates, strict=True)):
         progress("Reading embryos", done, len(candidates))
         try:
-            embryos.append(SourceEmbryo(source, build()))
+            embryos.append(SourceEmbryo(source, read()))
         except EmbryonodeError as error:
             problem(f"{source}: {error}")
     if context.interval_minutes and any(map(_is_untimed, embryos)):
@@ -101,7 +101,7 @@ def _clock(file: ImageFile) -> object:
 
 
 def _own_name(file: ImageFile) -> str:
-    """One that tells a file from the rest of its recording, without the grade it may be named for."""
+    """Sets a file apart from the rest of its recording, and leaves out any grade."""
     naming = file.naming
     run = "" if naming.run is None else f"run {naming.run}"
     plane = "" if naming.focal_offset_um is None else f"F{naming.focal_offset_um:g}"

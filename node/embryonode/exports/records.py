@@ -12,6 +12,7 @@ from embryonode.domain.identifiers import derived_uid
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.context import Context
 from embryonode.exports.sorting import ImageFile, grouped
+from embryonode.exports.text import printable
 from embryonode.intake.timeline import CULTURE_HOURS
 
 _OF_THE_EMBRYO = ("patient_id", "issuer", "cycle", "embryo_id", "inseminated_at", "method")
@@ -38,11 +39,6 @@ def fingerprint(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return ""
-
-
-def printable(text: str) -> str:
-    """A file's name may hold control characters, and bytes that are no text at all."""
-    return "".join(each if each.isprintable() else "?" for each in text)
 
 
 def hours_from_start(

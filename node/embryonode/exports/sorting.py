@@ -86,7 +86,7 @@ def _named_embryo(file: ImageFile) -> Hashable:
 
 def _embryo(file: ImageFile) -> Hashable:
     context, naming = file.context, file.naming
-    if context.embryo_id:
+    if context.embryo_id and context.manifest:
         # A recording keeps to its own files: "embryo 1" is in every dish.
         recording = None if naming.run is None else _named_embryo(file)
         cycle = context.cycle or context.inseminated_at

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import get_frame
-from pydicom.pixels import apply_color_lut, convert_color_space, pixel_array
+from pydicom.pixels.processing import apply_color_lut, convert_color_space
+from pydicom.pixels.utils import pixel_array
 
 from embryonode.imaging.jpeg import decode_jpeg
 from embryonode.imaging.pixels import check_size
@@ -46,7 +47,7 @@ def read_frame(path: Path, index: int) -> NDArray[Any]:
     if header.PhotometricInterpretation == "PALETTE COLOR":
         return apply_color_lut(samples, header)
     if header.PhotometricInterpretation == "MONOCHROME1":
-        return np.invert(samples)
+        return ~samples
     return samples
 
 

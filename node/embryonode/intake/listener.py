@@ -90,7 +90,7 @@ class Listener:
             raise EmbryonodeError(
                 f"Cannot listen for DICOM on {host}:{port}: {error.strerror}."
             ) from error
-        if self._server:
+        if self._server and self._server.socket:
             self._server.socket.listen(128)  # The default backlog of 5 drops a burst of senders.
 
     def stop(self) -> None:

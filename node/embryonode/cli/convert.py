@@ -1,0 +1,86 @@
+"""`embryonode convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from embryonode.cli import options
+from embryonode.cli.bars import progress_bars
+from embryonode.cli.messages import Messages
+from embryonode.errors import EmbryonodeError
+from embryonode.exports.text import printable
+
+
+def convert(
+    paths: options.Paths,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", file_okay=False, help="Write the DICOM files here.")
+    ],
+    patient_id: Annotated[
+        str | None, typer.Option(help="Required, unless the manifest has a patient_id column.")
+    ] = None,
+    issuer: Annotated[str | None, typer.Option(help="Who assigned the patient ID.")] = None,
+    accession: Annotated[str, typer.Option(help="The order's accession number.")] = "",
+    each: options.Each = False,
+    cycle: options.Cycle = None,
+    embryo_id: options.EmbryoId = None,
+    inseminated_at: options.InseminatedAt = None,
+    method: options.Method = None,
+    pixel_size_um: options.PixelSize = None,
+    interval_minutes: options.Interval = None,
+    start_hours: options.StartHours = None,
+    manifest: options.Manifest = None,
+) -> None:
+    """Convert image files to DICOM, without recompressing them."""
+    from embryonode.exports import conversion
+    from embryonode.exports.reading import Context, read_embryos
+
+    context = Context.from_options(
+        patient_id=patient_id,
+        issuer=issuer,
+        cycle=cycle,
+        embryo_id=embryo_id,
+        inseminated_at=inseminated_at,
+        method=method,
+        pixel_size_um=pixel_size_um,
+        interval_minutes=interval_minutes,
+        start_hours=start_hours,
+        manifest=manifest,
+    )
+    if not (context.patient_id or manifest):
+        raise EmbryonodeError("Say whose embryos these are with --patient-id.")
+    if len(accession.encode()) > 16 or "\\" in accession or not accession.isprintable():
+        raise EmbryonodeError("--accession may have 16 characters at most, and no backslash.")
+    messages = Messages()
+    with progress_bars() as progress:
+        embryos = read_embryos(
+            paths,
+            context,
+            each=each,
+            problem=messages.problem,
+            note=messages.note,
+            progress=progress,
+        )
+    conversion.check_whose([embryo.record.specimen for embryo in embryos], context.patient_id)
+    if not embryos:
+        messages.problem("There is nothing to convert.")
+    for embryo in embryos:
+        try:
+            with progress_bars() as progress:
+                written = conversion.convert(
+                    embryo.record,
+                    out,
+                    accession=accession,
+                    problem=messages.problem,
+                    progress=progress,
+                )
+        except EmbryonodeError as error:
+            messages.problem(f"{embryo.source}: {error}")
+        else:
+            name, images = (
+                embryo.record.specimen.identifier,
+                "image" if len(written) == 1 else "images",
+            )
+            print(printable(f"{embryo.source}: wrote {len(written)} {images} of '{name}' to {out}"))
+    messages.finish()

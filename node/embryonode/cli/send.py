@@ -1,0 +1,77 @@
+"""`embryonode send`."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Event
+from typing import Annotated
+
+import typer
+
+from embryonode.cli import options
+from embryonode.cli.bars import progress_bars
+from embryonode.cli.messages import Messages
+from embryonode.errors import EmbryonodeError
+
+_FILES_WORTH_AN_ASSOCIATION = 100
+
+
+def send(
+    paths: options.Paths,
+    host: Annotated[str, typer.Option(help="The PACS or node.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 11112,
+    ae_title: Annotated[
+        str, typer.Option("--ae-title", "--called-ae", help="The receiver's AE title.")
+    ] = "EMBRYONODE",
+    calling_ae: Annotated[str, typer.Option(help="This sender's AE title.")] = "EMBRYONODE_SEND",
+    associations: Annotated[int, typer.Option(min=1, max=16, help="The most to use at once.")] = 4,
+    timeout_seconds: Annotated[float, typer.Option(min=0.1, help="For each answer.")] = 30,
+) -> None:
+    """Send DICOM files to a PACS or a node by C-STORE, as they are."""
+    from embryonode.exports.folders import find_files
+    from embryonode.network import AssociationError, store_files
+
+    messages = Messages()
+    found = find_files(paths, messages.problem, messages.note)
+    files = [file.path for file in found if file.is_dicom and file.path.name.upper() != "DICOMDIR"]
+    if images := [file.path for file in found if not file.is_dicom]:
+        tell = messages.note if files else messages.problem
+        tell(
+            f"Image files such as {images[0]} are not sent. Run `embryonode convert` on them first."
+        )
+    if not files:
+        raise EmbryonodeError("There are no DICOM files to send.")
+    stored: list[Path] = []
+    interrupted = Event()
+
+    def send_share(share: list[Path]) -> None:
+        for outcome in store_files(
+            share,
+            host=host,
+            port=port,
+            called_ae=ae_title,
+            calling_ae=calling_ae,
+            timeout_seconds=timeout_seconds,
+        ):
+            if outcome.problem:
+                messages.problem(f"{outcome.path}: {outcome.problem}.")
+            else:
+                stored.append(outcome.path)
+            progress("Sending", len(stored), len(files))
+            if interrupted.is_set():
+                return
+
+    # An association carries one image at a time, and waits while the receiver stores it.
+    count = min(associations, 1 + len(files) // _FILES_WORTH_AN_ASSOCIATION)
+    with progress_bars() as progress, ThreadPoolExecutor(count) as pool:
+        progress("Sending", 0, len(files))
+        shares = [pool.submit(send_share, files[first::count]) for first in range(count)]
+        try:
+            failures = [error for share in shares if (error := share.exception())]
+        finally:
+            interrupted.set()
+    for failure in {str(error): error for error in failures}.values():
+        if not isinstance(failure, AssociationError):
+            raise failure
+        messages.problem(str(failure))
+    print(f"{ae_title} stored {len(stored)} of {len(files)} files.")
+    messages.finish()

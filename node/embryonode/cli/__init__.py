@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from embryonode.cli import analyze, convert, models, plugins, send, serve, status
+from embryonode.cli import analyze, convert, demo, models, plugins, send, serve, status
 from embryonode.errors import EmbryonodeError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # A traceback with local variables would show patients.
 )
+app.command()(demo.demo)
 app.command()(analyze.analyze)
 app.command()(convert.convert)
 app.command()(send.send)

@@ -8,6 +8,8 @@ from zoneinfo import ZoneInfo
 
 import typer
 
+from embryonode.exports.text import printable
+
 if TYPE_CHECKING:
     from embryonode.store.overview import Overview
 
@@ -32,7 +34,7 @@ def status(
     if as_json:
         print(found.model_dump_json())
         return
-    for line in (*_summary(found), *problems(found, settings.time_zone)):
+    for line in (*_summary(found), *_problems(found, settings.time_zone)):
         print(line)
 
 
@@ -81,12 +83,12 @@ def _summary(found: "Overview") -> Iterator[str]:
     yield f"Deliveries  {counts(found.deliveries)}"
 
 
-def problems(found: "Overview", zone: ZoneInfo) -> Iterator[str]:
+def _problems(found: "Overview", zone: ZoneInfo) -> Iterator[str]:
     def local(time: datetime) -> str:
         return f"{time.astimezone(zone):%Y-%m-%d %H:%M:%S}"
 
     def entry(heading: str, reason: str) -> str:
-        return f"\n{_printable(heading)}\n  {_printable(reason)}"
+        return f"\n{printable(heading)}\n  {printable(reason)}"
 
     for delivery in found.delivery_problems:
         again = delivery.next_attempt_at
@@ -107,8 +109,3 @@ def problems(found: "Overview", zone: ZoneInfo) -> Iterator[str]:
             f"Object from {kept.calling_ae} at {local(kept.received_at)}: {kept.state}", kept.reason
         )
         yield f"  {kept.path}"
-
-
-def _printable(text: str) -> str:
-    """A sender's text must not steer the terminal."""
-    return "".join(each if each.isprintable() else " " for each in text)

@@ -64,6 +64,13 @@ class Reports:
             document = connection.scalar(query.order_by(reports.c.version.desc()).limit(1))
         return self._load(document) if document else None
 
+    def current(self) -> list[Report]:
+        """The latest version of every embryo that has one."""
+        query = sa.select(reports.c.embryo_id).distinct().order_by(reports.c.embryo_id)
+        with self._index.reading() as connection:
+            embryo_ids = connection.scalars(query).all()
+        return [report for report in map(self.latest, embryo_ids) if report]
+
     def _load(self, document: str) -> Report:
         report = Report.model_validate_json(document)
         return report.model_copy(

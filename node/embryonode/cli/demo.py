@@ -1,0 +1,93 @@
+"""`embryonode demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from embryonode.cli import options
+from embryonode.cli.bars import progress_bars
+from embryonode.cli.messages import Messages
+from embryonode.errors import EmbryonodeError
+
+if TYPE_CHECKING:
+    from embryonode.demo.round_trip import RoundTrip
+
+
+def demo(
+    path: Annotated[
+        Path | None, typer.Argument(help="Images to send. Without it, a cohort is simulated.")
+    ] = None,
+    each: options.Each = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", file_okay=False, help="For the reports. Default: a new folder."
+        ),
+    ] = None,
+    pixel_size_um: options.PixelSize = None,
+    interval_minutes: options.Interval = None,
+    start_hours: options.StartHours = None,
+) -> None:
+    """Start a node and a small PACS on this machine, send embryos, and show the results."""
+    import logging
+    import tempfile
+
+    from embryonode import logs
+    from embryonode.demo.cohort import PATIENT, simulated_cohort
+    from embryonode.demo.round_trip import round_trip
+    from embryonode.exports.reading import Context, read_embryos
+    from embryonode.models.downloads import default_models_dir
+    from embryonode.models.install import pull
+
+    logs.configure(logging.ERROR)
+    context = Context.from_options(
+        pixel_size_um=pixel_size_um, interval_minutes=interval_minutes, start_hours=start_hours
+    )
+    messages = Messages()
+    given = []
+    if path:
+        context = context.model_copy(update={"patient_id": PATIENT.id})
+        given = read_embryos(
+            [path], context, each=each, problem=messages.problem, note=messages.note
+        )
+        if not given:
+            raise EmbryonodeError("There is nothing to send.")
+    elif each or context != Context():
+        raise EmbryonodeError("These options describe images of your own. Give their PATH too.")
+    with tempfile.TemporaryDirectory() as scratch, progress_bars() as progress:
+        pull(default_models_dir(), progress=progress)
+        out = out or Path(tempfile.mkdtemp(prefix="embryonode-demo-"))
+        result = round_trip(
+            given or simulated_cohort(Path(scratch) / "incubator", progress),
+            scratch=Path(scratch),
+            out=out,
+            problem=messages.problem,
+            progress=progress,
+        )
+    _show(result, out, messages)
+    messages.finish()
+
+
+def _show(result: "RoundTrip", out: Path, messages: Messages) -> None:
+    from embryonode.cli.tables import print_result
+    from embryonode.demo.round_trip import EXPORT_FOLDER, PACS_FOLDER
+    from embryonode.store.tables import EmbryoState
+
+    for source, report in result.reports:
+        print_result(source, report.analysis, report.rationale, report.specimen)
+    status = result.status
+    if status.embryos[EmbryoState.LIVE]:
+        messages.note("A recording is still live, so its report waits for the next checkpoint.")
+    for embryo in status.embryo_problems:
+        stuck = embryo.state in (EmbryoState.HELD, EmbryoState.FAILED)
+        tell = messages.problem if stuck else messages.note
+        tell(f"{embryo.identifier}: {embryo.state}. {embryo.reason}")
+    for delivery in status.delivery_problems:
+        messages.problem(f"{delivery.identifier} to {delivery.destination}: {delivery.reason}")
+    for kept in status.object_problems:
+        messages.problem(f"An object was {kept.state}. {kept.reason}")
+    print(f"Images received by C-STORE: {status.instances}. Reports issued: {status.reports}.")
+    if status.reports:
+        print(f"Structured Reports that the PACS received: {out / PACS_FOLDER}")
+        print(f"The same, with their FHIR bundles:         {out / EXPORT_FOLDER}")

@@ -1,0 +1,1 @@
+"""The whole round trip on loopback: a sender, the node and a small PACS."""

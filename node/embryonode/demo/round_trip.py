@@ -1,0 +1,123 @@
+"""Sends embryos to a real node by C-STORE, and collects what it reports."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from embryonode.config import Config
+from embryonode.domain.results import Report
+from embryonode.exports.conversion import convert
+from embryonode.exports.reading import SourceEmbryo
+from embryonode.intake.listener import Listener
+from embryonode.network import store_files
+from embryonode.pipeline.node import Node, running_node
+from embryonode.progress import Progress
+from embryonode.store.content import fingerprint_of
+from embryonode.store.overview import Overview, overview
+from embryonode.store.tables import DeliveryState, EmbryoState
+
+LOOPBACK = "127.0.0.1"
+PACS_FOLDER = "pacs"
+EXPORT_FOLDER = "export"
+
+
+@dataclass(frozen=True)
+class RoundTrip:
+    reports: list[tuple[str, Report]]
+    """The newest of each embryo that has one, with where its images came from."""
+    status: Overview
+
+
+def round_trip(
+    embryos: Iterable[SourceEmbryo],
+    *,
+    scratch: Path,
+    out: Path,
+    problem: Callable[[str], None],
+    progress: Progress,
+) -> RoundTrip:
+    sources = {}
+    with _small_pacs(out / PACS_FOLDER) as pacs_port:
+        config = _configuration(scratch / "node", out / EXPORT_FOLDER, pacs_port)
+        progress("Starting the node", 0, 0)
+        with running_node(config) as node:
+            for embryo in embryos:
+                sources[embryo.record.specimen.uid] = embryo.source
+                files = _as_dicom(embryo, scratch / "dicom", problem, progress)
+                _send(files, config, node, problem, progress)
+            status = _when_settled(config, progress)
+            reports = node.store.reports.current()
+    named = [(sources.get(each.specimen.uid, each.specimen.identifier), each) for each in reports]
+    return RoundTrip(named, status)
+
+
+@contextmanager
+def _small_pacs(folder: Path) -> Iterator[int]:
+    def receive(encoded: bytes, calling_ae: str) -> None:
+        (folder / f"{fingerprint_of(encoded)[:16]}.dcm").write_bytes(encoded)
+
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    pacs = Listener("PACS", LOOPBACK, 0, receive)
+    pacs.start()
+    try:
+        yield pacs.port
+    finally:
+        pacs.stop()
+
+
+def _configuration(data_dir: Path, export: Path, pacs_port: int) -> Config:
+    pacs = {"kind": "dicom", "ae_title": "PACS", "host": LOOPBACK, "port": pacs_port}
+    folder = {"kind": "folder", "path": export}
+    return Config.model_validate(
+        {
+            "data_dir": data_dir,
+            "dicom": {"port": 0, "quiet_seconds": 1},
+            "destinations": [
+                {"name": "pacs", "max_attempts": 2, **pacs},
+                {"name": "export", "max_attempts": 2, **folder},
+            ],
+        }
+    )
+
+
+def _as_dicom(
+    embryo: SourceEmbryo, folder: Path, problem: Callable[[str], None], progress: Progress
+) -> list[Path]:
+    planes = [plane for stack in embryo.record.stacks for plane in stack.planes]
+    if planes[0].dicom:
+        return list(dict.fromkeys(plane.path for plane in planes))
+    return convert(embryo.record, folder, problem=problem, progress=progress)
+
+
+def _send(
+    files: list[Path],
+    config: Config,
+    node: Node,
+    problem: Callable[[str], None],
+    progress: Progress,
+) -> None:
+    outcomes = store_files(
+        files,
+        host=LOOPBACK,
+        port=node.port,
+        called_ae=config.dicom.ae_title,
+        calling_ae="INCUBATOR",
+        timeout_seconds=30,
+    )
+    for done, outcome in enumerate(outcomes, start=1):
+        progress("Sending to the node", done, len(files))
+        if outcome.problem:
+            problem(f"{outcome.path}: {outcome.problem}.")
+
+
+def _when_settled(config: Config, progress: Progress) -> Overview:
+    """It ends, since analyses and deliveries are limited in time and in attempts."""
+    while True:
+        status = overview(config.data_dir)
+        waiting, total = status.embryos[EmbryoState.WAITING], sum(status.embryos.values())
+        if not (waiting or status.deliveries[DeliveryState.PENDING]):
+            return status
+        progress("Analysing and reporting", total - waiting, total)
+        time.sleep(0.2)

@@ -1,0 +1,184 @@
+"""Real images go from files through Orthanc to the node, and its results to Orthanc and Medplum."""
+
+import csv
+import json
+import shutil
+import signal
+import site
+import sys
+import sysconfig
+import venv
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import pydicom
+import pytest
+import sqlalchemy as sa
+
+from embryonode.sdk.standard import STAGE
+from embryonode.store.folder import visit
+from embryonode.store.tables import deliveries
+from tests.end_to_end.commands import (
+    EMBRYONODE,
+    PATIENT_ID,
+    chart_versions,
+    charted,
+    destinations,
+    run,
+    serving,
+    value,
+    write_config,
+)
+from tests.peers.validators import dciodvfy, fhir_faults, sr_faults
+from tests.requirements import ROOT, program
+
+STAGES = [choice.value for choice in STAGE.choices]
+SHIFT_HOURS = 8
+
+
+@pytest.fixture(scope="module")
+def truth(data):
+    """AA83-7's published labels. The staging model was trained without this embryo."""
+    with (data / "nantes/frames.csv").open() as file:
+        frames = [row for row in csv.DictReader(file) if row["embryo"] == "AA83-7"]
+    assert frames[-1]["phase"] == "t8"
+    t2 = next(float(row["hours"]) for row in frames if row["phase"] == "t2")
+    return {"start": float(frames[0]["hours"]), "t2": t2, "stage": "8+-cell"}
+
+
+@contextmanager
+def do_the_job(command, folder, data, truth, models_dir, orthanc, medplum, shifts):
+    """Convert, store in Orthanc, forward to the node, check what comes back, and stop."""
+    stack = sorted(data.glob("stork/test/good_*.jpg"))
+    converted = folder / "converted"
+    convert = ("convert", "--out", converted, "--patient-id", PATIENT_ID, "--cycle", "C1")
+    config = write_config(folder, models_dir, *destinations(orthanc, medplum))
+    with serving(config, command) as node:
+        run(*convert, *stack, "--embryo-id", "stork", "--start-hours", 110, program=command)
+        for shift in shifts:
+            run(
+                *(*convert, data / "nantes/sequences/AA83-7", "--embryo-id", f"nantes+{shift}"),
+                *("--start-hours", truth["start"] + shift, "--interval-minutes", 15),
+                program=command,
+            )
+        orthanc.add_modality("EMBRYONODE_SEND")
+        orthanc.add_modality("EMBRYONODE", node.port)
+        run(
+            "send",
+            converted,
+            "--ae-title",
+            "ORTHANC",
+            "--port",
+            orthanc.dicom_port,
+            program=command,
+        )
+        for series in orthanc.http.get("/series").json():
+            orthanc.forward("EMBRYONODE", [series])
+        node.settled()
+
+        status = json.loads(run("status", "--json", "--config", config, program=command))
+        assert status["instances"] == len(stack) + 285 * len(shifts)
+        assert status["embryo_problems"] + status["delivery_problems"] == []
+        assert len(orthanc.instances(Modality="SR")) == 1 + len(shifts)
+        assert len(medplum.search("DiagnosticReport")) == 1 + len(shifts)
+        assert value(charted(medplum, "stork")["stage"][0]).endswith("blastocyst")
+        for shift in shifts:
+            findings = charted(medplum, f"nantes+{shift}")
+            [stage], [t2] = findings["stage"], findings["t2"]
+            assert abs(STAGES.index(value(stage)) - STAGES.index(truth["stage"])) <= 1
+            assert value(t2) == pytest.approx(truth["t2"] + shift, abs=2)
+        yield node
+
+        node.process.send_signal(signal.SIGTERM)
+        assert node.process.wait(30) == 0
+        assert [text for text in (PATIENT_ID, "Traceback", "level=error") if text in node.log] == []
+
+
+def test_results_are_right_valid_and_land_once(tmp_path, data, truth, models_dir, orthanc, medplum):
+    job = (tmp_path, data, truth, models_dir, orthanc, medplum)
+    with do_the_job(EMBRYONODE, *job, shifts=(0, SHIFT_HOURS)) as node:
+        assert "torch" not in Path(f"/proc/{node.process.pid}/maps").read_text()
+
+        # As if the node had crashed before it could record that each report arrived.
+        chart, stored = chart_versions(medplum), set(orthanc.instances())
+        exported = sorted((tmp_path / "out").iterdir())
+        with visit(tmp_path / "var") as store, store.index.writing() as connection:
+            connection.execute(sa.update(deliveries).values(state="failed"))
+        assert "deliveries 9" in run("retry", "--config", tmp_path / "node.toml")
+        assert node.settled().deliveries["delivered"] == 9
+        assert (chart_versions(medplum), set(orthanc.instances())) == (chart, stored)
+        assert sorted((tmp_path / "out").iterdir()) == exported
+
+        # A PACS that forwards everything sends the images again, and our own reports too.
+        before = node.status()
+        orthanc.forward("EMBRYONODE", orthanc.instances(SeriesDescription="stork"))
+        orthanc.forward("EMBRYONODE", orthanc.instances(Modality="SR"))
+        assert node.status() == before
+
+    reports = []
+    for instance in orthanc.instances(Modality="SR"):
+        reports.append(tmp_path / f"{instance}.dcm")
+        reports[-1].write_bytes(orthanc.fetch(instance))
+    images = sorted((tmp_path / "converted").iterdir())
+    studies = {pydicom.dcmread(path).StudyInstanceUID for path in images}
+    assert {pydicom.dcmread(path).StudyInstanceUID for path in reports} == studies
+    bundles = [json.loads(path.read_text()) for path in tmp_path.glob("out/*.fhir.json")]
+    with ThreadPoolExecutor(2) as pool:
+        faults_of_reports = pool.submit(sr_faults, *reports)
+        assert [fault for faults in pool.map(dciodvfy, images) for fault in faults] == []
+        assert faults_of_reports.result() == []
+    assert [fhir_faults(bundle, medplum) for bundle in bundles] == [[], [], []]
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as a commit, so that what is installed is what is being tested."""
+    git, copy = program("git", "git"), tmp_path_factory.mktemp("repository")
+    listed = run(
+        "ls-files", "-z", "--cached", "--others", "--exclude-standard", program=git, cwd=ROOT
+    )
+    for name in filter(None, listed.split("\0")):
+        if (ROOT / name).exists():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name, follow_symlinks=False)
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    for words in (["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "-m", "Test"]):
+        run(*words, program=git, cwd=copy)
+    return copy
+
+
+def wheel(repository, folder):
+    """Built from the source distribution, as a release is."""
+    run("-m", "build", "--no-isolation", "--outdir", folder, repository, program=sys.executable)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(repository, folder):
+    return f"git+{repository.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_the_same_job_runs_from_an_install_outside_the_checkout(
+    source, repository, tmp_path, data, truth, models_dir, orthanc, medplum
+):
+    prefix = tmp_path / "venv"
+    venv.create(prefix, symlinks=True)
+    python = prefix / "bin/python"
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": prefix}))
+    # This lends the dependencies but not the checkout: .pth files in a lent folder are not read.
+    (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+    offline = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed")
+    run("-m", "pip", "install", *offline, source(repository, tmp_path / "dist"), program=python)
+    where = (
+        "import embryonode, embryonode_plugins, importlib.metadata as m, sys; "
+        "print(*embryonode.__path__, *embryonode_plugins.__path__, "
+        "m.distribution('embryonode').locate_file('x'), sep='\\n'); "
+        f"assert {str(ROOT / 'node')!r} not in sys.path"
+    )
+    found = run("-c", where, program=python, cwd=tmp_path).splitlines()
+    assert [Path(path).parent for path in found] == [packages] * 3
+
+    job = (tmp_path, data, truth, models_dir, orthanc, medplum)
+    with do_the_job(prefix / "bin/embryonode", *job, shifts=(0,)) as node:
+        assert node.status().deliveries["delivered"] == 6

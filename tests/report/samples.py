@@ -32,7 +32,7 @@ INSEMINATED_AT = datetime(2025, 3, 3, 12, 0, tzinfo=ZoneInfo("Europe/Paris"))
 PATIENT = Patient(
     id="MRN-4711", issuer="CLINIC", name="Müller^Zoë", birth_date=date(1988, 4, 12), sex="F"
 )
-PATIENT_SYSTEM = "urn:oid:2.25.4711"
+PATIENT_SYSTEM = "urn:oid:2.25.42"
 STUDY = Study(uid="2.25.100", id="S1", accession="A-1", date="20250303", time="120000")
 MODEL = ModelIdentity(name="staging-head", version="3", sha256="ab" * 32)
 STAGING = PluginRun(name="staging", version="0.1.0", models=(MODEL,))

@@ -32,7 +32,11 @@ class DicomDestination:
                     timeout_seconds=settings.timeout_seconds / _WAITS,
                 )
         except AssociationError as error:
-            raise (RefusedError if error.permanent else TransientError)(str(error)) from error
+            if error.permanent:
+                raise RefusedError(str(error)) from error
+            # Orthanc accepts the association of a sender that may not store, and then hangs up.
+            hint = f"If it is running, check that it lets {self._calling_ae} store."
+            raise TransientError(f"{error} {hint}") from error
         except OSError as error:
             raise TransientError(f"Cannot prepare the report for sending: {error}.") from error
         if stored.problem:

@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode
 
 import httpx
 
-from embryonode.delivery.outcomes import RefusedError, TransientError
+from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.report.fhir_addresses import Json, identifier_values, search_token
 from embryonode.report.wording import printable
 
@@ -57,6 +57,8 @@ class FhirServer:
         if resource_type == "Patient" and answer.get("resourceType") != "Bundle":
             answer = {}  # A server's explanation tends to repeat the query.
         found = _expect("Bundle", status, answer, f"the search for a {resource_type}")
+        if any(link.get("relation") == "next" for link in found.get("link", [])):
+            raise HeldError(f"The search for one {resource_type} found more than a page of them.")
         resources = (entry.get("resource", {}) for entry in found.get("entry", []))
         # A lenient server may ignore the parameter, or match without regard to case.
         return [

@@ -3,8 +3,8 @@
 import json
 import os
 import re
-import tempfile
 from pathlib import Path
+from uuid import uuid4
 
 from embryonode.delivery.outcomes import TransientError
 from embryonode.delivery.settings import FolderSettings
@@ -24,6 +24,7 @@ class FolderDestination:
         transaction = json.dumps(bundle(report, patient_system=system), indent=2) + "\n"
         stem = _file_stem(report)
         try:
+            # The folder guards the files, so that one made beforehand can be shared with a reader.
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             _write(folder / f"{stem}.dcm", encode(report))
             _write(folder / f"{stem}.fhir.json", transaction.encode())
@@ -41,15 +42,15 @@ def _file_stem(report: Report) -> str:
 
 def _write(path: Path, content: bytes) -> None:
     """A program that watches the folder sees the whole file or none, even after a power cut."""
-    descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".partial")
+    partial = path.with_name(f".{uuid4().hex}.partial")
     try:
-        with os.fdopen(descriptor, "wb") as file:
+        with partial.open("xb") as file:
             file.write(content)
             file.flush()
-            os.fsync(descriptor)
-        Path(partial).replace(path)
+            os.fsync(file.fileno())
+        partial.replace(path)
     finally:
-        Path(partial).unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)

@@ -1,20 +1,40 @@
 """The `[[destinations]]` tables of the configuration."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, HttpUrl, field_validator, model_validator
+from pydantic import AfterValidator, Field, HttpUrl, field_validator, model_validator
 
 from embryonode.sdk import Frozen
 
-IdentifierSystem = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9+.-]*:\S+$")]
+
+def _matching(pattern: str, rule: str) -> AfterValidator:
+    """Like pydantic's `pattern`, but its error states the rule in words."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(rule)
+        return text
+
+    return AfterValidator(check)
+
+
+Name = Annotated[
+    str, _matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", "use 1 to 64 letters, digits, _ . and -")
+]
+# PS3.5 table 6.2-1.
+AeTitle = Annotated[
+    str,
+    _matching(r"[!-\[\]-~][ -\[\]-~]{0,15}", "an AE title is 1 to 16 ASCII characters, without \\"),
+]
+IdentifierSystem = Annotated[
+    str, _matching(r"[A-Za-z][A-Za-z0-9+.-]*:\S+", "a system is a URI, such as urn:oid:2.25.1")
+]
 
 
 class _Destination(Frozen):
-    name: str = Field(
-        pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$",
-        description="What `status` and the log call this destination.",
-    )
+    name: Name = Field(description="What `status` and the log call this destination.")
     timeout_seconds: float = Field(
         default=30, gt=0, le=3600, description="How long one attempt may take."
     )
@@ -30,10 +50,7 @@ class _Destination(Frozen):
 
 class DicomSettings(_Destination):
     kind: Literal["dicom"] = Field(description="The Structured Report, by C-STORE.")
-    # PS3.5 table 6.2-1: 16 characters of ASCII without a backslash, and not only spaces.
-    ae_title: str = Field(
-        pattern=r"^[!-\[\]-~][ -\[\]-~]{0,15}$", description="The called AE title."
-    )
+    ae_title: AeTitle = Field(description="The called AE title.")
     host: str = Field(min_length=1, description="The host name or address of the PACS.")
     port: int = Field(ge=1, le=65535, description="Its DICOM port.")
 

@@ -27,15 +27,15 @@ class Composer:
         cited: list[Passage] = []
         withheld = defaultdict(list)
         for finding in analysis.findings:
-            definition = analysis.definition(finding)
             if finding.withheld:
-                withheld[finding.withheld].append(definition.meaning)
+                withheld[finding.withheld].append(finding.code)
                 continue
             passages = [each for each in self._passages(analysis, finding) if each not in cited]
             cited += passages
-            lines.append(" ".join([wording.statement(finding, definition), *map(_cite, passages)]))
-        for reason, meanings in withheld.items():
-            lines.append(wording.sentence(f"{', '.join(meanings)}: withheld: {reason}"))
+            statement = wording.statement(finding, analysis.definition(finding))
+            lines.append(" ".join([statement, *map(_cite, passages)]))
+        for reason, codes in withheld.items():
+            lines.append(wording.sentence(f"Withheld ({', '.join(codes)}): {reason}"))
         if not analysis.findings:
             lines.append("Nothing was measured.")
         citations = dict.fromkeys(passage.citation for passage in cited)

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import Any
 from uuid import uuid4
 
 import chromadb
+import numpy as np
 from chromadb.config import Settings
 
 from embryonode.rationale.corpus import Passage
@@ -31,16 +33,16 @@ class Retriever:
         )
         self._collection.add(
             ids=[str(index) for index in range(len(passages))],
-            embeddings=[embed(passage.text) for passage in passages],
+            embeddings=np.stack([embed(passage.text) for passage in passages]),
             metadatas=[{"about": list(passage.about)} for passage in passages],
         )
         self.nearest = lru_cache(maxsize=1024)(self._nearest)
 
     def _nearest(self, query: str, topics: tuple[str, ...]) -> tuple[Passage, ...]:
         """Passages about any of the topics, the nearest to the query first."""
-        filters: list[chromadb.Where] = [{"about": {"$contains": topic}} for topic in topics]
+        filters: list[Any] = [{"about": {"$contains": topic}} for topic in topics]
         found = self._collection.query(
-            query_embeddings=[self._embed(query)],
+            query_embeddings=self._embed(query),
             n_results=CANDIDATES,
             where={"$or": filters} if len(filters) > 1 else filters[0],
             include=[],

@@ -12,12 +12,11 @@ from embryonode.report.versions import author_of, key_images, node_of
 from embryonode.sdk import Finding, FindingDefinition
 from embryonode.sdk.findings import Value
 
-_DEVICE = Code("121007", "DCM", "Device")
-_SPECIMEN = Code("121027", "DCM", "Specimen")
+_DEVICE = sr.CodedConcept("121007", "DCM", "Device")
+_SPECIMEN = sr.CodedConcept("121027", "DCM", "Specimen")
 _COMMENT = Code("121106", "DCM", "Comment")
 _VALUE_UNKNOWN = Code("114010", "DCM", "Value unknown")
-_EMBRYO = Code("C28147", "NCIt", "Embryo")
-_LIGHT_MICROSCOPY = Code("104157003", "SCT", "Light microscopy")
+_IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")  # CID 100 has no microscopy.
 _CONTAINS = sr.RelationshipTypeValues.CONTAINS
 
 
@@ -25,7 +24,7 @@ def measurement_report(report: Report) -> sr.MeasurementReport:
     groups = [_finding_group(report, finding) for finding in report.analysis.findings]
     return sr.MeasurementReport(
         observation_context=_context(report),
-        procedure_reported=_LIGHT_MICROSCOPY,
+        procedure_reported=_IMAGING_PROCEDURE,
         imaging_measurements=[_summary_group(report), *groups],
     )
 
@@ -33,11 +32,11 @@ def measurement_report(report: Report) -> sr.MeasurementReport:
 def _context(report: Report) -> sr.ObservationContext:
     node, specimen = node_of(report), report.specimen
     device = sr.DeviceObserverIdentifyingAttributes(uid=device_uid(node), name=node.name)
+    # No specimen type is given, since CID 8103 has none for an embryo.
     embryo = sr.SubjectContextSpecimen(
         uid=specimen.uid,
         identifier=wording.printable(specimen.identifier) or None,
         container_identifier=wording.printable(specimen.container) or None,
-        specimen_type=_EMBRYO,
     )
     return sr.ObservationContext(
         observer_device_context=sr.ObserverContext(_DEVICE, device),

@@ -8,6 +8,7 @@ from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
 from pydicom.sr.coding import Code
 from pydicom.uid import Comprehensive3DSRStorage
+from pydicom.valuerep import DA, TM
 
 from embryonode.domain.embryo import Patient, Study
 from embryonode.domain.results import PluginRun, Predecessor, Report
@@ -22,7 +23,7 @@ _PROCESSING_EQUIPMENT = Code("109102", "DCM", "Processing Equipment")
 
 def encode(report: Report) -> bytes:
     """A Part 10 file. The same report always gives the same bytes."""
-    study, specimen = study_of(report), report.specimen
+    study, specimen, earlier = study_of(report), report.specimen, report.predecessor
     sources = _sources(report)
     kind = "Simulated embryo" if specimen.simulated else "Embryo"
     document = sr.Comprehensive3DSR(
@@ -37,7 +38,7 @@ def encode(report: Report) -> bytes:
         manufacturer="embryonode",
         manufacturer_model_name="embryonode",
         software_versions=report.node_version,
-        previous_versions=report.predecessor and [_predecessor(report, report.predecessor)],
+        previous_versions=[_predecessor(report, earlier)] if earlier else None,
         coding_schemes=[_coding_scheme()],
         specific_character_set="ISO_IR 192",
     )
@@ -45,8 +46,8 @@ def encode(report: Report) -> bytes:
         del document.CurrentRequestedProcedureEvidenceSequence
     # highdicom reads the clock for these, and lists itself as equipment with the time of day.
     # No Timezone Offset From UTC is written, as it would also claim the sender's Study Time.
-    document.ContentDate = document.InstanceCreationDate = f"{report.issued_at:%Y%m%d}"
-    document.ContentTime = document.InstanceCreationTime = f"{report.issued_at:%H%M%S}"
+    document.ContentDate = document.InstanceCreationDate = DA(f"{report.issued_at:%Y%m%d}")
+    document.ContentTime = document.InstanceCreationTime = TM(f"{report.issued_at:%H%M%S}")
     document.ObservationDateTime = f"{report.issued_at:%Y%m%d%H%M%S%z}"
     del document.ContributingEquipmentSequence
     if report.analysis.plugins:
@@ -112,7 +113,7 @@ def _predecessor(report: Report, predecessor: Predecessor) -> Dataset:
     return _instance(predecessor.study_uid, series_uid, Comprehensive3DSRStorage, predecessor.uid)
 
 
-def _equipment(run: PluginRun) -> Dataset:
+def _equipment(run: PluginRun) -> ContributingEquipment:
     """IHE AI Results lists each algorithm as contributing equipment, with a Device UID."""
     equipment = ContributingEquipment(
         manufacturer=_long_string(run.name),

@@ -13,7 +13,9 @@ _UNIT_SYMBOLS = {"1": "", "um": "µm", "um2": "µm²"}
 
 
 def number(value: float) -> str:
-    """Three significant digits below 10, and one decimal place from there on."""
+    """Three significant digits below 10, one decimal place below 1,000, and none above."""
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
     return f"{value:.3g}" if abs(value) < 10 else f"{value:.1f}".removesuffix(".0")
 
 

@@ -1,0 +1,78 @@
+import socket
+
+import pytest
+from pydicom.uid import BasicTextSRStorage, Comprehensive3DSRStorage
+from pynetdicom import AE, evt
+
+from embryonode.delivery.destinations import open_destination
+from embryonode.delivery.outcomes import RefusedError, TransientError
+from embryonode.delivery.settings import DicomSettings
+from tests.peers.orthanc import running_orthanc
+from tests.report.samples import STUDY, report_of
+
+
+@pytest.fixture(scope="module")
+def orthanc(tmp_path_factory):
+    with running_orthanc(tmp_path_factory.mktemp("orthanc")) as orthanc:
+        orthanc.add_modality("NODE")
+        yield orthanc
+
+
+@pytest.fixture
+def pacs():
+    """Starts a PACS that takes one SOP class and always gives one status. Returns its port."""
+    ae = AE("ORTHANC")
+
+    def start(status, sop_class=Comprehensive3DSRStorage):
+        ae.add_supported_context(sop_class)
+        handlers = [(evt.EVT_C_STORE, lambda _: status)]
+        return ae.start_server(("127.0.0.1", 0), False, evt_handlers=handlers).server_address[1]
+
+    yield start
+    ae.shutdown()
+
+
+def deliver(port, report, *, calling_ae="NODE", **settings):
+    known = {"name": "pacs", "kind": "dicom", "ae_title": "ORTHANC", "host": "127.0.0.1"}
+    destination = open_destination(
+        DicomSettings(port=port, **known | settings), calling_ae=calling_ae
+    )
+    destination.deliver(report)
+
+
+def test_each_version_is_in_the_study_once_however_often_it_is_sent(orthanc):
+    first = report_of()
+    second = report_of(after=first)
+    for report in (first, first, second, first):
+        deliver(orthanc.dicom_port, report)
+    stored = [orthanc.dataset(each) for each in orthanc.instances(StudyInstanceUID=STUDY.uid)]
+    assert sorted(each.SOPInstanceUID for each in stored) == sorted([first.uid, second.uid])
+    assert stored[0].PatientName == "Müller^Zoë"
+
+
+def test_a_wrong_ae_title_is_named_as_the_likely_cause(orthanc):
+    with pytest.raises(RefusedError, match="AE titles"):
+        deliver(orthanc.dicom_port, report_of(), ae_title="OTHER")
+    with pytest.raises(TransientError, match="lets STRANGER store"):
+        deliver(orthanc.dicom_port, report_of(), calling_ae="STRANGER")
+
+
+@pytest.mark.parametrize(("status", "outcome"), [(0xA700, TransientError), (0xC000, RefusedError)])
+def test_only_a_lack_of_resources_is_worth_a_retry(pacs, status, outcome):
+    with pytest.raises(outcome, match=f"{status:04X}"):
+        deliver(pacs(status), report_of())
+
+
+def test_a_pacs_without_the_sr_class_refuses(pacs):
+    with pytest.raises(RefusedError, match="Comprehensive 3D SR"):
+        deliver(pacs(0, BasicTextSRStorage), report_of())
+
+
+@pytest.mark.parametrize("listens", [False, True])
+def test_a_pacs_that_is_down_or_silent_is_tried_again(listens):
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if listens:
+            server.listen()
+        with pytest.raises(TransientError, match="does not answer"):
+            deliver(server.getsockname()[1], report_of(), timeout_seconds=0.8)

@@ -1,0 +1,42 @@
+import json
+import stat
+
+import pytest
+from pydicom import dcmread
+
+from embryonode.delivery.destinations import open_destination
+from embryonode.delivery.outcomes import TransientError
+from embryonode.delivery.settings import FolderSettings
+from tests.report.samples import PATIENT_SYSTEM, report_of
+
+
+def deliver(path, *reports):
+    issuers = {"CLINIC": PATIENT_SYSTEM}
+    settings = FolderSettings(name="export", kind="folder", path=path, issuers=issuers)
+    for report in reports:
+        open_destination(settings, calling_ae="NODE").deliver(report)
+
+
+def test_each_version_is_two_files_that_sort_in_order(tmp_path):
+    first = report_of()
+    second = report_of(after=first)
+    deliver(out := tmp_path / "out", second, first, first)
+    documents, bundles = sorted(out.glob("*.dcm")), sorted(out.glob("*.fhir.json"))
+    assert [dcmread(path).SOPInstanceUID for path in documents] == [first.uid, second.uid]
+    assert len(list(out.iterdir())) == 4
+    subject = json.loads(bundles[0].read_bytes())["entry"][0]["resource"]["subject"]
+    assert subject["reference"].startswith("Patient?identifier=")
+    assert stat.S_IMODE(out.stat().st_mode) == 0o700
+
+
+def test_an_embryos_name_neither_leaves_the_folder_nor_clashes(tmp_path):
+    reports = [report_of(identifier="../E 3/é", uid=uid) for uid in ("2.25.1", "2.25.2")]
+    deliver(out := tmp_path / "out", *reports)
+    assert list(tmp_path.iterdir()) == [out]
+    assert len(list(out.glob("E-3-*"))) == 4
+
+
+def test_a_folder_that_cannot_be_written_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(TransientError, match="file/out: Not a directory"):
+        deliver(tmp_path / "file/out", report_of())

@@ -1,10 +1,15 @@
 """DICOM networking that the listener and the senders share."""
 
 import socket
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
+from typing import NamedTuple
 
 from pydicom import dcmread
 from pydicom.errors import InvalidDicomError
@@ -18,6 +23,7 @@ from embryonode.errors import EmbryonodeError
 
 PDU_BYTES = 1 << 20
 _LITTLE_ENDIAN = [ExplicitVRLittleEndian, ImplicitVRLittleEndian]
+_FILES_WORTH_AN_ASSOCIATION = 100
 _MAX_CONTEXTS = 128  # PS3.8 section 9.3.2.2
 
 # pynetdicom has only process-wide switches for these. Its log handlers format every PDU even when
@@ -49,6 +55,26 @@ class Stored:
     def worth_retrying(self) -> bool:
         """Only "out of resources" passes by itself (PS3.4 table B.2-1)."""
         return self.status is not None and self.status >> 8 == 0xA7
+
+
+class _File(NamedTuple):
+    path: Path
+    sop_class: UID
+    syntax: UID
+
+    @property
+    def possible_syntaxes(self) -> Sequence[UID]:
+        """Those it can be sent in without touching its pixels."""
+        return _LITTLE_ENDIAN if self.syntax in _LITTLE_ENDIAN else [self.syntax]
+
+
+class _Peer(NamedTuple):
+    host: str
+    port: int
+    ae_title: str
+
+    def __str__(self) -> str:
+        return f"{self.ae_title} at {self.host}:{self.port}"
 
 
 def tuned_ae(ae_title: str, timeout_seconds: float) -> AE:
@@ -99,61 +125,69 @@ def store_files(
     called_ae: str,
     calling_ae: str,
     timeout_seconds: float,
-) -> Iterator[Stored]:
-    """Send Part 10 files over one association, yielding what became of each as it goes.
+    associations: int = 1,
+) -> Generator[Stored, None, None]:
+    """Send Part 10 files, yielding what became of each as it goes.
 
     A file that fails does not stop the others. Raises `AssociationError` where the peer does.
+    An association idles while the peer writes a file, so several are quicker for many files.
     """
-    kinds: dict[Path, tuple[UID, UID]] = {}
+    waiting: deque[_File] = deque()
     for path in paths:
         try:
             meta = read_file_meta_info(path)
-            kinds[path] = (meta.MediaStorageSOPClassUID, meta.TransferSyntaxUID)
+            waiting.append(_File(path, meta.MediaStorageSOPClassUID, meta.TransferSyntaxUID))
         except (OSError, InvalidDicomError, AttributeError) as error:
             reason = error.strerror if isinstance(error, OSError) else "it is not a DICOM file"
             yield Stored(path, problem=reason)
-    if not kinds:
+    if not waiting:
         return
-    peer = f"{called_ae} at {host}:{port}"
-    ae = tuned_ae(calling_ae, timeout_seconds)
-    association = _associate(ae, set(kinds.values()), host, port, called_ae, peer)
-    try:
-        accepted = {
-            (context.abstract_syntax, context.transfer_syntax[0])
-            for context in association.accepted_contexts
-        }
-        for path, (sop_class, syntax) in kinds.items():
-            if (sop_class, syntax) in accepted:
-                yield _store(association, path, peer, as_it_is=True)
-            elif syntax in _LITTLE_ENDIAN and any(
-                (sop_class, s) in accepted for s in _LITTLE_ENDIAN
-            ):
-                yield _store(association, path, peer, as_it_is=False)
-            else:
-                problem = f"{peer} does not accept {sop_class.name} as {syntax.name}"
-                yield Stored(path, problem=problem)
-    finally:
-        association.release()
+    peer = _Peer(host, port, called_ae)
+    associate = partial(_associate, tuned_ae(calling_ae, timeout_seconds), peer, _proposal(waiting))
+    outcomes: SimpleQueue[Stored | None] = SimpleQueue()
+
+    def send(association: Association | None) -> None:
+        try:
+            with suppress(AssociationError):  # The peer may take fewer than were asked for.
+                association = association or associate()
+            while association and (file := _next(waiting)):
+                outcomes.put(_store(association, file, peer))
+        finally:
+            outcomes.put(None)
+            if association:
+                association.release()
+
+    extra = min(associations - 1, len(waiting) // _FILES_WORTH_AN_ASSOCIATION)
+    with ThreadPoolExecutor(1 + extra) as pool:
+        senders = [pool.submit(send, each) for each in (associate(), *[None] * extra)]
+        try:
+            for _ in senders:
+                yield from iter(outcomes.get, None)
+        finally:
+            waiting.clear()  # An interrupted caller waits only for the files in flight.
+    for sender in senders:
+        sender.result()
 
 
-def _associate(
-    ae: AE, kinds: set[tuple[UID, UID]], host: str, port: int, called_ae: str, peer: str
-) -> Association:
-    # A context for each syntax, so that the peer cannot choose one that the file is not in.
-    proposed = kinds | {
-        (sop_class, other)
-        for sop_class, syntax in kinds
-        if syntax in _LITTLE_ENDIAN
-        for other in _LITTLE_ENDIAN
-    }
-    if len(proposed) > _MAX_CONTEXTS:
-        raise EmbryonodeError(
-            "The files are of too many kinds to send at once. Send them in parts."
-        )
+def _next(waiting: deque[_File]) -> _File | None:
+    with suppress(IndexError):
+        return waiting.popleft()
+    return None
+
+
+def _proposal(files: Iterable[_File]) -> list[tuple[UID, UID]]:
+    """A context for each syntax, so that the peer cannot choose one that a file is not in."""
+    kinds = {(file.sop_class, syntax) for file in files for syntax in file.possible_syntaxes}
+    if len(kinds) > _MAX_CONTEXTS:
+        raise EmbryonodeError("The files are of too many kinds to send at once. Send fewer.")
+    return sorted(kinds)
+
+
+def _associate(ae: AE, peer: _Peer, proposal: list[tuple[UID, UID]]) -> Association:
     try:
-        contexts = [build_context(*kind) for kind in sorted(proposed)]
+        contexts = [build_context(*kind) for kind in proposal]
         association = ae.associate(
-            host, port, contexts, called_ae, PDU_BYTES, evt_handlers=TCP_HANDLERS
+            peer.host, peer.port, contexts, peer.ae_title, PDU_BYTES, evt_handlers=TCP_HANDLERS
         )
     except (OSError, ValueError) as error:
         permanent = isinstance(error, ValueError)
@@ -169,13 +203,33 @@ def _associate(
         raise AssociationError(
             f"{peer} does not answer. Check the host and port, and that it is up."
         )
+    _keep_answers_for_the_sender(association)
     return association
 
 
-def _store(association: Association, path: Path, peer: str, *, as_it_is: bool) -> Stored:
+def _keep_answers_for_the_sender(association: Association) -> None:
+    """pynetdicom's reactor polls the queue on which `send_c_store` waits for its answer.
+
+    It is meant to pause meanwhile, but on a busy machine it slips through once in a few thousand
+    files and discards the answer. A sender serves no requests, so the poll may come back empty.
+    """
+    take = association.dimse.get_msg
+    association.dimse.get_msg = lambda block=False: take(True) if block else (None, None)  # type: ignore[method-assign]
+
+
+def _store(association: Association, file: _File, peer: _Peer) -> Stored:
+    path = file.path
+    accepted = {
+        context.transfer_syntax[0]
+        for context in association.accepted_contexts
+        if context.abstract_syntax == file.sop_class
+    }
+    if accepted.isdisjoint(file.possible_syntaxes):
+        kind = f"{file.sop_class.name} as {file.syntax.name}"
+        return Stored(path, problem=f"{peer} does not accept {kind}")
     lost = AssociationError(f"{peer} stopped answering before it confirmed {path.name}.")
     try:
-        answer = association.send_c_store(path if as_it_is else dcmread(path))
+        answer = association.send_c_store(path if file.syntax in accepted else dcmread(path))
     except RuntimeError as error:
         raise lost from error
     except (OSError, ValueError, AttributeError) as error:

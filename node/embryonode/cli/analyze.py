@@ -108,6 +108,8 @@ def _analyse_all(
                 print_result(embryo.source, analysis, rationale, record.specimen)
             if len(analysis.skipped) >= sum(len(stack.planes) for stack in record.stacks):
                 messages.problem(f"{embryo.source}: {analysis.skipped[0].reason}")
+            elif not analysis.findings:
+                messages.problem(f"{embryo.source}: no plugin gave a finding.")
             if out:
                 stem = file_stem(record.specimen)
                 stem += f"_{number}" if stem in stems else ""  # Copies of one embryo's files.
@@ -124,7 +126,7 @@ def _write_report(
     """Only what the node would send: a patient's DICOM that shows an embryo."""
     if not (record.stacks[-1].central_plane.dicom and record.specimen.patient):
         return
-    if analysis.shows_no_embryo:
+    if analysis.shows_no_embryo or not analysis.findings:
         return
     from embryonode.report.fhir_bundle import bundle
     from embryonode.report.structured_report import encode

@@ -10,7 +10,7 @@ def _context(help_text: str, metavar: str | None = None) -> Any:
     return typer.Option(help=help_text, metavar=metavar, rich_help_panel="Context, all optional")
 
 
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")]
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH", help="Files or folders.")]
 Each = Annotated[bool, typer.Option("--each", help="Treat every file as its own embryo.")]
 Cycle = Annotated[str | None, _context("The treatment cycle.")]
 EmbryoId = Annotated[str | None, _context("The laboratory's name for the embryo.")]

@@ -1,8 +1,6 @@
 """`embryonode send`."""
 
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from threading import Event
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -11,8 +9,6 @@ from embryonode.cli import options
 from embryonode.cli.bars import progress_bars
 from embryonode.cli.messages import Messages
 from embryonode.errors import EmbryonodeError
-
-_FILES_WORTH_AN_ASSOCIATION = 100
 
 
 def send(
@@ -40,38 +36,26 @@ def send(
         )
     if not files:
         raise EmbryonodeError("There are no DICOM files to send.")
-    stored: list[Path] = []
-    interrupted = Event()
-
-    def send_share(share: list[Path]) -> None:
-        for outcome in store_files(
-            share,
-            host=host,
-            port=port,
-            called_ae=ae_title,
-            calling_ae=calling_ae,
-            timeout_seconds=timeout_seconds,
-        ):
-            if outcome.problem:
-                messages.problem(f"{outcome.path}: {outcome.problem}.")
-            else:
-                stored.append(outcome.path)
-            progress("Sending", len(stored), len(files))
-            if interrupted.is_set():
-                return
-
-    # An association carries one image at a time, and waits while the receiver stores it.
-    count = min(associations, 1 + len(files) // _FILES_WORTH_AN_ASSOCIATION)
-    with progress_bars() as progress, ThreadPoolExecutor(count) as pool:
-        progress("Sending", 0, len(files))
-        shares = [pool.submit(send_share, files[first::count]) for first in range(count)]
-        try:
-            failures = [error for share in shares if (error := share.exception())]
-        finally:
-            interrupted.set()
-    for failure in {str(error): error for error in failures}.values():
-        if not isinstance(failure, AssociationError):
-            raise failure
-        messages.problem(str(failure))
-    print(f"{ae_title} stored {len(stored)} of {len(files)} files.")
+    outcomes = store_files(
+        files,
+        host=host,
+        port=port,
+        called_ae=ae_title,
+        calling_ae=calling_ae,
+        timeout_seconds=timeout_seconds,
+        associations=associations,
+    )
+    stored = 0
+    try:
+        with closing(outcomes), progress_bars() as progress:
+            progress("Sending", 0, len(files))
+            for outcome in outcomes:
+                if outcome.problem:
+                    messages.problem(f"{outcome.path}: {outcome.problem}.")
+                else:
+                    stored += 1
+                progress("Sending", stored, len(files))
+    except AssociationError as error:
+        messages.problem(str(error))
+    print(f"{ae_title} stored {stored} of {len(files)} files.")
     messages.finish()

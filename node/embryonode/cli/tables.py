@@ -11,10 +11,7 @@ from embryonode.exports.text import printable
 from embryonode.report import wording
 
 
-def print_result(
-    source: str, analysis: Analysis, rationale: Rationale, specimen: Specimen | None = None
-) -> None:
-    """With `specimen`, simulated images are said to be so."""
+def print_result(source: str, analysis: Analysis, rationale: Rationale, specimen: Specimen) -> None:
     table = Table("Finding", "Result", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     withheld: dict[str, list[str]] = {}
     for finding in analysis.findings:
@@ -37,8 +34,7 @@ def print_result(
     console.print()
     for paragraph in rationale.text.splitlines():
         console.print(_text(paragraph))
-    notices = wording.notices(specimen) if specimen else [wording.NOT_REVIEWED]
-    for line in (*wording.references(rationale), *notices):
+    for line in (*wording.references(rationale), *wording.notices(specimen)):
         console.print(_text(line, "dim"))
     console.print()
 

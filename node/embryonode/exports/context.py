@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Self
+from unicodedata import normalize
 
 from dateutil import parser, tz
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, ValidationError
@@ -24,6 +25,8 @@ def _moment(value: object) -> object:
         return value
     if not (re.search(r"\d{4}", value) and re.search(r"\d:\d\d|\dT\d{4}|^\d{12,14}$", value)):
         raise ValueError("it needs a four-digit year and a time of day, as in 2026-03-01 14:30")
+    # dateutil reads UTC+1 as POSIX does: an hour behind.
+    value = re.sub(r"(?i)(UTC|GMT)\s*(?=[+-])", "", value)
     if value[:4].isdigit():
         orders = [False]
     else:  # 01.03.2026 is the first of March everywhere; 01/03/2026 is not.
@@ -48,12 +51,14 @@ def _moment(value: object) -> object:
 
 
 def _zone(name: str | None, offset_seconds: int | None) -> int | None:
-    if name and (offset_seconds is None or (offset_seconds and name in ("UTC", "GMT"))):
+    if name and offset_seconds is None:
         raise ValueError("give its zone as an offset from UTC, as in +01:00")
     return offset_seconds
 
 
 def _dicom_text(text: str) -> str:
+    """Text that looks the same is the same: it decides which files are one embryo."""
+    text = normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
     if "\\" in text or not text.isprintable():
         raise ValueError("DICOM allows no backslash or control character in it")
     if len(text.encode()) > 64:
@@ -61,7 +66,7 @@ def _dicom_text(text: str) -> str:
     return text
 
 
-Label = Annotated[str, AfterValidator(str.strip), AfterValidator(_dicom_text)]
+Label = Annotated[str, AfterValidator(_dicom_text)]
 Hours = Annotated[float, Field(ge=CULTURE_HOURS[0], le=CULTURE_HOURS[1])]
 
 
@@ -144,7 +149,7 @@ def _stated_by_path(
     inputs = files | {folder for file in files for folder in file.parents}
     by_name: dict[str, list[Path]] = {}
     for path in inputs:
-        by_name.setdefault(path.name.casefold(), []).append(path)
+        by_name.setdefault(_folded(path.name), []).append(path)
     stated: dict[Path, dict[str, Any]] = {}
     for row in rows:
         values = _values(row, options)
@@ -162,14 +167,19 @@ def _locate(row: Row, inputs: set[Path], by_name: dict[str, list[Path]]) -> Path
     beside = Path(os.path.abspath(row.path.parent / written))  # noqa: PTH100
     if beside in inputs:
         return beside
-    ending = "/" + written.as_posix().casefold()
-    named = by_name.get(written.name.casefold(), [])
-    matches = [path for path in named if path.as_posix().casefold().endswith(ending)]
+    ending = "/" + _folded(written.as_posix())
+    named = by_name.get(_folded(written.name), [])
+    matches = [path for path in named if _folded(path.as_posix()).endswith(ending)]
     if len(matches) > 1:
         raise row.error(f"{len(matches)} inputs are called {written}. Add its folder.")
     if not matches and not beside.exists():
         raise row.error(f"there is no {written}, beside the manifest or among the inputs.")
     return matches[0] if matches else beside
+
+
+def _folded(name: str) -> str:
+    """Windows ignores letter case, and macOS stores an accent apart from its letter."""
+    return normalize("NFC", name).casefold()
 
 
 def _values(row: Row, options: Context) -> dict[str, Any]:

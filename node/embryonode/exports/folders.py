@@ -26,7 +26,7 @@ def find_files(
 ) -> list[Found]:
     """Each file once, in a fixed order. Stray files in folders are passed over."""
     found: dict[str, Found] = {}
-    for given in paths:
+    for given in dict.fromkeys(paths):
         if not given.exists():
             problem(f"{given} does not exist.")
             continue

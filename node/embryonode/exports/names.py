@@ -75,9 +75,10 @@ def read_name(path: Path, *, numbered: bool = False, planes: bool = True) -> Nam
     )
 
 
-def are_focal_offsets(offsets: set[float]) -> bool:
+def are_focal_offsets(offsets: set[float], *, in_recording: bool) -> bool:
     """Planes lie about a centre, or at an incubator's steps. F1, F2 and F3 may be three embryos."""
-    return len(offsets) < 2 or min(offsets) < 0 or all(each % 15 == 0 for each in offsets)
+    in_steps = all(each % 15 == 0 for each in offsets) and (in_recording or 0 in offsets)
+    return len(offsets) < 2 or min(offsets) < 0 or in_steps
 
 
 def _take(pattern: re.Pattern[str], name: str) -> tuple[str, str]:

@@ -117,14 +117,8 @@ def _stack(
     inseminated_at: datetime | None,
     root: Path,
 ) -> FocalStack:
-    for same_plane in grouped(files, lambda file: file.focal_offset_um):
-        if len(same_plane) > 1:
-            raise EmbryonodeError(
-                f"Nothing sets {same_plane[0].path} and {same_plane[1].path} apart in time or "
-                "focal plane. If they are two embryos, add --each and no --embryo-id; if one, "
-                "remove a copy or give their hours in a --manifest."
-            )
-    files = sorted(files, key=lambda file: file.focal_offset_um or 0)
+    files = [_one_of(copies) for copies in grouped(files, lambda file: file.focal_offset_um)]
+    files.sort(key=lambda file: file.focal_offset_um or 0)
     time = min((each for file in files if (each := hours[file.path]) is not None), default=None)
     acquired_at = None
     if inseminated_at and time is not None:  # In UTC, so that a clock change shifts nothing.
@@ -145,6 +139,18 @@ def _stack(
         acquired_at=acquired_at,
         run=files[0].naming.run,
     )
+
+
+def _one_of(same_place: list[ImageFile]) -> ImageFile:
+    """Copies such as `RUN1 (2).jpg` make no difference. Another picture in the same place does."""
+    first, *others = sorted(same_place, key=lambda file: len(file.path.name))
+    for other in others:
+        if fingerprint(other.path) != fingerprint(first.path):
+            raise EmbryonodeError(
+                f"Nothing sets {first.path} and {other.path} apart in time or focal plane. "
+                "Remove one, give their hours in a --manifest, or add --each for two embryos."
+            )
+    return first
 
 
 def _specimen(file: ImageFile, context: Context, first: FocalStack, name: str) -> Specimen:

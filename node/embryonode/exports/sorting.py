@@ -36,7 +36,7 @@ def name_files(found: Sequence[Found], contexts: Mapping[Path, Context]) -> list
     for alike in grouped((named(each, planes=True) for each in found), _named_embryo):
         offsets = {file.naming.focal_offset_um for file in alike}
         stated = {offset for offset in offsets if offset is not None}
-        if not are_focal_offsets(stated):
+        if not are_focal_offsets(stated, in_recording=alike[0].naming.run is not None):
             files += [named(file, planes=False) for file in alike]
         elif stated and None in offsets:  # Beside F-15 and F15, the unmarked plane is the centre.
             files += [_at_offset(file, file.naming.focal_offset_um or 0.0) for file in alike]

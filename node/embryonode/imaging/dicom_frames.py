@@ -1,12 +1,14 @@
 """One frame of a DICOM object, without reading the others."""
 
+import os
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, dcmread, uid
-from pydicom.encaps import get_frame
+from pydicom.encaps import generate_fragments, get_frame, parse_basic_offsets, parse_fragments
 from pydicom.pixels.processing import apply_color_lut, convert_color_space
 from pydicom.pixels.utils import pixel_array
 
@@ -37,7 +39,7 @@ def read_frame(path: Path, index: int) -> NDArray[Any]:
         check_size(header.Rows, header.Columns)
         syntax = header.file_meta.TransferSyntaxUID
         if syntax in _LOSSY_JPEG + _LOSSLESS_JPEG:
-            samples = _jpeg_frame(file, header, index)
+            samples = _jpeg_frame(_stream(file, header, index), header)
         else:
             file.seek(0)
             plugin = _PYDICOM_PLUGINS.get(syntax, "")
@@ -51,9 +53,28 @@ def read_frame(path: Path, index: int) -> NDArray[Any]:
     return samples
 
 
-def _jpeg_frame(file: BinaryIO, header: Dataset, index: int) -> NDArray[Any]:
-    file.seek(_ENCAPSULATED_HEADER_BYTES, 1)
-    stream = get_frame(file, index, number_of_frames=int(header.get("NumberOfFrames") or 1))
+def _stream(file: BinaryIO, header: Dataset, index: int) -> bytes:
+    """The file stands at the Pixel Data element."""
+    start = file.seek(_ENCAPSULATED_HEADER_BYTES, 1)
+    count = int(header.get("NumberOfFrames") or 1)
+    if count > 1:
+        fragments = _fragments(Path(file.name), start, os.fstat(file.fileno()).st_ctime_ns)
+        if len(fragments) == count:
+            file.seek(fragments[index])
+            return next(generate_fragments(file))
+    return get_frame(file, index, number_of_frames=count)
+
+
+@lru_cache(maxsize=8)
+def _fragments(path: Path, start: int, changed_ns: int) -> list[int]:
+    """Without an offset table, `get_frame` would walk a whole video for each of its frames."""
+    with path.open("rb") as file:
+        file.seek(start)
+        parse_basic_offsets(file)
+        return parse_fragments(file)[1]
+
+
+def _jpeg_frame(stream: bytes, header: Dataset) -> NDArray[Any]:
     colour_model = header.PhotometricInterpretation
     # The header names the components (PS3.5 section 8.2.1), but a JFIF stream is YCbCr whatever
     # a careless sender writes there.

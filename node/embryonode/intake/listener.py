@@ -79,6 +79,7 @@ class Listener:
         handlers: list[evt.EventHandlerType] = [
             *TCP_HANDLERS,
             (evt.EVT_REQUESTED, _follow_proposal),
+            (evt.EVT_CONN_CLOSE, _free_unused_slot),
             (evt.EVT_REJECTED, _log_rejection),
             (evt.EVT_DATA_RECV, self._drop_overflow),
             (evt.EVT_C_STORE, self._store),
@@ -137,6 +138,12 @@ def _hang_up(association: Association) -> None:
     """An A-ABORT would wait behind a sender that has stalled in the middle of a PDU."""
     if transport := association.dul.socket:
         transport.close()
+
+
+def _free_unused_slot(event: evt.Event) -> None:
+    """After a port check, pynetdicom would wait out its timeout and count as an association."""
+    if event.assoc.requestor.primitive is None:
+        event.assoc.dul.to_user_queue.put(None)  # type: ignore[arg-type]
 
 
 def _follow_proposal(event: evt.Event) -> None:

@@ -48,7 +48,9 @@ def focal_stacks(
     hours = [shot.hours * 3600 for shot in shots if shot.hours is not None]
     moments = [shot.acquired_at.timestamp() for shot in shots if shot.acquired_at]
     seconds = next((clock for clock in (hours, moments) if len(clock) == len(shots)), None)
-    stacks = tuple(map(_stack, _by_clock(shots, seconds) if seconds else _by_number(shots)))
+    time_points = _by_clock(shots, seconds) if seconds else list(_by_number(shots))
+    _check_recordings_take_turns([planes[0] for planes in time_points])
+    stacks = tuple(map(_stack, time_points))
     _check_time_runs_forwards(stacks)
     return stacks
 
@@ -98,6 +100,15 @@ def _check_runs_are_distinct(shots: Sequence[_Shot]) -> None:
             if (place := (shot.numbering, shot.run, shot.offset)) in taken:
                 raise _two_in_one_place()
             taken.add(place)
+
+
+def _check_recordings_take_turns(in_order: Sequence[_Shot]) -> None:
+    """A second series may count its runs afresh, but not while the first is still going."""
+    numbered = [shot for shot in in_order if shot.run is not None]
+    turns = [numbering for numbering, _ in groupby(shot.numbering for shot in numbered)]
+    runs_repeat = len({shot.run for shot in numbered}) < len(numbered)
+    if runs_repeat and len(set(turns)) < len(turns):
+        raise _two_in_one_place()
 
 
 def _two_in_one_place() -> HeldError:

@@ -1,0 +1,119 @@
+"""`analyze`, `convert` and `send`, as a person calls them."""
+
+import json
+import sys
+
+import pytest
+from pydicom import dcmread
+
+from embryonode.analysis import plugins
+from embryonode.cli import main
+from tests.exports.folders import SLIDE, write
+from tests.peers.orthanc import running_orthanc
+from tests.peers.validators import dciodvfy
+from tests.peers.waiting import free_port
+
+
+@pytest.fixture
+def run(monkeypatch, capfd):
+    """Return the exit status, standard output and standard error."""
+
+    def invoke(*arguments):
+        monkeypatch.setattr(sys, "argv", ["embryonode", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exited:
+            main()
+        return exited.value.code, *capfd.readouterr()
+
+    return invoke
+
+
+@pytest.fixture
+def export(tmp_path):
+    return write(
+        tmp_path / "export", *(f"{SLIDE}_WELL{w}_RUN{r}.jpg" for w in (1, 2) for r in (1, 2))
+    )
+
+
+@pytest.fixture
+def blastocyst(data):
+    return sorted((data / "stork/train/good").glob("33996213_*"))
+
+
+def test_a_converted_dish_lands_in_orthanc_as_one_study_also_when_sent_twice(run, export, tmp_path):
+    out = tmp_path / "dicom"
+    assert run("convert", export, "--out", out, "--patient-id", "P-1", "--accession", "A7")[0] == 0
+    with running_orthanc(tmp_path / "orthanc") as orthanc:
+        orthanc.add_modality("EMBRYONODE_SEND")
+        for _ in range(2):
+            sent = run("send", out, "--port", orthanc.dicom_port, "--ae-title", "ORTHANC")
+            assert sent == (0, "ORTHANC stored 4 of 4 files.\n", "")
+        stored = [orthanc.dataset(each) for each in orthanc.instances(AccessionNumber="A7")]
+    assert len(stored) == 4
+    assert len({each.StudyInstanceUID for each in stored}) == 1
+    assert len({each.SeriesInstanceUID for each in stored}) == 2
+
+
+def test_convert_names_a_bad_file_writes_the_rest_and_fails(run, export, tmp_path):
+    bad = export / f"{SLIDE}_WELL1_RUN2.jpg"
+    bad.write_bytes(bad.read_bytes()[:-100])
+    status, _, errors = run("convert", export, "--out", tmp_path / "out", "--patient-id", "P-1")
+    assert status == 1
+    assert f"{bad.name} cannot be read: it is cut short" in errors
+    assert len(list((tmp_path / "out").iterdir())) == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ((), "--patient-id"),
+        (("--patient-id", "P-1", "--accession", "A" * 17), "--accession"),
+        (("--patient-id", "P-1"), "several dishes"),
+    ],
+)
+def test_convert_refuses_before_it_writes_anything(options, cause, run, export, tmp_path):
+    write(export, "D2025.01.01_S01056_I4778_WELL1_RUN1.jpg")
+    status, _, errors = run("convert", export, "--out", tmp_path / "out", *options)
+    assert (status, (tmp_path / "out").exists()) == (1, False)
+    assert cause in errors
+
+
+def test_send_says_what_to_do_about_image_files_and_a_dead_peer(run, export, tmp_path):
+    status, _, errors = run("send", export, "--port", free_port())
+    assert status == 1
+    assert "embryonode convert" in errors
+    run("convert", export, "--out", tmp_path / "out", "--patient-id", "P-1")
+    status, output, errors = run("send", tmp_path / "out", "--port", free_port())
+    assert (status, output) == (1, "EMBRYONODE stored 0 of 4 files.\n")
+    assert "does not answer" in errors
+
+
+@pytest.mark.usefixtures("models_dir")
+def test_json_is_all_of_standard_output_and_a_bad_file_loses_no_other(
+    run, blastocyst, tmp_path, monkeypatch
+):
+    load = plugins.load_plugins
+    monkeypatch.setattr(plugins, "load_plugins", lambda: print("a chatty plugin") or load())
+    (bad := tmp_path / "bad.jpg").write_text("no image")
+    status, output, errors = run("analyze", bad, *blastocyst, "--json", "--start-hours", 110)
+    results = {line["source"]: line for line in map(json.loads, output.splitlines())}
+    assert [each["value"] for each in results.pop(str(bad))["findings"] if each["value"]] == []
+    [result] = results.values()
+    [stage] = (each for each in result["findings"] if each["code"] == "stage")
+    assert (stage["value"], stage["at_hours"]) == ("blastocyst", 110)
+    assert status == 1
+    assert "bad.jpg cannot be read" in errors
+
+
+@pytest.mark.usefixtures("models_dir")
+def test_out_gets_reports_only_for_dicom_that_shows_an_embryo(run, blastocyst, tmp_path):
+    noise = write(tmp_path, "[bold]noise\x1b.png") / "[bold]noise\x1b.png"
+    run("convert", *blastocyst, noise, "--out", tmp_path / "dicom", "--patient-id", "P-1")
+    out = tmp_path / "out"
+    status, table, _ = run("analyze", tmp_path / "dicom", noise, blastocyst[0], "--out", out)
+    assert status == 0
+    assert "Blastocyst" in table
+    assert "[bold]noise?.png" in table
+    [report], [bundle] = out.glob("*.dcm"), out.glob("*.fhir.json")
+    assert len(list(out.glob("*.json"))) == 4 + 1
+    assert (dcmread(report).PatientID, dciodvfy(report)) == ("P-1", [])
+    assert json.loads(bundle.read_text())["type"] == "transaction"

@@ -1,12 +1,12 @@
 import json
 import re
 
-import pydicom
 import pytest
 from typer.testing import CliRunner
 
 from embryonode.cli import app
 from embryonode.demo.cohort import CULTURE_HOURS
+from embryonode.report.wording import SIMULATED
 from embryonode.simulator import Simulation
 from tests.end_to_end.commands import run
 
@@ -19,8 +19,8 @@ def test_a_simulated_cohort_comes_back_answered_and_marked_as_simulated(tmp_path
     t2_printed = re.findall(r"Time to 2 cells \(t2\) +([\d.]+)", printed)
     t2_true = [Simulation(well).times["t2"] for well in CULTURE_HOURS]
     assert list(map(float, t2_printed)) == pytest.approx(t2_true, abs=2)
-    reports = [pydicom.dcmread(path) for path in tmp_path.glob("pacs/*.dcm")]
-    assert ["simulated" in str(each.ContentSequence[:]).lower() for each in reports] == [True] * 3
+    reports = [path.read_bytes() for path in tmp_path.glob("pacs/*.dcm")]
+    assert [SIMULATED.encode() in each for each in reports] == [True] * 3
     bundles = [json.loads(path.read_text()) for path in tmp_path.glob("export/*.fhir.json")]
     assert ["HTEST" in str(each["entry"][0]["resource"]["meta"]) for each in bundles] == [True] * 3
 

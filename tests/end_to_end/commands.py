@@ -104,4 +104,4 @@ def chart_versions(medplum):
 def value(observation):
     if quantity := observation.get("valueQuantity"):
         return quantity["value"]
-    return observation["valueCodeableConcept"]["coding"][0]["code"]
+    return observation["valueCodeableConcept"]["coding"][0]["code"].partition(":")[2]

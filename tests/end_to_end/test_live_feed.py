@@ -34,12 +34,12 @@ def test_five_days_give_a_version_a_day_and_one_current_value(
         for hour in range(1, 121):
             clock.set(LONG_AGO + timedelta(hours=hour))
             every_ten_minutes = [image(hours=hour - sixth / 6) for sixth in range(5, -1, -1)]
-            assert send(node.port, every_ten_minutes) == [0] * 6
+            send(node.port, every_ten_minutes)
             clock.advance(seconds=60)
             wait_for(partial(settled, "live", "reported"), f"the analysis at {hour} h")
             if report := node.store.reports.latest(1):
                 released.setdefault(report.version, report)
-        assert value(charted(medplum, "E1")["stage"][0]).endswith("blastocyst")
+        assert value(charted(medplum, "E1")["stage"][0]) == "blastocyst"
         clock.advance(hours=2)
         wait_for(partial(settled, "reported"), "the end of the recording")
         reports = [*released.values(), node.store.reports.latest(1)]

@@ -2,10 +2,12 @@
 
 from datetime import UTC, datetime, timedelta
 from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pydicom import Dataset, uid
 
-from embryonode.network import TCP_HANDLERS, tuned_ae
+from embryonode.network import store_files
 
 LONG_AGO = datetime(2024, 3, 4, 12, tzinfo=UTC)
 
@@ -46,12 +48,17 @@ def encoded(dataset):
     return buffer.getvalue()
 
 
-def send(port, datasets, calling_ae="INCUBATOR"):
-    """C-STORE over one association, and return the statuses."""
-    ae = tuned_ae(calling_ae, timeout_seconds=30)
-    ae.add_requested_context(uid.VLMicroscopicImageStorage, uid.ExplicitVRLittleEndian)
-    association = ae.associate("127.0.0.1", port, ae_title="EMBRYONODE", evt_handlers=TCP_HANDLERS)
-    try:
-        return [association.send_c_store(dataset).get("Status") for dataset in datasets]
-    finally:
-        association.release()
+def acknowledged(port, files):
+    """C-STORE to a node over one association, yielding each file once it is confirmed."""
+    titles = {"called_ae": "EMBRYONODE", "calling_ae": "INCUBATOR"}
+    for outcome in store_files(files, host="127.0.0.1", port=port, timeout_seconds=30, **titles):
+        assert outcome.problem is None
+        yield outcome.path
+
+
+def send(port, datasets):
+    with TemporaryDirectory() as folder:
+        files = [Path(folder, str(number)) for number in range(len(datasets))]
+        for file, dataset in zip(files, datasets, strict=True):
+            file.write_bytes(encoded(dataset))
+        assert list(acknowledged(port, files)) == files

@@ -45,7 +45,7 @@ def pacs(port, **settings):
 def test_images_over_many_associations_make_one_report_from_one_job(start, status, clock):
     with start(quiet_seconds=600) as node:
         for hours in range(40, 46):
-            assert send(node.port, [image(hours=hours)]) == [0]
+            send(node.port, [image(hours=hours)])
             clock.advance(seconds=500)
         clock.advance(seconds=100)
         wait_for(lambda: status().deliveries["delivered"], "the delivery")
@@ -105,6 +105,18 @@ def test_work_that_a_stop_interrupted_is_finished_after_an_upgrade(
         wait_for(lambda: status().deliveries["delivered"] == 2, "both deliveries")
         wait_for(lambda: not DBOS.list_workflows(), "old jobs to be forgotten")
     assert status().reports == 2
+
+
+def test_a_job_that_the_queue_lost_is_enqueued_again(start, status, clock, monkeypatch):
+    lost = []
+    with start() as node:
+        with monkeypatch.context() as patch:
+            patch.setattr(DBOS, "enqueue_workflow", lambda *job: lost.append(job))
+            send(node.port, [image()])
+            wait_for(lambda: lost, "the job")
+        clock.advance(hours=1)
+        wait_for(lambda: status().deliveries["delivered"], "the delivery")
+    assert len(lost) == 1
 
 
 def test_a_port_in_use_is_named_and_nothing_is_left_running(start, status):

@@ -105,6 +105,7 @@ def _send(
         called_ae=config.dicom.ae_title,
         calling_ae="INCUBATOR",
         timeout_seconds=30,
+        associations=2,
     )
     for done, outcome in enumerate(outcomes, start=1):
         progress("Sending to the node", done, len(files))

@@ -9,7 +9,7 @@ while it waits, and one refused report would hold up the rest.
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +27,8 @@ ANALYSIS_QUEUE = "analysis"
 BUSY_TICK_SECONDS = 0.02
 IDLE_TICK_SECONDS = 0.1
 PAUSE_AFTER_ERROR_SECONDS = 5
+PRESUMED_LOST = timedelta(hours=1)
+"""A job that is still due after this long is enqueued again, which is harmless."""
 HISTORY = timedelta(days=1)
 
 
@@ -51,7 +53,7 @@ class Jobs:
         self._deliver = deliver
         self._clock = clock
         self._queues: set[str] = set()
-        self._enqueued: set[Job] = set()
+        self._enqueued_at: dict[Job, datetime] = {}
         self._in_hand = 0
         self._finished = threading.Condition()
         self._stopping = threading.Event()
@@ -100,31 +102,33 @@ class Jobs:
         pruned_at = system_clock() - HISTORY
         while not self._stopping.wait(pause):
             try:
-                self._enqueue_what_is_due(workflow)
-                pause = BUSY_TICK_SECONDS if self._enqueued else IDLE_TICK_SECONDS
-                if not self._enqueued and system_clock() - pruned_at >= HISTORY:
+                busy = self._enqueue_what_is_due(workflow)
+                pause = BUSY_TICK_SECONDS if busy else IDLE_TICK_SECONDS
+                if not busy and system_clock() - pruned_at >= HISTORY:
                     pruned_at = system_clock()
                     _forget_old_jobs()
             except Exception as error:  # A full disk, say, which a person can mend meanwhile.
                 log.error("cannot start jobs", error=logs.origin(error))
                 pause = PAUSE_AFTER_ERROR_SECONDS
 
-    def _enqueue_what_is_due(self, workflow: Callable[[str, int], None]) -> None:
+    def _enqueue_what_is_due(self, workflow: Callable[[str, int], None]) -> bool:
         now = self._clock()
         due = [Job(ANALYSIS_QUEUE, embryo) for embryo in self._store.embryos.due(now)]
         due += [Job(_delivery_queue(name), row) for row, name in self._store.deliveries.due(now)]
         for job in due:
-            if job not in self._enqueued and not self._stopping.is_set():
+            since = self._enqueued_at.get(job)
+            if (since is None or now - since > PRESUMED_LOST) and not self._stopping.is_set():
                 self._register(job.queue)
-                self._enqueued.add(job)
+                self._enqueued_at[job] = now
                 try:
                     DBOS.enqueue_workflow(job.queue, workflow, *job)
                 except Exception:
-                    self._enqueued.discard(job)
+                    self._enqueued_at.pop(job, None)
                     raise
         # By itself DBOS looks once a second, and looking more often would cost CPU all day.
         for queue in {job.queue for job in due}:
             DBOS.wake_queue(queue)
+        return bool(due)
 
     def _run(self, job: Job) -> None:
         with self._finished:
@@ -137,7 +141,7 @@ class Jobs:
             log.error("job crashed", queue=job.queue, row=job.row_id, error=logs.origin(error))
             self._stopping.wait(PAUSE_AFTER_ERROR_SECONDS)
         finally:
-            self._enqueued.discard(job)
+            self._enqueued_at.pop(job, None)
             with self._finished:
                 self._in_hand -= 1
                 self._finished.notify_all()

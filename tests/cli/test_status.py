@@ -62,3 +62,13 @@ def test_retry_makes_only_what_is_named_due_again(run, store):
     assert "no destination named 'pax'" in str(run("retry", "--destination", "pax").exception)
     assert "now: analyses 1" in run("retry", "--embryo", "1").stdout
     assert json.loads(run("status", "--json").stdout)["embryos"]["waiting"] == 1
+
+
+def test_only_a_held_embryo_can_be_discarded_and_status_says_how(run, store):
+    assert "No embryo numbered 1 is held" in str(run("discard", "--embryo", "1").exception)
+    store.embryos.retry(LONG_AGO)
+    hold = Outcome(EmbryoState.HELD, "Two patients.")
+    store.embryos.conclude(store.embryos.load_if_due(1, LONG_AGO), hold, [], LONG_AGO)
+    assert "embryonode discard --embryo 1" in run("status").stdout
+    assert "Images set aside: 1." in run("discard", "--embryo", "1").stdout
+    assert "1 discarded" in run("status").stdout

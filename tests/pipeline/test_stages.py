@@ -169,6 +169,56 @@ def test_a_second_patient_holds_the_embryo_and_its_unsent_report(stages, hours, 
     assert stages.sent() == []
 
 
+def hold_with_an_unsent_report(stages, hours=45):
+    stages.receive(image(hours=44, PatientID="WRONG"))
+    stages.assess()
+    stages.receive(image(hours=hours))
+    assert stages.assess().embryos["held"] == 1
+
+
+@pytest.mark.parametrize("nudge", ["retry", "image"])
+def test_a_held_report_stays_in_while_its_embryo_waits_to_be_assessed_again(stages, nudge):
+    hold_with_an_unsent_report(stages)
+    if nudge == "retry":
+        stages.store.embryos.retry(stages.clock())
+    else:
+        stages.receive(image(hours=46))
+    assert stages.store.embryos.due(stages.clock()) == [1]
+    delivering.Delivering(stages.config, stages.store, stages.clock).attempt(1)
+    assert stages.sent() == []
+
+
+@pytest.mark.parametrize("hours", [44, 45], ids=["same-uid", "another-image"])
+def test_after_a_discard_only_what_is_sent_again_is_reported(stages, hours):
+    hold_with_an_unsent_report(stages, hours)
+    assert stages.store.embryos.discard(1) == 2
+    # An attempt that was under way fails, and a person retries everything.
+    stages.store.deliveries.record_attempt(1, "pending", "Timed out.", LONG_AGO, LONG_AGO)
+    stages.store.deliveries.retry(stages.clock())
+    found = stages.run()
+    assert (found.embryos["discarded"], found.instances, found.object_problems) == (1, 0, ())
+    stages.receive(image(hours=44), image(hours=45))
+    found = stages.run()
+    assert (found.embryos["reported"], found.deliveries["cancelled"], found.instances) == (1, 1, 2)
+    assert [pydicom.dcmread(path).PatientID for path in stages.sent()] == ["MRN-4711"]
+
+
+def test_the_same_contradiction_sent_after_a_discard_is_held_again(stages):
+    hold_with_an_unsent_report(stages)
+    stages.store.embryos.discard(1)
+    stages.receive(image(hours=44, PatientID="WRONG"), image(hours=45))
+    assert (stages.run().embryos["held"], stages.sent()) == (1, [])
+
+
+def test_a_discard_keeps_the_record_of_what_was_delivered(stages):
+    stages.receive(image(hours=44, PatientID="WRONG"))
+    stages.run()
+    stages.receive(image(hours=44))
+    stages.run()
+    stages.store.embryos.discard(1)
+    assert stages.store.deliveries.delivered(1) == [(1, "export")]
+
+
 def test_a_live_recording_is_reported_at_its_end(stages):
     stages.clock.set(LONG_AGO + timedelta(hours=30.5))
     stages.receive(image(hours=30), image(hours=30.25))

@@ -1,6 +1,7 @@
-"""`embryonode status` and `embryonode retry`. Both work whether or not the node is running."""
+"""`embryonode status`, `retry` and `discard`. They work whether or not the node is running."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,9 +9,11 @@ from zoneinfo import ZoneInfo
 
 import typer
 
+from embryonode.errors import EmbryonodeError
 from embryonode.exports.text import printable
 
 if TYPE_CHECKING:
+    from embryonode.store.folder import Store
     from embryonode.store.overview import Overview
 
 ConfigFile = Annotated[
@@ -50,21 +53,45 @@ def retry(
     """Try failed and held analyses and deliveries again."""
     from embryonode import logs
     from embryonode.config import load_config
-    from embryonode.errors import EmbryonodeError
     from embryonode.pipeline.clock import system_clock
-    from embryonode.store.folder import node_is_running, visit
+    from embryonode.store.folder import node_is_running
 
     logs.configure()
     settings = load_config(config)
     if destination not in (None, *(each.name for each in settings.destinations)):
         raise EmbryonodeError(f"The configuration has no destination named '{destination}'.")
-    with visit(settings.data_dir) as store:
-        if store is None:
-            raise EmbryonodeError(f"No node has run on {settings.data_dir}. Check --config.")
+    with _existing_store(settings.data_dir) as store:
         embryos = 0 if destination else store.embryos.retry(system_clock(), embryo)
         deliveries = store.deliveries.retry(system_clock(), embryo, destination)
     when = "now" if node_is_running(settings.data_dir) else "when the node next starts"
     print(f"To be tried {when}: analyses {embryos}, deliveries {deliveries}.")
+
+
+def discard(
+    embryo: Annotated[int, typer.Option(metavar="NUMBER", help="As `status` numbers it.")],
+    config: ConfigFile = None,
+) -> None:
+    """Set aside a held embryo's images, so that the correct ones can be sent again."""
+    from embryonode import logs
+    from embryonode.config import load_config
+
+    logs.configure()
+    with _existing_store(load_config(config).data_dir) as store:
+        images = store.embryos.discard(embryo)
+        delivered = store.deliveries.delivered(embryo)
+    print(f"Images set aside: {images}. Send all the correct images of embryo {embryo} again.")
+    for version, destination in delivered:
+        print(f"Version {version} has reached {destination}. If it is wrong, withdraw it there.")
+
+
+@contextmanager
+def _existing_store(data_dir: Path) -> Iterator["Store"]:
+    from embryonode.store.folder import visit
+
+    with visit(data_dir) as store:
+        if store is None:
+            raise EmbryonodeError(f"No node has run on {data_dir}. Check --config.")
+        yield store
 
 
 def _summary(found: "Overview") -> Iterator[str]:
@@ -104,6 +131,8 @@ def _problems(found: "Overview", zone: ZoneInfo) -> Iterator[str]:
             f"last image received {local(embryo.last_received_at)}",
             embryo.reason,
         )
+        if embryo.state == "held":
+            yield f"  Then run `embryonode discard --embryo {embryo.embryo}`, and send it again."
     for kept in found.object_problems:
         yield entry(
             f"Object from {kept.calling_ae} at {local(kept.received_at)}: {kept.state}", kept.reason

@@ -11,6 +11,7 @@ from embryonode.store.tables import DeliveryState, EmbryoState, deliveries, embr
 _DUE = sa.select(deliveries.c.id, deliveries.c.destination).where(
     deliveries.c.due_at <= sa.bindparam("now")
 )
+_IS_OPEN = deliveries.c.state.not_in([DeliveryState.DELIVERED, DeliveryState.CANCELLED])
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,19 @@ class DueDelivery:
     version: int
     embryo_id: int
     embryo_is_held: bool
+
+
+def _is_of(embryo_id: int) -> sa.ColumnElement[bool]:
+    its_reports = sa.select(reports.c.id).where(reports.c.embryo_id == embryo_id)
+    return deliveries.c.report_id.in_(its_reports)
+
+
+def cancel(connection: sa.Connection, embryo_id: int) -> None:
+    connection.execute(
+        sa.update(deliveries)
+        .where(_is_of(embryo_id), _IS_OPEN)
+        .values(state=DeliveryState.CANCELLED, reason=None, due_at=None)
+    )
 
 
 class Deliveries:
@@ -60,10 +74,12 @@ class Deliveries:
         now: datetime,
         due_at: datetime | None = None,
     ) -> None:
+        """One that was cancelled during the attempt stays so, unless the attempt succeeded."""
+        applies = sa.true() if state is DeliveryState.DELIVERED else _IS_OPEN
         with self._index.writing() as connection:
             connection.execute(
                 sa.update(deliveries)
-                .where(deliveries.c.id == delivery_id)
+                .where(deliveries.c.id == delivery_id, applies)
                 .values(
                     state=state,
                     reason=reason,
@@ -73,14 +89,23 @@ class Deliveries:
                 )
             )
 
+    def delivered(self, embryo_id: int) -> list[tuple[int, str]]:
+        """Each version of an embryo's report that a destination confirmed, with its name."""
+        query = (
+            sa.select(reports.c.version, deliveries.c.destination)
+            .select_from(deliveries.join(reports))
+            .where(reports.c.embryo_id == embryo_id, deliveries.c.state == DeliveryState.DELIVERED)
+        )
+        with self._index.reading() as connection:
+            return sorted((row.version, row.destination) for row in connection.execute(query))
+
     def retry(
         self, now: datetime, embryo_id: int | None = None, destination: str | None = None
     ) -> int:
         """Make what is not yet delivered due at once with all its attempts, and count it."""
-        undelivered = sa.update(deliveries).where(deliveries.c.state != DeliveryState.DELIVERED)
+        undelivered = sa.update(deliveries).where(_IS_OPEN)
         if embryo_id is not None:
-            its_reports = sa.select(reports.c.id).where(reports.c.embryo_id == embryo_id)
-            undelivered = undelivered.where(deliveries.c.report_id.in_(its_reports))
+            undelivered = undelivered.where(_is_of(embryo_id))
         if destination is not None:
             undelivered = undelivered.where(deliveries.c.destination == destination)
         with self._index.writing() as connection:

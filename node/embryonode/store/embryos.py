@@ -8,12 +8,20 @@ import sqlalchemy as sa
 
 from embryonode.domain.instance import Instance, StoredInstance
 from embryonode.domain.results import Analysis, Report
-from embryonode.store import reports
+from embryonode.errors import EmbryonodeError
+from embryonode.store import deliveries, reports
 from embryonode.store.files import Files
 from embryonode.store.index import Index
 from embryonode.store.tables import EmbryoState, ObjectState, analyses, embryos, objects
 
 _DUE = sa.select(embryos.c.id).where(embryos.c.due_at <= sa.bindparam("now")).order_by("due_at")
+_IS_HELD = embryos.c.state == EmbryoState.HELD
+DUE_AGAIN = {
+    # Were a hold lifted before the embryo is assessed again, its queued reports could slip out.
+    "state": sa.case((_IS_HELD, EmbryoState.HELD), else_=EmbryoState.WAITING),
+    "reason": sa.case((_IS_HELD, embryos.c.reason)),
+    "attempts": 0,
+}
 
 
 @dataclass(frozen=True)
@@ -122,6 +130,33 @@ class Embryos:
             sa.true() if embryo_id is None else embryos.c.id == embryo_id,
         )
         with self._index.writing() as connection:
+            return connection.execute(stuck.values(due_at=now, **DUE_AGAIN)).rowcount
+
+    def discard(self, embryo_id: int) -> int:
+        """Set aside all of a held embryo's images, so that it can be sent afresh, and count them.
+
+        Nobody chooses here which were right: the sender says so, by sending them again.
+        """
+        with self._index.writing() as connection:
+            held = connection.execute(
+                sa.update(embryos)
+                .where(embryos.c.id == embryo_id, _IS_HELD)
+                .values(
+                    state=EmbryoState.DISCARDED,
+                    reason=None,
+                    due_at=None,
+                    revision=embryos.c.revision + 1,
+                )
+            ).rowcount
+            if not held:
+                raise EmbryonodeError(
+                    f"No embryo numbered {embryo_id} is held. `embryonode status` lists those "
+                    "that are."
+                )
+            deliveries.cancel(connection, embryo_id)
+            connection.execute(sa.delete(analyses).where(analyses.c.embryo_id == embryo_id))
             return connection.execute(
-                stuck.values(state=EmbryoState.WAITING, attempts=0, due_at=now)
+                sa.update(objects)
+                .where(objects.c.embryo_id == embryo_id, objects.c.state != ObjectState.DISCARDED)
+                .values(state=ObjectState.DISCARDED, reason=None)
             ).rowcount

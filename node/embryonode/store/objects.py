@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from embryonode.domain.instance import Instance
 from embryonode.store.content import fingerprint_of, same_content
+from embryonode.store.embryos import DUE_AGAIN
 from embryonode.store.files import Files
 from embryonode.store.index import Index
 from embryonode.store.tables import EmbryoState, ObjectState, embryos, objects
@@ -23,10 +24,11 @@ _KNOWN = sa.select(
 _CHANGE_EMBRYO = (
     sa.update(embryos)
     .where(embryos.c.key == sa.bindparam("embryo_key"))
-    .values(revision=embryos.c.revision + 1)
+    .values(revision=embryos.c.revision + 1, **DUE_AGAIN)
     .returning(embryos.c.id)
 )
 _ADD_OBJECT = sa.insert(objects)
+_SET_ASIDE = (ObjectState.QUARANTINED, ObjectState.DISCARDED)
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Objects:
 
     def keep(self, arrival: Arrival, instance: Instance, due_at: datetime) -> ObjectState | None:
         """Store an image and put off its embryo's analysis until `due_at`. None for a resend."""
-        if self._state_of(arrival) not in (None, ObjectState.QUARANTINED):
+        if self._state_of(arrival) not in (None, *_SET_ASIDE):
             return None
         # The file comes first, so that the index never names a missing one.
         self._files.write(arrival.fingerprint, arrival.encoded)
@@ -66,9 +68,9 @@ class Objects:
             ).all()
             for row in known:
                 if row.fingerprint == arrival.fingerprint:
-                    if row.state != ObjectState.QUARANTINED:
+                    if row.state not in _SET_ASIDE:
                         return None
-                    # A new profile or version reads what could not be read before.
+                    # Discarded and sent again, or readable now with a new profile or version.
                     connection.execute(
                         sa.delete(objects).where(objects.c.fingerprint == row.fingerprint)
                     )
@@ -128,8 +130,7 @@ def _conflict(original: Instance, resent: Instance) -> tuple[ObjectState, str]:
     if (resent.embryo_key, resent.patient) == (original.embryo_key, original.patient):
         return ObjectState.CONFLICTING, f"{again} with other content. The first copy is in use."
     return ObjectState.DISPUTED, (
-        f"{again} for another patient or embryo. Find out at the sender which is right, and send "
-        "the images with new UIDs and a new specimen identifier."
+        f"{again} for another patient or embryo. Find out at the sender which is right."
     )
 
 
@@ -137,18 +138,12 @@ def _schedule(
     connection: sa.Connection, instance: Instance, arrival: Arrival, due_at: datetime
 ) -> int:
     key, identifier = instance.embryo_key, instance.specimen.identifier
-    waiting = {
-        "state": EmbryoState.WAITING,
-        "reason": None,
-        "attempts": 0,
-        "due_at": due_at,
-        "last_received_at": arrival.received_at,
-    }
+    news = {"identifier": identifier, "due_at": due_at, "last_received_at": arrival.received_at}
     embryo_id: int = (
-        connection.scalar(_CHANGE_EMBRYO, waiting | {"embryo_key": key})
+        connection.scalar(_CHANGE_EMBRYO, news | {"embryo_key": key})
         or connection.execute(
             sa.insert(embryos)
-            .values(key=key, identifier=identifier, revision=1, **waiting)
+            .values(key=key, revision=1, state=EmbryoState.WAITING, attempts=0, **news)
             .returning(embryos.c.id)
         ).scalar_one()
     )

@@ -126,7 +126,7 @@ def _delivery_problems(connection: sa.Connection) -> tuple[DeliveryProblem, ...]
 def _object_problems(connection: sa.Connection, store: Store) -> tuple[ObjectProblem, ...]:
     query = (
         sa.select(*objects.c["state", "reason", "calling_ae", "received_at", "fingerprint"])
-        .where(objects.c.state.in_(set(ObjectState) - {ObjectState.STORED}))
+        .where(objects.c.state.in_(set(ObjectState) - {ObjectState.STORED, ObjectState.DISCARDED}))
         .order_by(objects.c.id.desc())
         .limit(LISTED)
     )

@@ -17,6 +17,8 @@ class ObjectState(StrEnum):
     DISPUTED = "disputed"
     """A conflicting object that also names another patient or embryo."""
     QUARANTINED = "quarantined"
+    DISCARDED = "discarded"
+    """A person set it aside with the rest of a held embryo. It counts again if it is sent again."""
 
 
 class EmbryoState(StrEnum):
@@ -26,12 +28,16 @@ class EmbryoState(StrEnum):
     REPORTED = "reported"
     NO_EMBRYO = "no-embryo"
     HELD = "held"
+    """Left only by an assessment that finds nothing wrong, or by being discarded."""
+    DISCARDED = "discarded"
     FAILED = "failed"
 
 
 class DeliveryState(StrEnum):
     PENDING = "pending"
     DELIVERED = "delivered"
+    CANCELLED = "cancelled"
+    """Its images were discarded, so it is never sent."""
     HELD = "held"
     FAILED = "failed"
 
@@ -68,7 +74,7 @@ embryos = sa.Table(
     sa.Column("id", Id, primary_key=True),
     # The evidence that joins its images.
     sa.Column("key", sa.Text, nullable=False, unique=True),
-    # The laboratory's name for it, from its first image.
+    # The laboratory's name for it, from the image that came last.
     sa.Column("identifier", sa.Text, nullable=False),
     # Counts changes to its images, so that a job can tell whether it saw the last of them.
     sa.Column("revision", sa.Integer, nullable=False),

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import cv2
+import imagecodecs
 import numpy as np
 import PIL.Image
 import pytest
@@ -202,6 +203,25 @@ def test_a_jpeg_that_lost_more_than_its_end_marker_is_refused(lost, closed, rest
     assert np.array_equal(decode_jpeg(stream[:-2]), decode_jpeg(stream))
     with pytest.raises(ValueError, match="cut short"):
         decode_jpeg(stream[:-lost] + (b"\xff\xd9" if closed else b""))
+
+
+@pytest.mark.parametrize("coding", [{"lossless": True}, {"lossless": False, "level": 90}])
+@given(lost=st.integers(4, 1500), ending=st.sampled_from([b"", b"\xff\xd9", b"\xff\xd9\0\0"]))
+def test_a_deep_jpeg_that_is_cut_short_is_refused_however_it_ends(coding, lost, ending):
+    noise = np.random.default_rng(0).integers(0, 4096, (48, 64), np.uint16)
+    stream = bytes(imagecodecs.jpeg8_encode(noise, bitspersample=12, **coding))
+    assert np.array_equal(decode_jpeg(stream[:-2] + ending), imagecodecs.jpeg8_decode(stream))
+    with pytest.raises(ValueError, match="cut short"):
+        decode_jpeg(stream[:-lost] + ending)
+
+
+def test_a_deep_jpeg_that_is_cut_at_a_restart_marker_is_refused():
+    # OpenCV writes restart markers only in 8 bits, so its frame header is relabelled as 12.
+    stream = jpeg(picture(colour=True), cv2.IMWRITE_JPEG_RST_INTERVAL, 1)
+    stream = stream.replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c")
+    assert decode_jpeg(stream).dtype == np.uint16
+    with pytest.raises(ValueError, match="cut short"):
+        decode_jpeg(stream[: stream.rindex(b"\xff\xd1")] + b"\xff\xd9")
 
 
 def test_harmless_bytes_between_jpeg_segments_do_not_hide_a_lost_end():

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 
 START_MARKER = b"\xff\xd8"
 END_MARKER = b"\xff\xd9"
+_SCAN_MARKER = b"\xff\xda"
+_FILLER = b"\xaa" * 64  # It begins with a one, where libjpeg makes up zeros.
 # libjpeg's warnings (jerror.h) that mean lost pixels. The others are about harmless oddities.
 _DAMAGE = re.compile(r"premature end|bad \w+ code|instead of RST|before marker 0xd[0-7]", re.I)
 
@@ -48,7 +50,16 @@ def decode_jpeg(stream: bytes, *, untransformed: Components | None = None) -> ND
         return imagecodecs.jpeg8_decode(data, colorspace=untransformed, outcolorspace=untransformed)
 
     samples = leniently(closed)
-    # A whole stream gives the same picture whatever follows it.
-    if closed != stream and not np.array_equal(samples, leniently(stream + b"U" * 64 + END_MARKER)):
+    if not np.array_equal(samples, leniently(_with_more_data(closed))):
         raise ValueError("it is cut short")
     return samples
+
+
+def _with_more_data(closed: bytes) -> bytes:
+    """A whole scan gives the same picture whatever follows it, and one that was cut reads on.
+
+    One cut at a restart marker reads on only after the right marker, so all eight are offered.
+    """
+    end = closed.find(END_MARKER, closed.rfind(_SCAN_MARKER))
+    restarts = b"".join(bytes([0xFF, 0xD0 + number]) + _FILLER for number in range(8))
+    return closed[:end].rstrip(b"\xff") + _FILLER + restarts + END_MARKER

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from ipaddress import IPv4Address
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args
+from typing import Any, Self, get_args
 from zoneinfo import ZoneInfo
 
 import structlog
@@ -15,14 +15,12 @@ from pydantic import BaseModel, Field, IPvAnyAddress, ValidationError, model_val
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
-from embryonode.delivery.settings import DestinationSettings
+from embryonode.delivery.settings import AeTitle, DestinationSettings
 from embryonode.errors import EmbryonodeError
 from embryonode.models.downloads import default_models_dir
 from embryonode.sdk import Frozen
 
 PREFIX = "EMBRYONODE_"
-# PS3.5 table 6.2-1: 16 characters of ASCII without a backslash, and not only spaces.
-AeTitle = Annotated[str, Field(pattern=r"^[!-\[\]-~][ -\[\]-~]{0,15}$")]
 
 
 class ListenerSettings(Frozen):
@@ -187,8 +185,6 @@ def _explain(fault: ErrorDetails) -> str:
             problem = f"`kind` must be one of {', '.join(DESTINATION_KINDS)}."
         case "tuple_type":
             problem = "must be a list, written [...] for values and [[...]] for tables."
-        case "string_pattern_mismatch" if {"ae_title", "allowed_senders"} & set(place):
-            problem = "an AE title has 1 to 16 ASCII characters, and no backslash."
         case _:
             problem = f"{fault['msg'].removeprefix('Value error, ')}."
     return f"{where.lstrip('.')}: {problem}" if where else problem

@@ -1,24 +1,27 @@
 """Writing a file so that, after a power cut, it is either whole or absent."""
 
 import os
-import tempfile
 from pathlib import Path
+from uuid import uuid4
 
 
-def write_durably(path: Path, content: bytes, *, scratch: Path | None = None) -> None:
-    """Return once an owner-only file and its name are on the disk.
+def write_durably(
+    path: Path, content: bytes, *, scratch: Path | None = None, mode: int = 0o600
+) -> None:
+    """Return once the file and its name are on the disk. The umask applies to `mode`.
 
     It is written under a hidden name in `scratch`, by default its own folder.
     """
-    descriptor, partial = tempfile.mkstemp(".partial", ".", scratch or path.parent)
+    partial = (scratch or path.parent) / f".{uuid4().hex}.partial"
+    descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             file.flush()
             os.fsync(descriptor)
-        Path(partial).replace(path)
+        partial.replace(path)
     except OSError:
-        Path(partial).unlink()
+        partial.unlink()
         raise
     flush_names(path.parent)
 

@@ -1,4 +1,5 @@
 import json
+import os
 import stat
 
 import pytest
@@ -34,6 +35,15 @@ def test_an_embryos_name_neither_leaves_the_folder_nor_clashes(tmp_path):
     deliver(out := tmp_path / "out", *reports)
     assert list(tmp_path.iterdir()) == [out]
     assert len(list(out.glob("E-3-*"))) == 4
+
+
+def test_files_in_a_folder_made_beforehand_can_be_read_by_its_group(tmp_path):
+    umask = os.umask(0o027)
+    try:
+        deliver(tmp_path, report_of())
+    finally:
+        os.umask(umask)
+    assert [stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()] == [0o640, 0o640]
 
 
 def test_a_folder_that_cannot_be_written_is_named(tmp_path):

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from embryonode.cli import app
 from embryonode.demo.cohort import CULTURE_HOURS
-from embryonode.report.wording import SIMULATED
+from embryonode.domain.wording import SIMULATED
 from embryonode.simulator import Simulation
 from tests.end_to_end.commands import run
 

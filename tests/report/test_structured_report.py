@@ -1,3 +1,4 @@
+from datetime import datetime, timedelta, timezone
 from io import BytesIO
 
 import highdicom
@@ -54,6 +55,14 @@ def test_awkward_reports_pass_pixelmed_dciodvfy_and_dsrdump(tmp_path):
     for name, report in awkward_reports().items():
         (tmp_path / f"{name}.dcm").write_bytes(encode(report))
     assert sr_faults(*tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(("hours", "written"), [(0, "20240304120000"), (1, "20240304120000+0100")])
+def test_dsrdump_accepts_the_time_of_issue_in_and_out_of_utc(hours, written, tmp_path):
+    issued_at = datetime(2024, 3, 4, 12, tzinfo=timezone(timedelta(hours=hours)))
+    path = tmp_path / "report.dcm"
+    path.write_bytes(encode(report_of().model_copy(update={"issued_at": issued_at})))
+    assert (dcmread(path).ObservationDateTime, dsrdump(path)) == (written, [])
 
 
 def test_the_validators_object_to_a_broken_report(tmp_path):

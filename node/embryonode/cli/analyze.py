@@ -1,6 +1,5 @@
 """`embryonode analyze`."""
 
-import json
 import sys
 from contextlib import redirect_stdout
 from datetime import datetime
@@ -84,7 +83,7 @@ def _analyse_all(
         from embryonode.analysis.plugins import load_plugins
         from embryonode.analysis.runner import Runner
         from embryonode.cli.tables import print_result
-        from embryonode.exports.conversion import file_stem
+        from embryonode.domain.identifiers import file_stem
         from embryonode.models import install
         from embryonode.models.downloads import default_models_dir
         from embryonode.rationale.composer import Composer
@@ -128,11 +127,8 @@ def _write_report(
         return
     if analysis.shows_no_embryo or not analysis.findings:
         return
-    from embryonode.report.fhir_bundle import bundle
-    from embryonode.report.structured_report import encode
+    from embryonode.delivery.folder import write_report
     from embryonode.report.versions import issue
 
     report = issue(record, analysis, rationale, version=1, issued_at=datetime.now().astimezone())
-    (out / f"{stem}.dcm").write_bytes(encode(report))
-    transaction = json.dumps(bundle(report), indent=2) + "\n"
-    (out / f"{stem}.fhir.json").write_text(transaction, encoding="utf-8")
+    write_report(report, out, stem)

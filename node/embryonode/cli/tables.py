@@ -5,10 +5,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from embryonode.domain import wording
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import Analysis, Rationale
 from embryonode.exports.text import printable
-from embryonode.report import wording
 
 
 def print_result(source: str, analysis: Analysis, rationale: Rationale, specimen: Specimen) -> None:

@@ -11,8 +11,8 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
+from embryonode.domain.wording import printable
 from embryonode.report.fhir_addresses import Json, identifier_values, search_token
-from embryonode.report.wording import printable
 
 MAX_ANSWER_BYTES = 16 << 20
 _FHIR_JSON = "application/fhir+json"

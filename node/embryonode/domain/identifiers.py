@@ -1,7 +1,10 @@
 """Identifiers derived from what they name, so that a repeated step mints the same ones."""
 
 import json
+import re
 from uuid import UUID, uuid5
+
+from embryonode.domain.embryo import Specimen
 
 _NAMESPACE = UUID("a9bd0c7a-9686-4ba7-acd9-1d4e0ad6252a")
 
@@ -13,3 +16,9 @@ def derived_uuid(*parts: str | int) -> UUID:
 def derived_uid(*parts: str | int) -> str:
     """The same UUID as a DICOM UID (PS3.5 B.2)."""
     return f"2.25.{derived_uuid(*parts).int}"
+
+
+def file_stem(specimen: Specimen) -> str:
+    """Readable, safe on any file system, and different for every embryo."""
+    name = re.sub(r"\W+", "-", specimen.identifier)[:40].strip("-") or "embryo"
+    return f"{name}_{derived_uuid(specimen.uid).hex[:12]}"

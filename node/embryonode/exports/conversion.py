@@ -1,7 +1,6 @@
 """Writes an embryo's image files as DICOM, in the encoding that the `embryonode` profile reads."""
 
 import hashlib
-import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +9,7 @@ from pydicom import uid
 from pydicom.valuerep import format_number_as_ds
 
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Patient, Specimen
-from embryonode.domain.identifiers import derived_uid
+from embryonode.domain.identifiers import derived_uid, file_stem
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.encoding import CHARACTER_SET, Elements, elements, joined, part10
 from embryonode.exports.pixel_data import pixel_data
@@ -80,12 +79,6 @@ def check_whose(specimens: Sequence[Specimen], patient_id: str) -> None:
                 "Remove the copy, or give them different names in a --manifest."
             )
         seen.add(specimen.uid)
-
-
-def file_stem(specimen: Specimen) -> str:
-    """Readable, safe on any file system, and different for every embryo."""
-    name = re.sub(r"\W+", "-", specimen.identifier)[:40].strip("-") or "embryo"
-    return f"{name}_{hashlib.sha256(specimen.uid.encode()).hexdigest()[:10]}"
 
 
 def _ordered(stacks: Sequence[FocalStack]) -> Sequence[FocalStack]:

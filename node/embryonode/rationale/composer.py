@@ -3,12 +3,12 @@
 from collections import defaultdict
 from pathlib import Path
 
+from embryonode.domain import wording
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import Analysis, Rationale
 from embryonode.rationale.corpus import Passage, load_passages, topics
 from embryonode.rationale.encoder import SentenceEncoder
 from embryonode.rationale.retrieval import Retriever
-from embryonode.report import wording
 from embryonode.sdk import Finding
 
 PASSAGES_PER_FINDING = 2

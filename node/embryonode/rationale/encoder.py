@@ -1,9 +1,9 @@
 """Sentence embeddings from all-MiniLM-L6-v2."""
 
-import os
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 from tokenizers import Tokenizer
 
 from embryonode.errors import EmbryonodeError
@@ -13,16 +13,13 @@ from embryonode.sdk import Floats
 
 class SentenceEncoder:
     def __init__(self, models_dir: Path) -> None:
-        # ONNX Runtime's Linux builds report to Microsoft unless this is set before they start.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
         network = models_dir / SENTENCE_ENCODER.filename
         vocabulary = models_dir / SENTENCE_TOKENIZER.filename
         for path in (network, vocabulary):
             if not path.is_file():
                 raise EmbryonodeError(f"{path} is missing. Run `embryonode models pull`.")
-        self._tokenizer = Tokenizer.from_file(str(vocabulary)).compile()
+        self._tokenizer = Tokenizer.from_file(str(vocabulary))
+        self._tokenizer.no_padding()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         # For a few short sentences, optimising the graph takes longer than it saves.
@@ -31,7 +28,7 @@ class SentenceEncoder:
 
     def __call__(self, text: str) -> Floats:
         """The mean of the token vectors, at unit length, as the model was trained."""
-        ids = np.array([self._tokenizer.encode(text, padding=None).ids], np.int64)
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         inputs = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),

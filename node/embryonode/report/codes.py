@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from embryonode.report.identifiers import derived_uid
+from embryonode.domain.identifiers import derived_uid
 
 DICOM_SCHEME = "99EMBRYONODE"  # Private designators begin with 99 (PS3.3 section 8.2).
 SCHEME_UID = derived_uid("code system", "DICOM")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from embryonode.domain.embryo import Patient
+from embryonode.domain.identifiers import derived_uid, derived_uuid
 from embryonode.domain.results import PluginRun, Report
-from embryonode.report.identifiers import derived_uid, derived_uuid, device_uid
-from embryonode.report.versions import study_of
+from embryonode.report.versions import device_uid, study_of
 
 Json = dict[str, Any]
 

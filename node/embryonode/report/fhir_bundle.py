@@ -9,8 +9,9 @@ from urllib.parse import urlencode
 
 from fhir.resources.R4B.bundle import Bundle
 
+from embryonode.domain import wording
 from embryonode.domain.results import PluginRun, Report
-from embryonode.report import codes, wording
+from embryonode.report import codes
 from embryonode.report.fhir_addresses import (
     DICOM_UID_SYSTEM,
     VERSION_SYSTEM,

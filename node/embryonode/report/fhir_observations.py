@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
+from embryonode.domain import wording
 from embryonode.domain.results import Report
-from embryonode.report import codes, wording
+from embryonode.report import codes
 from embryonode.report.fhir_addresses import Json
 from embryonode.sdk import Finding, FindingDefinition
 from embryonode.sdk.findings import Value

@@ -4,7 +4,7 @@ import json
 
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import Analysis, Rationale
-from embryonode.report.wording import notices
+from embryonode.domain.wording import notices
 
 
 def json_line(source: str, analysis: Analysis, rationale: Rationale, specimen: Specimen) -> str:

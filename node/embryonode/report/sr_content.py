@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from highdicom import sr
 from pydicom.sr.coding import Code
 
+from embryonode.domain import wording
+from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import PluginRun, Report
-from embryonode.report import codes, wording
-from embryonode.report.identifiers import derived_uid, device_uid
-from embryonode.report.versions import author_of, key_images, node_of
+from embryonode.report import codes
+from embryonode.report.versions import author_of, device_uid, key_images, node_of
 from embryonode.sdk import Finding, FindingDefinition
 from embryonode.sdk.findings import Value
 

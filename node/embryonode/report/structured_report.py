@@ -10,12 +10,13 @@ from pydicom.sr.coding import Code
 from pydicom.uid import Comprehensive3DSRStorage
 from pydicom.valuerep import DA, TM
 
+from embryonode.domain import wording
 from embryonode.domain.embryo import Patient, Study
+from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import PluginRun, Predecessor, Report
-from embryonode.report import codes, wording
-from embryonode.report.identifiers import derived_uid, device_uid
+from embryonode.report import codes
 from embryonode.report.sr_content import measurement_report
-from embryonode.report.versions import key_images, study_of
+from embryonode.report.versions import device_uid, key_images, study_of
 
 SERIES_NUMBER = 9000
 _PROCESSING_EQUIPMENT = Code("109102", "DCM", "Processing Equipment")
@@ -48,7 +49,8 @@ def encode(report: Report) -> bytes:
     # No Timezone Offset From UTC is written, as it would also claim the sender's Study Time.
     document.ContentDate = document.InstanceCreationDate = DA(f"{report.issued_at:%Y%m%d}")
     document.ContentTime = document.InstanceCreationTime = TM(f"{report.issued_at:%H%M%S}")
-    document.ObservationDateTime = f"{report.issued_at:%Y%m%d%H%M%S%z}"
+    # DCMTK takes the valid offset +0000 for a fault. Without it the time is local, which is true.
+    document.ObservationDateTime = f"{report.issued_at:%Y%m%d%H%M%S%z}".removesuffix("+0000")
     del document.ContributingEquipmentSequence
     if report.analysis.plugins:
         document.ContributingEquipmentSequence = list(map(_equipment, report.analysis.plugins))

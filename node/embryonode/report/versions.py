@@ -5,8 +5,8 @@ from datetime import datetime
 from importlib import metadata
 
 from embryonode.domain.embryo import EmbryoRecord, Image, Study
+from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import Analysis, PluginRun, Predecessor, Rationale, Report
-from embryonode.report.identifiers import derived_uid
 from embryonode.sdk import Finding
 
 KEY_STACKS_PER_FINDING = 3
@@ -60,6 +60,11 @@ def key_images(report: Report, finding: Finding) -> list[Image]:
 def node_of(report: Report) -> PluginRun:
     """The node itself, described as its plugins are."""
     return PluginRun(name="embryonode", version=report.node_version)
+
+
+def device_uid(run: PluginRun) -> str:
+    """A new plugin version or a retrained model is a new device, in DICOM and FHIR alike."""
+    return derived_uid("device", run.name, run.version, *(model.sha256 for model in run.models))
 
 
 def authors(report: Report) -> list[PluginRun]:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embryonode.report import wording
+from embryonode.domain import wording
 from tests.report.samples import FINDINGS, analysis_of, found
 
 

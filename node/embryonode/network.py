@@ -1,6 +1,5 @@
 """DICOM networking that the listener and the senders share."""
 
-import socket
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,13 +14,13 @@ from pydicom import dcmread
 from pydicom.errors import InvalidDicomError
 from pydicom.filereader import read_file_meta_info
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
-from pynetdicom import AE, _config, build_context, evt
+from pynetdicom import AE, _config, build_context
 from pynetdicom.association import Association
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
+from embryonode.associations import PDU_BYTES, TCP_HANDLERS
 from embryonode.errors import EmbryonodeError
 
-PDU_BYTES = 1 << 20
 _LITTLE_ENDIAN = [ExplicitVRLittleEndian, ImplicitVRLittleEndian]
 _FILES_WORTH_AN_ASSOCIATION = 100
 _MAX_CONTEXTS = 128  # PS3.8 section 9.3.2.2
@@ -87,34 +86,6 @@ def tuned_ae(ae_title: str, timeout_seconds: float) -> AE:
     ae.connection_timeout = ae.acse_timeout = timeout_seconds
     ae.dimse_timeout = ae.network_timeout = timeout_seconds
     return ae
-
-
-def _set_tcp_option(event: evt.Event, option: int) -> None:
-    transport = event.assoc.dul.socket
-    if transport and transport.socket:
-        with suppress(OSError):  # The peer has just hung up.
-            transport.socket.setsockopt(socket.IPPROTO_TCP, option, 1)
-
-
-def _on_open(event: evt.Event) -> None:
-    _set_tcp_option(event, socket.TCP_NODELAY)
-    transport = event.assoc.dul.socket
-    if transport and transport.socket:
-        # pynetdicom leaves the socket blocking, so a peer that stalls would hold it for ever.
-        transport.socket.settimeout(event.assoc.network_timeout)
-
-
-def _acknowledge_at_once(event: evt.Event) -> None:
-    """A stock peer holds back its next write until the last is acknowledged: 40 ms an image."""
-    if hasattr(socket, "TCP_QUICKACK"):  # Linux, which clears it again by itself.
-        _set_tcp_option(event, socket.TCP_QUICKACK)
-
-
-TCP_HANDLERS: list[evt.EventHandlerType] = [
-    (evt.EVT_CONN_OPEN, _on_open),
-    (evt.EVT_DATA_RECV, _acknowledge_at_once),
-    (evt.EVT_DATA_SENT, _acknowledge_at_once),
-]
 
 
 def store_files(
@@ -203,18 +174,7 @@ def _associate(ae: AE, peer: _Peer, proposal: list[tuple[UID, UID]]) -> Associat
         raise AssociationError(
             f"{peer} does not answer. Check the host and port, and that it is up."
         )
-    _keep_answers_for_the_sender(association)
     return association
-
-
-def _keep_answers_for_the_sender(association: Association) -> None:
-    """pynetdicom's reactor polls the queue on which `send_c_store` waits for its answer.
-
-    It is meant to pause meanwhile, but on a busy machine it slips through once in a few thousand
-    files and discards the answer. A sender serves no requests, so the poll may come back empty.
-    """
-    take = association.dimse.get_msg
-    association.dimse.get_msg = lambda block=False: take(True) if block else (None, None)  # type: ignore[method-assign]
 
 
 def _store(association: Association, file: _File, peer: _Peer) -> Stored:

@@ -2,11 +2,13 @@ import errno
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
+from pathlib import Path
 from threading import Event
 
 import numpy as np
 import pytest
 from pydicom import dcmread, uid
+from pynetdicom.pdu_primitives import P_DATA
 
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError
@@ -149,6 +151,35 @@ def test_a_sender_that_stalls_in_a_pdu_is_dropped(listen):
     with socket.create_connection(("127.0.0.1", listener.port), timeout=10) as stalled:
         stalled.sendall(b"\x01\0\0\0\x01\0half")
         assert stalled.recv(1) == b""
+
+
+def test_a_pdu_that_declares_a_huge_length_is_not_waited_for(listen):
+    listener = listen()
+    with socket.create_connection(("127.0.0.1", listener.port), timeout=10) as sender:
+        sender.sendall(b"\x01\0\xff\xff\xff\xff")
+        assert sender.recv(1) == b""
+    call("echoscu", listener)
+
+
+def test_a_command_that_never_ends_is_hung_up_on(listen):
+    listener, ae = listen(), tuned_ae("PACS", 60)
+    ae.add_requested_context(uid.VLMicroscopicImageStorage)
+    association = ae.associate("127.0.0.1", listener.port, ae_title="NODE")
+    fragment = P_DATA()
+    fragment.presentation_data_value_list = [[1, b"\x01" + bytes(600_000)]]  # PS3.8 section E.2
+    for _ in range(3):
+        association.dul.send_pdu(fragment)
+    wait_for(lambda: association.is_aborted, "the association to end", 10)
+    call("echoscu", listener)
+
+
+def test_ended_associations_leave_no_sockets_open(listen, tmp_path):
+    listener, path, descriptors = listen(), saved(image(), tmp_path / "a"), Path("/dev/fd")
+    before = len(list(descriptors.iterdir()))
+    for _ in range(10):
+        outcomes(listener, path)
+        call("echoscu", listener, called="OTHER", check=False)
+    wait_for(lambda: len(list(descriptors.iterdir())) <= before, "the sockets to close", 10)
 
 
 def test_stopping_hangs_up_on_open_associations_and_frees_the_port(listen):

@@ -10,10 +10,11 @@ from pynetdicom import build_context, evt
 from pynetdicom.association import Association
 from pynetdicom.transport import ThreadedAssociationServer
 
+from embryonode.associations import PDU_BYTES, TCP_HANDLERS
 from embryonode.errors import EmbryonodeError
 from embryonode.imaging.dicom_frames import TRANSFER_SYNTAXES, UNCOMPRESSED
 from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
-from embryonode.network import TCP_HANDLERS, tuned_ae
+from embryonode.network import tuned_ae
 
 IMAGE_CLASSES = (
     uid.VLMicroscopicImageStorage,
@@ -112,6 +113,8 @@ class Listener:
         if message and message.data_set and message.data_set.tell() > self._max_object_bytes:
             message.data_set = BytesIO()
             self._overflowed.add(event.assoc)
+        if message and message.encoded_command_set.tell() > PDU_BYTES:  # A real one is 200 bytes.
+            _hang_up(event.assoc)
 
     def _store(self, event: evt.Event) -> Dataset:
         sender = event.assoc.requestor.ae_title

@@ -1,5 +1,6 @@
 """What tests need from outside the repository. A missing part skips for users and fails in CI."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -27,3 +28,8 @@ def embryo_data():
         "no real embryo images: set EMBRYO_TEST_DATA to the folder described in docs/training.md",
     )
     return folder
+
+
+def library(name, extra):
+    require(importlib.util.find_spec(name), f"{name} is not installed (the extra `{extra}`)")
+    return importlib.import_module(name)

@@ -8,16 +8,16 @@ from typing import Any, TypeVar
 import numpy as np
 from cachetools import LRUCache
 from pydantic import JsonValue
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
-from embryonode.domain.embryo import FocalStack
+from embryonode.domain.embryo import FocalStack, Image
 from embryonode.domain.results import ModelIdentity, SkippedImage
-from embryonode.imaging.localisation import Detector
+from embryonode.imaging.localisation import detector_of
 from embryonode.imaging.pixels import UnreadableImageError, decode
 from embryonode.imaging.preprocessing import CROP_SIDE, preprocess
 from embryonode.imaging.views import Views
 from embryonode.models.bundle import LOCALISER, Bundle
-from embryonode.models.downloads import BACKBONE_WEIGHTS
+from embryonode.models.downloads import BACKBONE_WEIGHTS, sha256_of
 from embryonode.models.install import BACKBONE_LAYERS, segment_path
 from embryonode.models.runtime import Network
 from embryonode.sdk import (
@@ -38,10 +38,6 @@ _PICTURE_CACHE_BYTES = 192 << 20
 _RESULT_CACHE_BYTES = 128 << 20
 _ENTRY_OVERHEAD_BYTES = 1024
 T = TypeVar("T")
-
-
-def detector_of(network: Network) -> Detector:
-    return lambda image: np.asarray(expit(network(image[None])[0]), np.float32)
 
 
 def _size(value: Any) -> int:
@@ -67,6 +63,11 @@ class SharedWork:
         if layer not in self._segments:
             self._segments[layer] = Network(segment_path(self._models_dir, layer))
         return self._segments[layer]
+
+    def time_point_of(self, files: Sequence[Path]) -> "StoredTimePoint":
+        """Image files that form one focal stack, outside any embryo."""
+        planes = (Image(path=path, name=path.name, fingerprint=sha256_of(path)) for path in files)
+        return StoredTimePoint(0, FocalStack(planes=tuple(planes)), self)
 
 
 class StoredTimePoint:

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from embryonode.cli import analyze, convert, demo, models, plugins, send, serve, status
+from embryonode.cli import analyze, convert, demo, models, plugins, send, serve, status, training
 from embryonode.errors import EmbryonodeError
 
 app = typer.Typer(
@@ -23,6 +23,9 @@ app.command()(send.send)
 app.command()(serve.serve)
 app.command()(status.status)
 app.command()(status.retry)
+app.command()(status.discard)
+app.command()(training.train)
+app.command()(training.evaluate)
 app.add_typer(models.app, name="models")
 app.add_typer(plugins.app, name="plugins")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.special import expit
 
 from embryonode.sdk import Fault, Floats, Location, Pixels
 
@@ -13,6 +14,8 @@ DETECTOR_SIDE = 128
 CROP_MARGIN = 1.32
 """The crop's side as a multiple of the cells' diameter. It leaves room for the zona."""
 _RAYS = 96
+_LEAST_DETAIL = 0.19
+"""Usable real images have 0.23 or more. A blur of 2.5% of the diameter leaves 0.17 or less."""
 _NOWHERE = np.zeros((0, 2), np.float32)
 
 Detector = Callable[[Floats], Floats]
@@ -61,6 +64,10 @@ def crop_window(image: Pixels, location: Location) -> Square:
 def detector_input(image: Pixels, window: Square) -> Floats:
     small = window.cut(image, DETECTOR_SIDE).astype(np.float32)
     return np.asarray((small - small.mean()) / (small.std() + 1), np.float32)
+
+
+def detector_of(network: Callable[[Floats], Floats]) -> Detector:
+    return lambda image: np.asarray(expit(network(image[None])[0]), np.float32)
 
 
 def locate(image: Pixels, detector: Detector) -> Location:
@@ -128,7 +135,7 @@ def _fault(image: Pixels, outline: Floats) -> Fault | None:
         return "dark"
     if _on_edge(outline, image) > 0.4:
         return "cut-off"
-    return "blurred" if fine_detail(interior) < 0.1 else None
+    return "blurred" if fine_detail(interior) < _LEAST_DETAIL else None
 
 
 def _is_dark(image: Pixels) -> bool:

@@ -21,7 +21,7 @@ def export(
     path: Path,
     *,
     compact: bool = False,
-    tolerance: float = 1e-3,
+    any_size: bool = False,
 ) -> float:
     """Return the relative error against torch on `examples`. The file appears only if it is small.
 
@@ -31,7 +31,10 @@ def export(
     network = network.cpu().eval()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(network, (examples[:1],), dynamo=True, verbose=False)
+        sizes = (dict.fromkeys((2, 3), torch.export.Dim.DYNAMIC),) if any_size else None
+        program = torch.onnx.export(
+            network, (examples[:1],), dynamo=True, dynamic_shapes=sizes, verbose=False
+        )
     assert program is not None
     model = program.model_proto
     for part in (*model.graph.node, *model.graph.value_info, *model.graph.initializer):
@@ -46,7 +49,7 @@ def export(
         with torch.no_grad():
             expected = network(examples).numpy()
         error = float(np.linalg.norm(found - expected) / np.linalg.norm(expected))
-        if not error <= tolerance:
+        if not error <= (0.05 if compact else 0.001):
             raise EmbryonodeError(
                 f"{path.name} differs from its torch network by {error:.2%}, so it was not written."
             )

@@ -41,11 +41,21 @@ class Decoding:
     """For each event, the probability of each cell, then that it has not happened."""
     cautious: Doubles
     """The same, allowing for the classifier's leaning."""
+    watched: Doubles
+    """Hours of the frames that are usable, or lie between two that are."""
 
     def quantile(self, chances: Doubles, share: float) -> float:
         """The hour by which an event had happened with this probability, given that it has."""
         cumulative = np.concatenate([[0], np.cumsum(chances[:-1] + 1e-300)])
         return float(np.interp(share * cumulative[-1], cumulative, self.edges))
+
+    def interval(self, event: int) -> tuple[float, float]:
+        """The central 90%, widened to frames: nothing is known of the time between two."""
+        best = self.quantile(self.best[event], 0.5)
+        early = min(self.quantile(self.cautious[event], 0.05), best)
+        late = max(self.quantile(self.cautious[event], 0.95), best)
+        before, after = self.watched[self.watched <= early], self.watched[self.watched >= late]
+        return float(before[-1] if len(before) else early), float(after[0] if len(after) else late)
 
     def chance_between(self, event: int, early: float, late: float) -> float:
         cumulative = np.concatenate([[0], np.cumsum(self.cautious[event, :-1])])
@@ -99,4 +109,4 @@ def decode(
         backward.append(np.logaddexp.reduce((backward[-1] + score)[:, None] + step, axis=2))
     joint = np.array(forward) + np.array(backward[::-1])
     chances = np.exp(joint - np.logaddexp.reduce(joint, axis=2, keepdims=True))
-    return Decoding(edges, chances[:, 0], chances.mean(axis=1))
+    return Decoding(edges, chances[:, 0], chances.mean(axis=1), hours[presence == 1])

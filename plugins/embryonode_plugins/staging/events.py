@@ -64,9 +64,7 @@ def event_times(recording: Recording, decoding: Decoding) -> dict[str, Finding]:
             reason = f"It happened before the first usable image, at {recording.hours[0]:.1f} h."
             times[code] = Finding(code=code, withheld=reason)
             continue
-        early, late = (decoding.quantile(decoding.cautious[event], share) for share in (0.05, 0.95))
-        first, last = recording.frames_around(min(early, hour), max(late, hour))
-        early, late = min(early, recording.hours[first]), recording.hours[last]
+        early, late = decoding.interval(event)
         before, after = recording.frames_around(hour, hour)
         confidence = min(decoding.chance_between(event, early, late), HIGHEST_CONFIDENCE)
         times[code] = Finding(
@@ -109,7 +107,8 @@ def direct_cleavage(recording: Recording, times: Mapping[str, Finding]) -> Findi
     first, last = recording.frames_around(t2.interval[0], t3.interval[1])
     two_cells = recording.phases[first : last + 1, 1].max() > 0.3
     # Two cells could also have come and gone between frames that are far apart.
-    watched = np.diff(recording.hours[first : last + 1]).max() <= 0.5
+    before, after = recording.frames_around(float(t2.value or 0), float(t3.value or 0))
+    watched = np.diff(recording.hours[before : after + 1]).max(initial=0) <= 0.5
     return Finding(
         code="direct-cleavage",
         value="1-to-3" if watched and not two_cells else "rapid",

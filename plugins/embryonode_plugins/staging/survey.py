@@ -10,7 +10,8 @@ from embryonode_plugins.staging.decoder import Doubles, already, decode
 from embryonode_plugins.staging.durations import Durations
 
 Examined = dict[int, Floats | None]
-_COARSE_HOURS = 5.0
+_COARSE_HOURS = 8.5
+_SETTLED = 0.15
 _FEW_FRAMES = 12
 _FINEST_HOURS = 1 / 12
 """No one times a division more closely than five minutes."""
@@ -51,8 +52,10 @@ def _open_gaps(
                 yield early, late
             continue
         first, last = np.searchsorted(decoding.edges, hours[[early, late]])
-        may_hold_an_event = (cumulative[:, last] - cumulative[:, first]).max() > 0.03
-        runs_backwards = (already(before) - already(after)).max() > 0.8
+        ends = np.array([already(before), already(after)])
+        in_doubt = (ends.max(axis=0) > _SETTLED) & (ends.min(axis=0) < 1 - _SETTLED)
+        may_hold_an_event = (in_doubt & (cumulative[:, last] - cumulative[:, first] > 0.03)).any()
+        runs_backwards = (ends[0] - ends[1]).max() > 0.8
         if may_hold_an_event or runs_backwards:
             yield early, late
 

@@ -1,0 +1,128 @@
+"""`embryonode train` and `embryonode evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from embryonode.errors import EmbryonodeError
+
+if TYPE_CHECKING:
+    from embryonode.training.evaluation import Evaluation
+
+TaskName = Annotated[
+    str, typer.Argument(metavar="TASK", help="staging, localiser, fusion, or a plugin's task.")
+]
+Data = Annotated[
+    list[Path],
+    typer.Argument(
+        exists=True, help="Manifest CSVs, folders of class folders, or published archives."
+    ),
+]
+WorkDir = Annotated[Path, typer.Option("--work", help="For prepared images and checkpoints.")]
+Seed = Annotated[int, typer.Option(min=0)]
+Simulated = Annotated[int | None, typer.Option(min=0, help="How many images to simulate.")]
+_WORK_DIR = Path("var/training")
+
+
+def train(
+    task: TaskName,
+    data: Data,
+    out: Annotated[Path, typer.Option(file_okay=False, help="The folder for the model bundle.")],
+    architecture: Annotated[
+        str | None,
+        typer.Option(
+            help="For a classifier: dinov2-3, dinov2-6, dinov2-9, dinov2-frozen, swin-t, "
+            "convnext-t or vit-b. For fusion: unet-sc, unet-dc or afu-net."
+        ),
+    ] = None,
+    hold_out: Annotated[
+        list[str] | None, typer.Option(help="A source, patient or embryo never to train on.")
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=2, max=20, help="Cross-validate, then train on everything.")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(min=1)] = None,
+    batch_size: Annotated[int | None, typer.Option(min=2)] = None,
+    simulated: Simulated = None,
+    seed: Seed = 0,
+    work_dir: WorkDir = _WORK_DIR,
+) -> None:
+    """Train a model, and write its bundle and card. Run it again to resume."""
+    from embryonode.cli.bars import progress_bars
+    from embryonode.models.downloads import default_models_dir
+    from embryonode.models.install import pull
+    from embryonode.training.datasets import read_datasets
+    from embryonode.training.run import Run
+    from embryonode.training.tasks import recipe_for
+
+    recipe = recipe_for(task)
+    dataset = read_datasets(data, recipe.label, work_dir)
+    with progress_bars() as progress:
+        pull(default_models_dir(), progress=progress)
+        run = Run(
+            work_dir,
+            architecture=architecture,
+            steps=steps,
+            batch_size=batch_size,
+            simulated=simulated,
+            folds=folds or 0,
+            hold_out=tuple(hold_out or ()),
+            seed=seed,
+            progress=progress,
+        )
+        evaluation = recipe.train(dataset, out, run)
+    _show(evaluation, work_dir / f"{out.resolve().name}-{task}.html")
+    print(f"The bundle and its card are in {out}")
+
+
+def evaluate(
+    task: TaskName,
+    data: Data,
+    model: Annotated[
+        list[Path] | None, typer.Option(help="A bundle, in place of the shipped one.")
+    ] = None,
+    out: Annotated[Path, typer.Option(dir_okay=False, help="The report.")] = Path(
+        "evaluation.html"
+    ),
+    simulated: Simulated = None,
+    seed: Seed = 0,
+    work_dir: WorkDir = _WORK_DIR,
+) -> None:
+    """Score a model on embryos that it was not trained on, and write an HTML report."""
+    from embryonode.cli.bars import progress_bars
+    from embryonode.models.bundle import Bundle
+    from embryonode.models.downloads import default_models_dir
+    from embryonode.models.install import pull
+    from embryonode.training.datasets import read_datasets
+    from embryonode.training.run import Run
+    from embryonode.training.tasks import recipe_for
+
+    recipe = recipe_for(task)
+    bundles = [Bundle.open(folder) for folder in model or recipe.shipped]
+    if recipe.shipped and len(bundles) > 1:
+        raise EmbryonodeError(f"`evaluate {task}` scores one --model at a time.")
+    for bundle in bundles:
+        if bundle.manifest.name != task:
+            raise EmbryonodeError(
+                f"{bundle.folder} holds a {bundle.manifest.name} model, not {task}."
+            )
+    dataset = read_datasets(data, recipe.label, work_dir)
+    with progress_bars() as progress:
+        pull(default_models_dir(), progress=progress)
+        run = Run(work_dir, simulated=simulated, seed=seed, progress=progress)
+        evaluation = recipe.evaluate(dataset, bundles, run)
+    _show(evaluation, out)
+
+
+def _show(evaluation: "Evaluation", page: Path) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    evaluation.write_page(page)
+    console, headline = Console(markup=False, highlight=False), evaluation.tables[0]
+    table = Table(*headline.header)
+    for row in headline.rows:
+        table.add_row(*map(str, row))
+    console.print(evaluation.method, table)
+    print(f"The report is {page}")

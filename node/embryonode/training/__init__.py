@@ -1,0 +1,1 @@
+"""Training and evaluation, for every model in the product."""

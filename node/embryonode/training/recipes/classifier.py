@@ -1,0 +1,306 @@
+"""Trains any plugin's classifier: on the simulator first, then on real images beside it."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.special import softmax
+from torch import Tensor
+
+from embryonode.analysis.shared_work import BundledModel, SharedWork
+from embryonode.errors import EmbryonodeError
+from embryonode.models import dinov2
+from embryonode.models.bundle import Bundle, DomainCheck
+from embryonode.sdk import NOT_AN_EMBRYO, Floats, Prediction, Task, UnreadableTimePointError
+from embryonode.training import architectures, splits
+from embryonode.training.augmentation import move, relight
+from embryonode.training.calibration import fit_domain, fit_temperature
+from embryonode.training.datasets import Dataset, Example
+from embryonode.training.evaluation import Evaluation, write_card
+from embryonode.training.fit import Schedule, fit, forward, infer, on_device
+from embryonode.training.packaging import write_bundle
+from embryonode.training.recipes import classifier_data as data
+from embryonode.training.recipes.classifier_report import classifier_evaluation
+from embryonode.training.run import Run
+from embryonode.training.scores import Verdict, balanced_weights
+
+Rows = NDArray[np.intp]
+_LABEL_NOISE = 0.02
+_SURE = 0.8
+_FEWEST_GROUPS = 5
+
+
+@dataclass(frozen=True)
+class _Material:
+    task: Task
+    examples: Sequence[Example]
+    real: data.Images
+    simulated: data.Images
+    run: Run
+
+    @property
+    def steps(self) -> int:
+        return self.run.steps or 500
+
+    @property
+    def batch_size(self) -> int:
+        return self.run.batch_size or 160
+
+
+def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
+    examples, name = dataset.examples, run.architecture or architectures.DEFAULT
+    torch.manual_seed(run.seed)
+    start = architectures.build(name, len(task.classes), run.backbone_weights)
+    held_out = splits.named(examples, run.hold_out)
+    fold = np.where(held_out, -2, _folds(task, examples, held_out, run))
+    count = 40000 if run.simulated is None else run.simulated
+    real = data.real_images(task, examples, run)
+    material = _Material(task, examples, real, data.simulated_images(task, count, run), run)
+    if count:
+        _fit(
+            start, material, np.zeros(0, np.intp), 3 * material.steps, "Learning from the simulator"
+        )
+
+    class_tokens = _class_tokens(material)
+    logits = np.zeros((len(examples), len(task.classes)), np.float32)
+    strangeness = np.zeros(len(examples))
+    # Each image is scored by a model that never saw its group. The last model is the one kept.
+    rounds = [*range(run.folds), -2] if run.folds else [0]
+    for number in rounds:
+        learnt = np.flatnonzero((fold != number) & ~held_out)
+        scored = np.flatnonzero((fold == number) | (held_out & (number == rounds[-1])))
+        network = copy.deepcopy(start)
+        what = "the model" if number == rounds[-1] else f"fold {number + 1} of {run.folds}"
+        _fit(network, material, learnt, material.steps, f"Training {what}")
+        domain = _domain(network, material, learnt, class_tokens)
+        if len(scored):
+            logits[scored] = infer(network, real.inputs, scored)
+            strangeness[scored] = [domain.strangeness(token) for token in class_tokens[0][scored]]
+
+    validated = (fold >= 0) if run.folds else (fold == 0)
+    temperature = _temperature(material, logits, validated)
+    verdicts = []
+    for number in (*rounds, -2) if not run.folds else rounds:
+        others = validated & (fold != number)
+        own = _temperature(material, logits, others) if run.folds else temperature
+        for row in np.flatnonzero(fold == number):
+            prediction = Prediction(softmax(logits[row] / own), strangeness[row])
+            withheld = task.withholds(real.locations[row], prediction) is not None
+            admitted = data.admitted_by(task, examples[row])
+            verdicts.append(Verdict(examples[row], admitted, prediction.probabilities, withheld))
+
+    trained = [examples[row] for row in learnt]
+    with torch.no_grad():
+        inputs = network.cpu().trunk(torch.from_numpy(real.inputs[learnt[:8]].astype(np.float32)))
+    bundle, facts = write_bundle(
+        out,
+        network.branch,
+        inputs,
+        trained,
+        name=task.name,
+        architecture=name,
+        preprocessing=task.preprocessing,
+        backbone_layer=network.backbone_layer,
+        classes=task.classes,
+        temperature=temperature,
+        extras=_extras(task, dataset, held_out),
+    )
+    domain.save(out)
+    evaluation = classifier_evaluation(task, verdicts, _method(run))
+    facts |= {
+        "Input": f"the {task.preprocessing.view} image, cropped to the embryo",
+        "Training": f"{3 * material.steps * bool(count)} steps on {count} simulated images, then "
+        f"{material.steps} with real ones; batches of {material.batch_size}; seed {run.seed}",
+        "Temperature": temperature,
+    }
+    write_card(bundle, evaluation, dataset, trained, facts, task.limits)
+    return evaluation
+
+
+def evaluate(task: Task, dataset: Dataset, bundles: Sequence[Bundle], run: Run) -> Evaluation:
+    """Score a bundle through the code that serves it."""
+    bundle, work = bundles[0], SharedWork(run.models_dir)
+    real = [example for example in dataset.examples if not example.generated]
+    examples, model = splits.unseen(real, bundle.manifest.trained_on), BundledModel(bundle)
+    labels = [data.admitted_by(task, example) for example in examples]
+    verdicts = []
+    for done, (example, admitted) in enumerate(zip(examples, labels, strict=True)):
+        run.progress("Scoring", done, len(examples))
+        point = work.time_point_of(example.planes)
+        try:
+            prediction = model.predict(point)
+            withheld = task.withholds(point.location(), prediction) is not None
+        except UnreadableTimePointError:
+            prediction, withheld = Prediction(np.zeros(len(task.classes), np.float32), 0), True
+        verdicts.append(Verdict(example, admitted, prediction.probabilities, withheld))
+    method = (
+        f"Model {bundle.identity.version} on {len(examples)} real images. Another "
+        f"{len(real) - len(examples)} were left out, because it was trained on their patient or embryo."
+    )
+    return classifier_evaluation(task, verdicts, method)
+
+
+def _folds(task: Task, examples: Sequence[Example], held_out: NDArray[np.bool_], run: Run) -> Rows:
+    """Generated images get -1: they are always learnt and never scored."""
+    groups, folds = splits.groups_of(examples), np.full(len(examples), -1)
+    rows = [row for row, example in enumerate(examples) if not (example.generated or held_out[row])]
+    labels = [sorted(data.admitted_by(task, examples[row])) for row in rows]
+    labelled = {groups[row] for row, label in zip(rows, labels, strict=True) if label}
+    if len(labelled) < (needed := max(_FEWEST_GROUPS, run.folds)):
+        raise EmbryonodeError(
+            f"Images with a `{task.label}` come from {len(labelled)} patients or embryos. "
+            f"Training and scoring on separate ones needs at least {needed}."
+        )
+    strata = [f"{examples[row].source} {label}" for row, label in zip(rows, labels, strict=True)]
+    folds[rows] = splits.assign_folds([groups[r] for r in rows], strata, run.folds or 5, run.seed)
+    return folds
+
+
+def _fit(
+    network: architectures.Classifier, material: _Material, rows: Rows, steps: int, description: str
+) -> None:
+    real, simulated, run, size = (
+        material.real,
+        material.simulated,
+        material.run,
+        material.batch_size,
+    )
+    shows_none = np.isin(material.task.classes, (NOT_AN_EMBRYO, "empty"))
+
+    def learnable(images: data.Images) -> NDArray[np.bool_]:
+        """An image in which no embryo was found teaches nothing of a stage."""
+        return np.asarray(images.located | images.admitted[:, shows_none].any(axis=1))
+
+    rows = rows[learnable(real)[rows]]
+    vague = real.admitted[rows].sum(axis=1) > 3
+    pools = []
+    for images, members, share in (
+        (simulated, np.flatnonzero(learnable(simulated)), 0.4),
+        (real, rows[~vague], 0.4),
+        (real, rows[vague], 0.2),
+    ):
+        if len(members):
+            examples = [material.examples[row] for row in members] if images is real else []
+            chances = data.sampling_shares(real.admitted[members], examples) if examples else None
+            pools.append((images, members, share, chances))
+    total = sum(share for _, _, share, _ in pools)
+
+    def loss(rng: np.random.Generator) -> Tensor:
+        drawn = [
+            (images, rng.choice(members, max(1, round(size * share / total)), p=chances))
+            for images, members, share, chances in pools
+        ]
+        inputs = torch.cat([on_device(images.inputs[picks]) for images, picks in drawn])
+        admitted = torch.cat([on_device(images.admitted[picks]) for images, picks in drawn])
+        if vague.any():
+            count = len(drawn[-1][1])
+            admitted[-count:] = _narrowed(network, inputs[-count:], admitted[-count:])
+        chances = forward(network, relight(move(inputs, zoom=0.14, shift=0.07))).softmax(dim=1)
+        # The floor bounds what one wrong label can cost.
+        return -((chances * admitted).sum(dim=1) + _LABEL_NOISE).log().mean()
+
+    schedule = Schedule(steps, network.learning_rate * (0.5 if len(rows) else 1), run.seed)
+    lesson = (real.folder.name, real.admitted.tobytes(), rows.tobytes()) if len(rows) else ()
+    checkpoint = run.path_for(
+        material.task.name, run.architecture, simulated.folder.name, lesson, schedule, size
+    )
+    fit(network, loss, schedule, checkpoint, description, run.progress)
+
+
+@torch.no_grad()
+def _narrowed(network: architectures.Classifier, inputs: Tensor, admitted: Tensor) -> Tensor:
+    """FixMatch: where the network is sure of a plain image, that labels its distorted copy."""
+    chances = (forward(network, inputs) + admitted.log()).softmax(dim=1)
+    sure = chances > _SURE
+    return torch.where(sure.any(dim=1, keepdim=True), sure.float(), admitted)
+
+
+def _class_tokens(material: _Material) -> tuple[Floats, Floats]:
+    """Of the frozen backbone: for the real images, and for the first simulated ones."""
+    backbone = dinov2.segment(material.run.backbone_weights, 0, 12)
+    backbone.register_forward_hook(lambda _module, _inputs, tokens: tokens[:, 0])
+
+    def tokens(images: data.Images, count: int) -> Floats:
+        if not count:
+            return np.zeros((0, dinov2.WIDTH), np.float32)
+        path = images.folder / "class-tokens.npy"
+        if not path.exists():
+            material.run.progress("Running the frozen backbone", 0, 0)
+            np.save(images.folder / "partial.npy", infer(backbone, images.inputs, np.arange(count)))
+            (images.folder / "partial.npy").replace(path)
+        return np.asarray(np.load(path))
+
+    real, simulated = material.real, material.simulated
+    return tokens(real, len(real.inputs)), tokens(simulated, min(len(simulated.inputs), 1200))
+
+
+def _domain(
+    network: architectures.Classifier,
+    material: _Material,
+    rows: Rows,
+    tokens: tuple[Floats, Floats],
+) -> DomainCheck:
+    classes, real, simulated = np.array(material.task.classes), material.real, material.simulated
+    # Twenty frames of a group are enough: more would shrink the domain around long recordings.
+    members: dict[str, list[int]] = {}
+    for row in np.random.default_rng(0).permutation(rows):
+        members.setdefault(material.examples[row].group, []).append(row)
+    kept = np.array([row for group in members.values() for row in group[:20]])
+    kinds = np.concatenate(
+        [
+            classes[infer(network, real.inputs, kept).argmax(axis=1)],
+            classes[simulated.admitted[: len(tokens[1])].argmax(axis=1)],
+        ]
+    )
+    examples = [material.examples[row] for row in kept]
+    origins: list[str | None] = [example.source for example in examples]
+    if len(set(origins)) < 3:  # With too few sources to leave one out, groups stand in for them.
+        origins = list(
+            map(
+                str,
+                splits.assign_folds([e.group for e in examples], kinds[: len(kept)].tolist(), 3, 0),
+            )
+        )
+    origins += [None] * len(tokens[1])
+    inside = np.flatnonzero(kinds != NOT_AN_EMBRYO)
+    stacked = np.concatenate([tokens[0][kept], tokens[1]])
+    return fit_domain(stacked[inside], kinds[inside].tolist(), [origins[row] for row in inside])
+
+
+def _temperature(material: _Material, logits: Floats, among: NDArray[np.bool_]) -> float:
+    """Fitted on the headline scale, with the weights that it is scored by."""
+    task, real = material.task, material.real
+    scale = next(iter(task.scales.values()))
+    coarse = np.array([scale.get(name, "") for name in task.classes])
+    labels = [set(coarse[admitted]) for admitted in real.admitted]
+    rows = [row for row in np.flatnonzero(among & real.located) if len(labels[row]) == 1]
+    if not rows:
+        raise EmbryonodeError(
+            f"No image that is set aside has an exact `{task.label}` to calibrate on."
+        )
+    truths = [min(labels[row]) for row in rows]
+    weights = balanced_weights(truths, [material.examples[row].embryo for row in rows])
+    return fit_temperature(logits[rows], np.array(truths)[:, None] == coarse, weights)
+
+
+def _extras(task: Task, dataset: Dataset, held_out: NDArray[np.bool_]) -> object:
+    """Learnt from the timelines or, where the data has too few, kept from the shipped model."""
+    if task.learn_extras is None:
+        return {}
+    secret = {e.embryo for e, held in zip(dataset.examples, held_out, strict=True) if held}
+    timelines = [line for embryo, line in dataset.timelines.items() if embryo not in secret]
+    return task.learn_extras(timelines) or Bundle.open(task.bundle).manifest.extras
+
+
+def _method(run: Run) -> str:
+    held = f" These were never trained on, and are scored by the final model: {', '.join(run.hold_out)}."
+    split = (
+        f"{run.folds}-fold cross-validation by patient or embryo, each fold calibrated on the others."
+        if run.folds
+        else "A fifth of the patients or embryos was set aside, to calibrate on and to score."
+    )
+    return f"{split}{held if run.hold_out else ''} Only real images are scored."

@@ -1,0 +1,127 @@
+"""How well a classifier did on images that it had not seen."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import accuracy_score, confusion_matrix
+
+from embryonode.sdk import Floats
+from embryonode.training.datasets import Example
+
+WITHHELD = "withheld"
+_BINS = 10
+_RESAMPLES = 500
+
+
+@dataclass(frozen=True)
+class Verdict:
+    example: Example
+    admitted: frozenset[str]
+    """The classes that its label admits; none if it has no label."""
+    probabilities: Floats
+    withheld: bool
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Verdicts on one scale, for the images whose label names one class of it."""
+
+    truth: NDArray[np.str_]
+    answer: NDArray[np.str_]
+    confidence: NDArray[np.float64]
+    embryo: NDArray[np.str_]
+    group: NDArray[np.str_]
+    source: NDArray[np.str_]
+
+    @classmethod
+    def of(
+        cls, verdicts: Sequence[Verdict], classes: Sequence[str], scale: Mapping[str, str]
+    ) -> "Scores":
+        names = list(dict.fromkeys(scale.values()))
+        merge = np.array([[scale.get(each) == name for name in names] for each in classes], float)
+        rows = []
+        for verdict in verdicts:
+            truth, example = {scale.get(each) for each in verdict.admitted}, verdict.example
+            if len(truth) == 1 and None not in truth:
+                chances = verdict.probabilities @ merge
+                answer = WITHHELD if verdict.withheld else names[int(chances.argmax())]
+                confidence = chances.max() / max(chances.sum(), 1e-9)
+                embryo = f"{example.source}/{example.embryo}"
+                rows.append((*truth, answer, confidence, embryo, example.group, example.source))
+        return cls(*(np.array([row[column] for row in rows]) for column in range(6)))
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def __getitem__(self, rows: NDArray[np.bool_ | np.intp]) -> "Scores":
+        return Scores(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    @property
+    def right(self) -> NDArray[np.bool_]:
+        return np.asarray(self.truth == self.answer)
+
+    @property
+    def answered(self) -> "Scores":
+        return self[self.answer != WITHHELD]
+
+    def accuracy(self) -> float:
+        """Withheld images count as wrong."""
+        return float(np.mean(self.right))
+
+    def balanced_accuracy(self) -> float:
+        weights = balanced_weights(self.truth.tolist(), self.embryo.tolist())
+        return float(accuracy_score(self.truth, self.answer, sample_weight=weights))
+
+    def reliability(self) -> list[tuple[float, float, float]]:
+        """For each band of confidence among the answers: confidence, accuracy and share."""
+        answered = self.answered
+        weights = balanced_weights(answered.truth.tolist(), answered.embryo.tolist())
+        bands = np.minimum((answered.confidence * _BINS).astype(int), _BINS - 1)
+        return [
+            (
+                float(np.average(answered.confidence[rows], weights=weights[rows])),
+                float(np.average(answered.right[rows], weights=weights[rows])),
+                float(weights[rows].sum()),
+            )
+            for rows in (bands == band for band in np.unique(bands))
+        ]
+
+    def calibration_error(self) -> float:
+        return sum(share * abs(said - right) for said, right, share in self.reliability())
+
+    def coverage_curve(self) -> list[tuple[float, float]]:
+        """Accuracy when only the most confident share of the images is answered."""
+        answered = self.answered
+        right = answered.right[np.argsort(-answered.confidence, kind="stable")]
+        counts = np.unique(np.linspace(1, len(right), 41).astype(int)[1:]) if len(right) else []
+        return [(count / len(self), float(right[:count].mean())) for count in counts]
+
+    def confusion(self, names: Sequence[str]) -> NDArray[np.int64]:
+        matrix = confusion_matrix(self.truth, self.answer, labels=[*names, WITHHELD])
+        return np.asarray(matrix[:-1])
+
+    def interval(self, figure: Callable[["Scores"], float]) -> tuple[float, float] | None:
+        """95%, by resampling whole patients or embryos. Fewer than five give no interval."""
+        members = [np.flatnonzero(self.group == group) for group in np.unique(self.group)]
+        if len(members) < 5:
+            return None
+        rng, figures = np.random.default_rng(0), []
+        for _ in range(_RESAMPLES):
+            drawn = [members[index] for index in rng.integers(len(members), size=len(members))]
+            sample = self[np.concatenate(drawn)]
+            # An embryo that is drawn twice must weigh twice.
+            copy = np.repeat(np.arange(len(drawn)), [len(rows) for rows in drawn]).astype(str)
+            figures.append(figure(replace(sample, embryo=np.char.add(sample.embryo, "#" + copy))))
+        low, high = np.percentile(figures, [2.5, 97.5])
+        return float(low), float(high)
+
+
+def balanced_weights(labels: Sequence[object], embryos: Sequence[str]) -> NDArray[np.float64]:
+    """Each class weighs the same, and so does each embryo within a class. They add up to 1."""
+    images = Counter(zip(labels, embryos, strict=True))
+    peers = Counter(label for label, _ in images)
+    pairs = zip(labels, embryos, strict=True)
+    return np.array([1 / (images[pair] * peers[pair[0]] * len(peers)) for pair in pairs])

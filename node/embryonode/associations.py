@@ -91,6 +91,8 @@ def _wait_for_messages(association: Association) -> None:
         if association.is_acceptor:
             with suppress(queue.Empty):
                 return association.dimse.msg_queue.get(timeout=_PATIENCE_SECONDS)
+        else:
+            association._is_paused = True  # Or each file would wait 1 ms for this thread to pause.
         return None, None
 
     _replace(association.dimse, "get_msg", next_message)

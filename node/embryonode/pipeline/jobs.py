@@ -112,11 +112,12 @@ class Jobs:
                 pause = PAUSE_AFTER_ERROR_SECONDS
 
     def _enqueue_what_is_due(self, workflow: Callable[[str, int], None]) -> bool:
-        now = self._clock()
+        # Copied first: a job that ends after the index is read would seem due and not enqueued.
+        now, enqueued_at = self._clock(), self._enqueued_at.copy()
         due = [Job(ANALYSIS_QUEUE, embryo) for embryo in self._store.embryos.due(now)]
         due += [Job(_delivery_queue(name), row) for row, name in self._store.deliveries.due(now)]
         for job in due:
-            since = self._enqueued_at.get(job)
+            since = enqueued_at.get(job)
             if (since is None or now - since > PRESUMED_LOST) and not self._stopping.is_set():
                 self._register(job.queue)
                 self._enqueued_at[job] = now

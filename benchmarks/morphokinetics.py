@@ -96,9 +96,8 @@ def main(data, recordings="6", bundle=TASK.bundle):
                 for code, hour in ((code, hour + shift) for code, hour in truth.items()):
                     it = found.get(code)
                     ours = f"{it.value - hour:+.1f} h, interval {it.interval}" if it else "no time"
-                    print(
-                        f"{name} +{shift} h {code} at {hour:.1f}: {ours}; prior {prior[code] - hour:+.1f}"
-                    )
+                    alone = f"prior {prior[code] - hour:+.1f}"
+                    print(f"{name} +{shift} h {code} at {hour:.1f}: {ours}; {alone}")
             agreed += agreement(runner, frames)
         print(f"Real: {sum(agreed)} of {len(agreed)} events agree with examining every frame")
         for seed in range(int(recordings)):
@@ -115,9 +114,8 @@ def main(data, recordings="6", bundle=TASK.bundle):
                 covered.append(bool(it) and it.interval[0] <= hour <= it.interval[1])
             agreed += agreement(runner, frames)
     if errors:
-        print(
-            f"Median error {60 * np.median(errors):.0f} min; prior {60 * np.median(prior_errors):.0f}"
-        )
+        ours, alone = 60 * np.median(errors), 60 * np.median(prior_errors)
+        print(f"Median error {ours:.0f} min; prior {alone:.0f}")
         print(f"{sum(covered)} of {len(covered)} intervals hold the truth")
         print(f"In all, {sum(agreed)} of {len(agreed)} events agree with examining every frame")
 

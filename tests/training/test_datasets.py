@@ -20,7 +20,8 @@ def touch(folder, *names):
     "text",
     [
         "path,patient,embryo,stage,hours\nimages/a.jpg,P1,1,t4,44.5\n",
-        "\ufeffLabels, May\r\n\r\nFile;Patient ID;Embryo ID;STAGE;HPI\r\n;;;;\r\nimages\\a.jpg;p1;1;t4;44,5",
+        "\ufeffLabels, May\r\n\r\nFile;Patient ID;Embryo ID;STAGE;HPI\r\n"
+        ";;;;\r\nimages\\a.jpg;p1;1;t4;44,5",
     ],
 )
 def test_a_manifest_is_read_as_a_laboratory_saves_it(tmp_path, text):

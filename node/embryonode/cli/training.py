@@ -43,6 +43,9 @@ def train(
         int | None, typer.Option(min=2, max=20, help="Cross-validate, then train on everything.")
     ] = None,
     steps: Annotated[int | None, typer.Option(min=1)] = None,
+    pretraining_steps: Annotated[
+        int | None, typer.Option(min=1, help="A classifier's steps on the simulator alone.")
+    ] = None,
     batch_size: Annotated[int | None, typer.Option(min=2)] = None,
     simulated: Simulated = None,
     seed: Seed = 0,
@@ -64,6 +67,7 @@ def train(
             work_dir,
             architecture=architecture,
             steps=steps,
+            pretraining_steps=pretraining_steps,
             batch_size=batch_size,
             simulated=simulated,
             folds=folds or 0,

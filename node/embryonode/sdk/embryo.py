@@ -17,7 +17,7 @@ Fault = Literal["no-embryo", "several", "dark", "blurred", "cut-off"]
 
 
 class UnreadableTimePointError(Exception):
-    """None of a time point's planes can be decoded. The node has already named them for the report."""
+    """None of a time point's planes can be decoded. The report already names them."""
 
 
 @dataclass(frozen=True)

@@ -166,7 +166,7 @@ def _cobbles(tissue: Tissue, rng: Rng, size_um: float) -> Field:
     seeds[tuple(rng.integers(0, tissue.side, (2, int((tissue.side / size) ** 2))))] = 0
     reach = np.asarray(cv2.distanceTransform(seeds, cv2.DIST_L2, 5), np.float32) / np.float32(size)
     domes = blurred(np.exp(-2.5 * reach * reach), 1) + 0.12 * noise(rng, tissue.side, size / 2)
-    return np.maximum(1.6 * domes, 0)
+    return np.asarray(np.maximum(1.6 * domes, 0), np.float32)
 
 
 def _lens(

@@ -23,7 +23,7 @@ def noise(rng: np.random.Generator, side: int, grain_px: float) -> Field:
 
 def chord(radius: float, squared_distance: Field) -> Field:
     """Half the path of a vertical ray through a sphere."""
-    return np.sqrt(np.maximum(np.float32(radius**2) - squared_distance, 0))
+    return np.asarray(np.sqrt(np.maximum(float(radius) ** 2 - squared_distance, 0)), np.float32)
 
 
 @dataclass(frozen=True)

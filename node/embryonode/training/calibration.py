@@ -18,7 +18,7 @@ _DOMAIN_MARGIN = 1.1
 def fit_temperature(
     logits: Floats, admitted: NDArray[np.bool_], weights: NDArray[np.float64]
 ) -> float:
-    """Minimises the Brier score of the best answer, which wrong labels sway less than the log loss."""
+    """Minimises the best answer's Brier score, which wrong labels sway less than the log loss."""
     right = admitted[np.arange(len(logits)), logits.argmax(axis=1)]
     chosen = np.where(right[:, None], admitted, logits == logits.max(axis=1, keepdims=True))
 
@@ -41,7 +41,7 @@ def fit_domain(tokens: Floats, kinds: Sequence[str], origins: Sequence[str | Non
         rest = _unit_domain(tokens[origin != left_out], kind[origin != left_out])
         own = [rest.strangeness(token) for token in tokens[origin == left_out]]
         distances.append(float(np.quantile(own, _DOMAIN_QUANTILE)))
-    check, edge = _unit_domain(tokens, kind), _DOMAIN_MARGIN * np.median(distances)
+    check, edge = _unit_domain(tokens, kind), np.float32(_DOMAIN_MARGIN * np.median(distances))
     return DomainCheck(check.whitening / edge, check.means / edge)
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from embryonode.models.bundle import CARD, Bundle
@@ -53,7 +52,7 @@ class ContactSheet:
     @property
     def encoded(self) -> list[tuple[str, str]]:
         return [
-            (caption, base64.b64encode(np.asarray(cv2.imencode(".jpg", tile)[1])).decode())
+            (caption, base64.b64encode(cv2.imencode(".jpg", tile)[1].tobytes()).decode())
             for caption, tile in self.tiles
         ]
 

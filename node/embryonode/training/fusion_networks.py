@@ -18,7 +18,7 @@ _WIDTHS = (64, 128, 256, 512)
 def seven_planes(planes: Sequence[Pixels]) -> Floats:
     """Any number of planes as the networks' input: the nearest one stands in for each of seven."""
     nearest = np.rint(np.linspace(0, len(planes) - 1, PLANES)).astype(int)
-    return np.stack([planes[index] for index in nearest]).astype(np.float32) / 255
+    return (np.stack([planes[index] for index in nearest]) / 255).astype(np.float32)
 
 
 def _convolutions(inputs: int, outputs: int, count: int) -> nn.Sequential:
@@ -41,7 +41,7 @@ class _GlobalAttention(nn.Module):
         normal = self.norm(maps.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
         query, key, value = self.qkv(normal).flatten(2).transpose(1, 2)[:, None].chunk(3, dim=-1)
         attended = functional.scaled_dot_product_attention(query, key, value)[:, 0]
-        context: Tensor = self.output(attended.transpose(1, 2).unflatten(2, maps.shape[2:]))
+        context: Tensor = self.output(torch.unflatten(attended.transpose(1, 2), 2, maps.shape[2:]))
         return maps + context
 
 

@@ -16,6 +16,8 @@ class Run:
     architecture: str | None = None
     """None, here and below, stands for the recipe's own choice."""
     steps: int | None = None
+    pretraining_steps: int | None = None
+    """A classifier's steps on the simulator alone."""
     batch_size: int | None = None
     simulated: int | None = None
     """How many images to simulate."""

@@ -78,7 +78,7 @@ def _with_neighbour(
     planes: list[Pixels], body: NDArray[np.bool_], rng: np.random.Generator
 ) -> tuple[list[Pixels], NDArray[np.bool_]]:
     """Add the embryo's mirror image, at a distance from touching zonae to far apart."""
-    side, (x, y, width, height) = len(body), cv2.boundingRect(body.astype(np.uint8))
+    side, (x, _, width, height) = len(body), cv2.boundingRect(body.astype(np.uint8))
     angle, distance = rng.uniform(0, 7), max(width, height) * rng.uniform(1.2, 1.8)
     shift = np.array([np.cos(angle), np.sin(angle)]) * distance
     pad = int(distance)

@@ -96,7 +96,7 @@ class Scores:
         """Accuracy when only the most confident share of the images is answered."""
         answered = self.answered
         right = answered.right[np.argsort(-answered.confidence, kind="stable")]
-        counts = np.unique(np.linspace(1, len(right), 41).astype(int)[1:]) if len(right) else []
+        counts = sorted({len(right) * step // 40 for step in range(1, 41)} - {0})
         return [(count / len(self), float(right[:count].mean())) for count in counts]
 
     def confusion(self, names: Sequence[str]) -> NDArray[np.int64]:

@@ -68,13 +68,13 @@ class Decoding:
     @property
     def last_phase(self) -> Doubles:
         """The probability of each phase at the last usable frame."""
-        return np.maximum(-np.diff([1, *(1 - self.cautious[:, -1]), 0]), 0)
+        return np.asarray(np.diff([0, *self.cautious[:, -1], 1]).clip(0))
 
 
 def decode(
     hours: Doubles, examined: Mapping[int, Floats | None], durations: Durations, *, cautious: bool
 ) -> Decoding:
-    """`examined` holds, by index into `hours`, a frame's phase probabilities or None if unusable."""
+    """`examined` holds, by index into `hours`, each frame's phase chances; None if unusable."""
     usable = {i: phases for i, phases in sorted(examined.items()) if phases is not None}
     seen, looked_at = hours[list(usable)], sorted(examined)
     chance = np.clip(already(np.array(list(usable.values()))), 1e-6, 1 - 1e-6)

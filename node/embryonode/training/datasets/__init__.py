@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from embryonode.errors import EmbryonodeError
 from embryonode.training.datasets import kromp, laboratory, nantes, public
@@ -31,7 +32,7 @@ def _unpacked(archives: list[Path], work_dir: Path) -> list[Path]:
         folder = work_dir / "unpacked" / ("nantes" if name.startswith(nantes.IMAGES) else name)
         done = folder / f".{archive.name}.{archive.stat().st_mtime_ns}"
         if not done.exists():
-            safely = {} if archive.suffix.lower() == ".zip" else {"filter": "data"}
+            safely: dict[str, Any] = {} if archive.suffix.lower() == ".zip" else {"filter": "data"}
             shutil.unpack_archive(archive, folder, **safely)
             done.touch()
         inside = [path for path in folder.iterdir() if not path.name.startswith((".", "__"))]

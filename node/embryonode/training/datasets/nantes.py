@@ -54,12 +54,16 @@ def read_archive(root: Path) -> Dataset:
             SOURCE,
             embryo,
             patient_of(embryo),
-            {"stage": p for p, first, last in phases.get(embryo, ()) if first <= run <= last},
+            _labels(phases.get(embryo, []), run),
             clocks[embryo].get(run),
         )
         for (embryo, run), planes in sorted(stacks.items())
     ]
     return Dataset(examples, timelines(phases), {SOURCE: CREDIT})
+
+
+def _labels(phases: list[tuple[str, int, int]], run: int) -> dict[str, str]:
+    return next(({"stage": name} for name, first, last in phases if first <= run <= last), {})
 
 
 def _focal_offset(folder: Path) -> int:

@@ -47,6 +47,10 @@ class _Material:
         return self.run.steps or 500
 
     @property
+    def pretraining_steps(self) -> int:
+        return self.run.pretraining_steps or 3 * self.steps
+
+    @property
     def batch_size(self) -> int:
         return self.run.batch_size or 160
 
@@ -62,7 +66,11 @@ def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
     material = _Material(task, examples, real, data.simulated_images(task, count, run), run)
     if count:
         _fit(
-            start, material, np.zeros(0, np.intp), 3 * material.steps, "Learning from the simulator"
+            start,
+            material,
+            np.zeros(0, np.intp),
+            material.pretraining_steps,
+            "Learning from the simulator",
         )
 
     class_tokens = _class_tokens(material)
@@ -113,8 +121,9 @@ def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
     evaluation = classifier_evaluation(task, verdicts, _method(run))
     facts |= {
         "Input": f"the {task.preprocessing.view} image, cropped to the embryo",
-        "Training": f"{3 * material.steps * bool(count)} steps on {count} simulated images, then "
-        f"{material.steps} with real ones; batches of {material.batch_size}; seed {run.seed}",
+        "Training": f"{material.pretraining_steps * bool(count)} steps on {count} simulated "
+        f"images, then {material.steps} with real ones; batches of {material.batch_size}; "
+        f"seed {run.seed}",
         "Temperature": temperature,
     }
     write_card(bundle, evaluation, dataset, trained, facts, task.limits)
@@ -139,7 +148,7 @@ def evaluate(task: Task, dataset: Dataset, bundles: Sequence[Bundle], run: Run) 
         verdicts.append(Verdict(example, admitted, prediction.probabilities, withheld))
     method = (
         f"Model {bundle.identity.version} on {len(examples)} real images. Another "
-        f"{len(real) - len(examples)} were left out, because it was trained on their patient or embryo."
+        f"{len(real) - len(examples)} were left out: it learnt their patient or embryo."
     )
     return classifier_evaluation(task, verdicts, method)
 
@@ -184,7 +193,9 @@ def _fit(
         (real, rows[vague], 0.2),
     ):
         if len(members):
-            examples = [material.examples[row] for row in members] if images is real else []
+            examples = (
+                [material.examples[row] for row in members.tolist()] if images is real else []
+            )
             chances = data.sampling_shares(real.admitted[members], examples) if examples else None
             pools.append((images, members, share, chances))
     total = sum(share for _, _, share, _ in pools)
@@ -277,7 +288,7 @@ def _temperature(material: _Material, logits: Floats, among: NDArray[np.bool_]) 
     scale = next(iter(task.scales.values()))
     coarse = np.array([scale.get(name, "") for name in task.classes])
     labels = [set(coarse[admitted]) for admitted in real.admitted]
-    rows = [row for row in np.flatnonzero(among & real.located) if len(labels[row]) == 1]
+    rows = [row for row in np.flatnonzero(among & real.located).tolist() if len(labels[row]) == 1]
     if not rows:
         raise EmbryonodeError(
             f"No image that is set aside has an exact `{task.label}` to calibrate on."
@@ -297,9 +308,9 @@ def _extras(task: Task, dataset: Dataset, held_out: NDArray[np.bool_]) -> object
 
 
 def _method(run: Run) -> str:
-    held = f" These were never trained on, and are scored by the final model: {', '.join(run.hold_out)}."
+    held = f" Never trained on, and scored by the final model: {', '.join(run.hold_out)}."
     split = (
-        f"{run.folds}-fold cross-validation by patient or embryo, each fold calibrated on the others."
+        f"{run.folds}-fold cross-validation by patient or embryo, each calibrated on the others."
         if run.folds
         else "A fifth of the patients or embryos was set aside, to calibrate on and to score."
     )

@@ -10,9 +10,9 @@ from embryonode.training.evaluation import Curve, Evaluation, Table
 from embryonode.training.scores import WITHHELD, Scores, Verdict
 
 _NOTE = (
-    "Withheld images count as wrong. Balanced figures weigh each class alike, and each embryo alike "
-    "within its class; so does the calibration error, over ten bands of confidence. Brackets hold "
-    "95% bootstrap intervals over patients or embryos."
+    "Withheld images count as wrong. Balanced figures weigh each class alike, and each embryo "
+    "alike within its class; so does the calibration error, over ten bands of confidence. Brackets "
+    "hold 95% bootstrap intervals over patients or embryos."
 )
 
 

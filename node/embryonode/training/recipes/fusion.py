@@ -31,8 +31,8 @@ from embryonode.training.run import Run
 from embryonode.training.scenes import simulation_at_any_stage, training_embryo
 
 NAME = "fusion"
-_PATCH = 128
-_PATCHES = 3
+_PATCH = 64
+_PATCHES = 12
 Fusion = Callable[[Sequence[Pixels]], Pixels]
 
 
@@ -84,7 +84,7 @@ def _patches(item: int | Example) -> tuple[Floats, None]:
 
 
 def _by_network(bundle: Bundle, planes: Sequence[Pixels]) -> Pixels:
-    return np.rint(bundle.network(seven_planes(planes))[0] * 255).astype(np.uint8)
+    return np.asarray(np.rint(bundle.network(seven_planes(planes))[0] * 255), np.uint8)
 
 
 def evaluate(
@@ -98,8 +98,8 @@ def evaluate(
     cases: list[tuple[list[Pixels], Pixels | None, str]] = []
     for seed in range(stacks or run.simulated or 200):
         simulation, hours = simulation_at_any_stage(seed)
-        *planes, truth = simulation.expose(hours, [*FOCAL_OFFSETS_UM, ALL_IN_FOCUS]).planes
-        cases.append((planes, truth, simulation.development.phase(hours)))
+        *planes, ideal = simulation.expose(hours, [*FOCAL_OFFSETS_UM, ALL_IN_FOCUS]).planes
+        cases.append((planes, ideal, simulation.development.phase(hours)))
     simulated = len(cases)
     for example in real:
         if planes := [grey(plane) for plane in planes_of(example)]:

@@ -1,5 +1,6 @@
 """The coarse detector: taught by the simulator, then by its own sure answers on real images."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -130,8 +131,8 @@ def _self_labelled(
     for mask, row in zip(masks, sure, strict=True):
         found, _ = cv2.findContours((marked[row] >= 0.5).astype(np.uint8), cv2.RETR_EXTERNAL, 1)
         cv2.fillConvexPoly(mask[0], cv2.convexHull(max(found, key=cv2.contourArea)), (1,))
-    groups = [examples[row].group for row in sure]
-    shares = np.array([groups.count(group) ** -0.5 for group in groups])
+    sizes = Counter(groups := [examples[row].group for row in sure.tolist()])
+    shares = np.array([sizes[group] ** -0.5 for group in groups])
     return np.concatenate([images[sure], masks], axis=1), shares
 
 

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 import structlog
 import tzlocal
-from pydantic import BaseModel, Field, IPvAnyAddress, ValidationError, model_validator
+from pydantic import BaseModel, Field, IPvAnyAddress, JsonValue, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
@@ -71,6 +71,12 @@ class Config(Frozen):
     time_zone: ZoneInfo = Field(
         default_factory=tzlocal.get_localzone,
         description="The zone of reports, and of image times that state none.",
+    )
+    models: dict[str, Path] = Field(
+        default={}, description="The clinic's own bundles by task, in place of the shipped ones."
+    )
+    plugins: dict[str, dict[str, JsonValue]] = Field(
+        default={}, description="A table of settings for each plugin that takes some."
     )
     dicom: ListenerSettings = ListenerSettings()
     analysis: AnalysisSettings = AnalysisSettings()
@@ -140,6 +146,8 @@ def _paths(values: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
         for key in ("data_dir", "models_dir", "profiles_dir", "path"):
             if isinstance(table, dict) and isinstance(table.get(key), str):
                 yield table, key
+    if isinstance(models := values.get("models"), dict):
+        yield from ((models, task) for task in models if isinstance(models[task], str))
 
 
 def _overlay(base: Any, override: Any) -> Any:

@@ -7,11 +7,14 @@ from importlib.metadata import entry_points
 from typing import Any
 
 import pluggy
+from pydantic import JsonValue
 
-from embryonode.sdk import STANDARD_FINDINGS, Analyser, FindingDefinition, Task
+from embryonode.sdk import STANDARD_FINDINGS, Analyser, FindingDefinition, Recipe, Task
 from embryonode.sdk.hooks import Hooks
 
 GROUP = "embryonode"
+Settings = Mapping[str, Mapping[str, JsonValue]]
+"""Each plugin's table in the configuration."""
 
 
 @dataclass
@@ -21,19 +24,21 @@ class Plugins:
     definitions: dict[str, FindingDefinition] = field(
         default_factory=lambda: {definition.code: definition for definition in STANDARD_FINDINGS}
     )
-    tasks: dict[str, Task] = field(default_factory=dict)
+    tasks: dict[str, Task | Recipe] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     """Why a plugin or an analyser cannot be used, by its name."""
 
 
-def load_plugins(extra: Mapping[str, object] | None = None) -> Plugins:
+def load_plugins(
+    extra: Mapping[str, object] | None = None, settings: Settings | None = None
+) -> Plugins:
     """The installed plugins, and any `extra` modules by name."""
     loaders = {point.name: point.load for point in entry_points(group=GROUP)}
-    return _load({**loaders, **_loaders(extra or {})})
+    return _load({**loaders, **_loaders(extra or {})}, settings or {})
 
 
-def plugins_from(modules: Mapping[str, object]) -> Plugins:
-    return _load(_loaders(modules))
+def plugins_from(modules: Mapping[str, object], settings: Settings | None = None) -> Plugins:
+    return _load(_loaders(modules), settings or {})
 
 
 def describe(error: BaseException) -> str:
@@ -47,12 +52,14 @@ def _loaders(modules: Mapping[str, object]) -> dict[str, Callable[[], object]]:
     return {name: loader(module) for name, module in modules.items()}
 
 
-def _load(loaders: Mapping[str, Callable[[], object]]) -> Plugins:
+def _load(loaders: Mapping[str, Callable[[], object]], settings: Settings) -> Plugins:
     plugins = Plugins()
+    for name in sorted(settings.keys() - loaders.keys()):
+        plugins.failures[name] = "The configuration has settings for it, but it is not installed."
     # Built-ins go first, so that a newcomer who claims their findings is the one set aside.
     for name in sorted(loaders, key=lambda name: (not _is_built_in(loaders[name]), name)):
         try:
-            _admit(plugins, name, loaders[name]())
+            _admit(plugins, name, loaders[name](), settings.get(name, {}))
         except (Exception, SystemExit) as error:
             plugins.failures[name] = describe(error)
     _order(plugins)
@@ -64,7 +71,7 @@ def _is_built_in(loader: Callable[[], object]) -> bool:
     return module.startswith("embryonode_plugins.")
 
 
-def _admit(plugins: Plugins, name: str, module: object) -> None:
+def _admit(plugins: Plugins, name: str, module: object, settings: Mapping[str, JsonValue]) -> None:
     """Take all that a plugin offers, or nothing."""
     # A manager to each plugin: in a shared one, the first hook to raise stops all the others.
     manager = pluggy.PluginManager(GROUP)
@@ -72,8 +79,8 @@ def _admit(plugins: Plugins, name: str, module: object) -> None:
     manager.register(module, name)
     manager.check_pending()
 
-    def offered(hook: Callable[[], list[Iterable[Any]]]) -> list[Any]:
-        return [each for result in hook() for each in result]
+    def offered(hook: Callable[..., list[Iterable[Any]]], **given: object) -> list[Any]:
+        return [each for result in hook(**given) for each in result]
 
     definitions = dict(plugins.definitions)
     for definition in offered(manager.hook.register_findings):
@@ -83,7 +90,7 @@ def _admit(plugins: Plugins, name: str, module: object) -> None:
                 raise ValueError(f"'{definition.code}' clashes with the finding '{known.code}'.")
         definitions[definition.code] = definition
     analysers = list(plugins.analysers)
-    for analyser in offered(manager.hook.register_analysers):
+    for analyser in offered(manager.hook.register_analysers, settings=settings):
         _check(analyser, analysers, definitions)
         analysers.append(analyser)
     tasks = {task.name: task for task in offered(manager.hook.register_tasks)}

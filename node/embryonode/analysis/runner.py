@@ -13,9 +13,10 @@ from embryonode.analysis.plugins import Plugins, describe
 from embryonode.analysis.shared_work import BACKBONE, BundledModel, SharedWork, StoredTimePoint
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.domain.results import Analysis, ModelIdentity, PluginRun
+from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle
 from embryonode.progress import Progress, silent
-from embryonode.sdk import Analyser, Finding, Model, TimePoint
+from embryonode.sdk import Analyser, Facts, Finding, Model, TimePoint
 
 
 @dataclass
@@ -24,13 +25,18 @@ class _Embryo:
 
     time_points: Sequence[TimePoint]
     findings: Mapping[str, Finding]
+    facts: Facts
     _load: Callable[[Path], BundledModel]
-    _used: dict[ModelIdentity, None] = field(default_factory=dict)
+    _clinic_bundles: Mapping[str, Path]
+    _used: dict[ModelIdentity, tuple[str, ...]] = field(default_factory=dict)
 
     def model(self, bundle: Path) -> Model:
         model = self._load(bundle)
-        self._used[model.bundle.identity] = None
+        self._used[model.bundle.identity] = model.bundle.manifest.stated_limits
         return model
+
+    def clinic_model(self, name: str) -> Model | None:
+        return self.model(self._clinic_bundles[name]) if name in self._clinic_bundles else None
 
 
 class Runner:
@@ -42,6 +48,9 @@ class Runner:
         self._plugins = plugins
         self._work = SharedWork(models_dir)
         self._replacements = replacements or {}
+        for name, folder in self._replacements.items():
+            if (held := Bundle.open(folder).manifest.name) != name:
+                raise EmbryonodeError(f"{folder} holds a {held} model, not {name}.")
         self._models: dict[Path, BundledModel] = {}
 
     def warm_up(self) -> None:
@@ -63,16 +72,20 @@ class Runner:
         ]
         for done, analyser in enumerate(plugins.analysers):
             progress("Analysing", done, len(plugins.analysers))
-            embryo, failure = _Embryo(points, MappingProxyType(findings), self._model), None
+            known, facts, failure = MappingProxyType(findings), record.specimen.facts, None
+            embryo = _Embryo(points, known, facts, self._model, self._replacements)
             try:
                 findings |= self._checked(analyser, analyser.analyse(embryo), len(points))
             except (Exception, SystemExit) as error:
                 failure = describe(error)
             shared = (self._work.localiser.identity, BACKBONE) if embryo._used else ()
-            models = (*embryo._used, *shared)
             runs.append(
                 PluginRun(
-                    name=analyser.name, version=analyser.version, models=models, failure=failure
+                    name=analyser.name,
+                    version=analyser.version,
+                    models=(*embryo._used, *shared),
+                    limits=tuple(each for limits in embryo._used.values() for each in limits),
+                    failure=failure,
                 )
             )
         return Analysis(

@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from embryonode.domain.embryo import FocalStack, Image
 from embryonode.domain.results import ModelIdentity, SkippedImage
-from embryonode.imaging.localisation import detector_of
+from embryonode.imaging.localisation import crop_window, detector_of
 from embryonode.imaging.pixels import UnreadableImageError, decode
 from embryonode.imaging.preprocessing import CROP_SIDE, preprocess
 from embryonode.imaging.views import Views
@@ -98,6 +98,10 @@ class StoredTimePoint:
     def crop(self, view: View = "fused") -> Pixels:
         return self._views().crop(view)
 
+    def from_crop(self, points: Floats) -> Floats:
+        window = crop_window(self.image(), self.location())
+        return np.asarray(points * window.side + (window.left, window.top), np.float32)
+
     def network_input(self, preprocessing: Preprocessing) -> Floats:
         return preprocess(self._views().crop(preprocessing.view, CROP_SIDE), preprocessing)
 
@@ -164,7 +168,7 @@ class _Planes(tuple[Pixels, ...]):
 
 
 class BundledModel:
-    """The SDK's `Model`, over a classifier's bundle."""
+    """The SDK's `Model`, over a bundle."""
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
@@ -177,18 +181,33 @@ class BundledModel:
     def extras(self) -> Mapping[str, JsonValue]:
         return self.bundle.manifest.extras
 
+    @property
+    def fingerprint(self) -> str:
+        return self.bundle.identity.sha256
+
     def predict(self, time_point: TimePoint) -> Prediction:
-        packed = time_point.remember(self.bundle.identity.sha256, lambda: self._run(time_point))
+        def compute() -> Floats:
+            logits = self.run(self.input_of(time_point)) / self.bundle.manifest.temperature
+            return np.append(softmax(logits), self.strangeness(time_point)).astype(np.float32)
+
+        packed = time_point.remember(self.fingerprint, compute)
         return Prediction(packed[:-1], float(packed[-1]))
 
-    def _run(self, time_point: TimePoint) -> Floats:
-        manifest = self.bundle.manifest
-        preprocessing, layer = manifest.preprocessing, manifest.backbone_layer
-        if preprocessing is None:
-            raise ValueError(f"The model '{manifest.name}' is not a classifier.")
+    def input_of(self, time_point: TimePoint) -> Floats:
+        layer = self.bundle.manifest.backbone_layer
         if layer is None:
-            logits = self.bundle.network(time_point.network_input(preprocessing))
-        else:
-            logits = self.bundle.network(time_point.features(preprocessing, layer))
-        strangeness = self.bundle.domain.strangeness(time_point.features(preprocessing, 12)[0])
-        return np.append(softmax(logits / manifest.temperature), strangeness).astype(np.float32)
+            return time_point.network_input(self._preprocessing)
+        return time_point.features(self._preprocessing, layer)
+
+    def run(self, example: Floats) -> Floats:
+        return self.bundle.network(example)
+
+    def strangeness(self, time_point: TimePoint) -> float:
+        return self.bundle.domain.strangeness(time_point.features(self._preprocessing, 12)[0])
+
+    @property
+    def _preprocessing(self) -> Preprocessing:
+        manifest = self.bundle.manifest
+        if manifest.preprocessing is None:
+            raise ValueError(f"The model '{manifest.name}' does not take an embryo's crop.")
+        return manifest.preprocessing

@@ -5,12 +5,13 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Protocol
 
 from embryonode import logs
+from embryonode.analysis.plugins import Settings, load_plugins
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.results import Analysis
 from embryonode.errors import EmbryonodeError
@@ -28,12 +29,11 @@ class WorkerStoppedError(Exception):
     """The node is shutting down. The analysis is unfinished, and has not failed."""
 
 
-def warm_runner(models_dir: Path) -> Analyses:
+def warm_runner(models_dir: Path, models: Mapping[str, Path], settings: Settings) -> Analyses:
     """The installed plugins, ready to run. It imports torch, so only the worker calls it."""
-    from embryonode.analysis.plugins import load_plugins
     from embryonode.analysis.runner import Runner
 
-    runner = Runner(load_plugins(), models_dir)
+    runner = Runner(load_plugins(settings=settings), models_dir, models)
     runner.warm_up()
     return runner
 

@@ -14,6 +14,7 @@ from embryonode.cli.messages import Messages
 from embryonode.errors import EmbryonodeError
 
 if TYPE_CHECKING:
+    from embryonode.config import Config
     from embryonode.domain.embryo import EmbryoRecord
     from embryonode.domain.results import Analysis, Rationale
     from embryonode.exports.reading import SourceEmbryo
@@ -33,6 +34,10 @@ def analyze(
             help="Write JSON here, and for DICOM an SR and a FHIR bundle.",
         ),
     ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A node's configuration, for its models and rules."),
+    ] = None,
     cycle: options.Cycle = None,
     embryo_id: options.EmbryoId = None,
     inseminated_at: options.InseminatedAt = None,
@@ -43,8 +48,10 @@ def analyze(
     manifest: options.Manifest = None,
 ) -> None:
     """Analyse DICOM or image files, without a server."""
+    from embryonode.config import load_config
     from embryonode.exports.reading import Context, read_embryos
 
+    settings = load_config(config)
     context = Context.from_options(
         cycle=cycle,
         embryo_id=embryo_id,
@@ -66,14 +73,19 @@ def analyze(
             progress=progress,
         )
     if embryos:
-        _analyse_all(embryos, messages, as_json=as_json, out=out)
+        _analyse_all(embryos, settings, messages, as_json=as_json, out=out)
     else:
         messages.problem("There is nothing to analyse.")
     messages.finish()
 
 
 def _analyse_all(
-    embryos: "list[SourceEmbryo]", messages: Messages, *, as_json: bool, out: Path | None
+    embryos: "list[SourceEmbryo]",
+    settings: "Config",
+    messages: Messages,
+    *,
+    as_json: bool,
+    out: Path | None,
 ) -> None:
     if out:
         out.mkdir(parents=True, exist_ok=True)
@@ -85,13 +97,13 @@ def _analyse_all(
         from embryonode.cli.tables import print_result
         from embryonode.domain.identifiers import file_stem
         from embryonode.models import install
-        from embryonode.models.downloads import default_models_dir
         from embryonode.rationale.composer import Composer
         from embryonode.report.json_line import json_line
 
-        models_dir = default_models_dir()
+        models_dir = settings.models_dir
         install.pull(models_dir, progress=progress)
-        runner, composer = Runner(load_plugins(), models_dir), Composer(models_dir)
+        runner = Runner(load_plugins(settings=settings.plugins), models_dir, settings.models)
+        composer = Composer(models_dir)
 
     stems: set[str] = set()
     for number, embryo in enumerate(embryos, start=1):

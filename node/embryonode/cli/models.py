@@ -39,7 +39,7 @@ def list_models(models_dir: ModelsDir = None) -> None:
     from embryonode.models.bundle import CARD, LOCALISER, Bundle
     from embryonode.models.downloads import DOWNLOADS, default_models_dir, is_intact
 
-    for folder in (LOCALISER, *(task.bundle for task in load_plugins().tasks.values())):
+    for folder in (LOCALISER, *filter(None, (t.bundle for t in load_plugins().tasks.values()))):
         model = Bundle.open(folder).identity
         print(f"{model.name:32} {model.version:12} {model.sha256[:12]}  {folder / CARD}")
     for download in DOWNLOADS:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from embryonode.training.evaluation import Evaluation
 
 TaskName = Annotated[
-    str, typer.Argument(metavar="TASK", help="staging, localiser, fusion, or a plugin's task.")
+    str, typer.Argument(metavar="TASK", help="localiser, fusion, or a plugin's, such as staging.")
 ]
 Data = Annotated[
     list[Path],
@@ -29,6 +29,9 @@ def train(
     task: TaskName,
     data: Data,
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder for the model bundle.")],
+    preset: Annotated[
+        str | None, typer.Option(help="A paper's own settings, for a task that has them.")
+    ] = None,
     architecture: Annotated[
         str | None,
         typer.Option(
@@ -57,14 +60,18 @@ def train(
     from embryonode.models.install import pull
     from embryonode.training.datasets import read_datasets
     from embryonode.training.run import Run
-    from embryonode.training.tasks import recipe_for
+    from embryonode.training.tasks import trainable
 
-    recipe = recipe_for(task)
+    recipe = trainable(task)
+    if preset not in (None, *recipe.presets):
+        known = ", ".join(recipe.presets) or "none"
+        raise EmbryonodeError(f"'{preset}' is not a preset of {task}. It has {known}.")
     dataset = read_datasets(data, recipe.label, work_dir)
     with progress_bars() as progress:
         pull(default_models_dir(), progress=progress)
         run = Run(
             work_dir,
+            preset=preset,
             architecture=architecture,
             steps=steps,
             pretraining_steps=pretraining_steps,
@@ -100,10 +107,10 @@ def evaluate(
     from embryonode.models.install import pull
     from embryonode.training.datasets import read_datasets
     from embryonode.training.run import Run
-    from embryonode.training.tasks import recipe_for
+    from embryonode.training.tasks import trainable
 
-    recipe = recipe_for(task)
-    bundles = [Bundle.open(folder) for folder in model or recipe.shipped]
+    recipe = trainable(task)
+    bundles = [Bundle.open(folder) for folder in model or filter(None, [recipe.shipped])]
     if recipe.shipped and len(bundles) > 1:
         raise EmbryonodeError(f"`evaluate {task}` scores one --model at a time.")
     for bundle in bundles:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
 
-from embryonode.sdk import Frozen
+from embryonode.sdk import Facts, Frozen
 
 InseminationMethod = Literal["icsi", "ivf"]
 
@@ -82,6 +82,7 @@ class Specimen(Frozen):
     inseminated_at: AwareDatetime | None = None
     method: InseminationMethod | None = None
     simulated: bool = False
+    facts: Facts = Facts()
 
 
 class EmbryoRecord(Frozen):

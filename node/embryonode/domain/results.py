@@ -18,6 +18,8 @@ class PluginRun(Frozen):
     name: str
     version: str
     models: tuple[ModelIdentity, ...] = ()
+    limits: tuple[str, ...] = ()
+    """What its models cannot do, to be said once in the report."""
     failure: str | None = None
 
 

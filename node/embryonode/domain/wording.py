@@ -53,7 +53,8 @@ def result_text(finding: Finding, definition: FindingDefinition) -> str:
 
 
 def statement(finding: Finding, definition: FindingDefinition) -> str:
-    return sentence(f"{definition.meaning}: {result_text(finding, definition)}")
+    result = sentence(f"{definition.meaning}: {result_text(finding, definition)}")
+    return f"{result} {sentence(finding.note)}" if finding.note else result
 
 
 def printable(text: str) -> str:

@@ -31,6 +31,8 @@ class Manifest(Frozen):
     classes: tuple[str, ...] = ()
     temperature: float = 1
     extras: dict[str, JsonValue] = Field(default_factory=dict)
+    stated_limits: tuple[str, ...] = ()
+    """Sentences that every report which uses this model says once."""
     trained_on: tuple[str, ...] = ()
     """Digests of the patients or embryos that it saw, so that it is never scored on them."""
 

@@ -30,9 +30,8 @@ def running_node(
 ) -> Iterator[Node]:
     with ExitStack() as stack:
         store = stack.enter_context(own(config.data_dir))
-        worker = Worker(
-            make_runner or partial(warm_runner, config.models_dir), config.analysis.timeout_seconds
-        )
+        installed = partial(warm_runner, config.models_dir, config.models, config.plugins)
+        worker = Worker(make_runner or installed, config.analysis.timeout_seconds)
         stack.callback(worker.stop)
 
         # These take seconds to import, and the worker warms up on another core meanwhile.

@@ -36,6 +36,7 @@ class Composer:
             lines.append(" ".join([statement, *map(_cite, passages)]))
         for reason, codes in withheld.items():
             lines.append(wording.sentence(f"Withheld ({', '.join(codes)}): {reason}"))
+        lines += [wording.sentence(limit) for run in analysis.plugins for limit in run.limits]
         if not analysis.findings:
             lines.append("Nothing was measured.")
         citations = dict.fromkeys(passage.citation for passage in cited)

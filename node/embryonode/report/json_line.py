@@ -13,7 +13,7 @@ def json_line(source: str, analysis: Analysis, rationale: Rationale, specimen: S
         {
             "source": source,
             "embryo": specimen.identifier,
-            "findings": [each.model_dump(exclude={"evidence"}) for each in analysis.findings],
+            "findings": [each.model_dump() for each in analysis.findings],
             "rationale": rationale.model_dump(),
             "plugins": [run.model_dump() for run in analysis.plugins],
             "skipped": [image.model_dump() for image in analysis.skipped],

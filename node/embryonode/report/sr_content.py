@@ -90,6 +90,8 @@ def _finding_items(finding: Finding, definition: FindingDefinition) -> Iterator[
         yield _value(_own(codes.ALTERNATIVE), alternative, definition)
     if finding.at_hours is not None:
         yield _number(_own(codes.HOURS), finding.at_hours, "h")
+    if finding.note:
+        yield sr.TextContentItem(_own(codes.NOTE), wording.sentence(finding.note), _CONTAINS)
 
 
 def _value(name: Code, value: Value, definition: FindingDefinition) -> sr.ContentItem:

@@ -9,11 +9,12 @@ from embryonode.sdk.embryo import (
     TimePoint,
     UnreadableTimePointError,
 )
+from embryonode.sdk.facts import Facts
 from embryonode.sdk.findings import Choice, Finding, FindingDefinition, Frozen
 from embryonode.sdk.hooks import Analyser, hookimpl
 from embryonode.sdk.models import Model, Prediction, Preprocessing, Transform, View
 from embryonode.sdk.standard import PHASES, STANDARD_FINDINGS
-from embryonode.sdk.tasks import NOT_AN_EMBRYO, Task, Timeline
+from embryonode.sdk.tasks import NOT_AN_EMBRYO, Recipe, Task, Timeline
 
 __all__ = [
     "NOT_AN_EMBRYO",
@@ -22,6 +23,7 @@ __all__ = [
     "Analyser",
     "Choice",
     "Embryo",
+    "Facts",
     "Fault",
     "Finding",
     "FindingDefinition",
@@ -32,6 +34,7 @@ __all__ = [
     "Pixels",
     "Prediction",
     "Preprocessing",
+    "Recipe",
     "Task",
     "TimePoint",
     "Timeline",

@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from embryonode.sdk.facts import Facts
 from embryonode.sdk.findings import Finding
 from embryonode.sdk.models import Model, Preprocessing, View
 
@@ -67,6 +68,9 @@ class TimePoint(Protocol):
     def crop(self, view: View = "fused") -> Pixels:
         """A square around the embryo and its zona; the whole field if there is none."""
 
+    def from_crop(self, points: Floats) -> Floats:
+        """Rows of x and y, from shares of the crop's side to the pixels of the whole image."""
+
     def network_input(self, preprocessing: Preprocessing) -> Floats:
         """The crop after MONAI's transforms."""
 
@@ -89,5 +93,11 @@ class Embryo(Protocol):
     def findings(self) -> Mapping[str, Finding]:
         """What the analysers that ran before this one found, by code."""
 
+    @property
+    def facts(self) -> Facts: ...
+
     def model(self, bundle: Path) -> Model:
-        """Load a model bundle once, and name it in the report."""
+        """Load a model bundle, or the clinic's of the same name, and name it in the report."""
+
+    def clinic_model(self, name: str) -> Model | None:
+        """The bundle that the configuration gives for a task which ships none."""

@@ -42,6 +42,12 @@ class Finding(Frozen):
     """Why there is no value, in words that a person can act on."""
     evidence: tuple[int, ...] = ()
     """Indices of the time points that decided it, the most telling first."""
+    weights: tuple[Annotated[float, Field(ge=0, le=1)], ...] = ()
+    """Each time point's share in the decision, in the order of `evidence`, if that is known."""
+    outline: Annotated[tuple[tuple[FiniteFloat, FiniteFloat], ...], Field(max_length=256)] = ()
+    """The region that it is about: x and y, in the pixels of the first evidence's image."""
+    note: Annotated[str, Field(min_length=1, max_length=2000)] | None = None
+    """How it was reached, in sentences for an embryologist."""
     plugin: str = ""
     """The node fills it in."""
 
@@ -53,6 +59,10 @@ class Finding(Frozen):
             raise ValueError(
                 f"'{self.code}' is withheld, so it has no confidence, interval or alternatives."
             )
+        if len(self.weights) not in (0, len(self.evidence)):
+            raise ValueError(f"'{self.code}' needs as many weights as it has evidence, or none.")
+        if self.outline and not (self.evidence and len(self.outline) >= 3):
+            raise ValueError(f"The outline of '{self.code}' needs evidence and three points.")
         if self.value in self.alternatives:
             raise ValueError(f"'{self.code}' lists its own value among its alternatives.")
         if self.interval and not (

@@ -1,13 +1,14 @@
 """The hooks. A plugin is a module in the entry point group `embryonode` that implements some."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 import pluggy
+from pydantic import JsonValue
 
 from embryonode.sdk.embryo import Embryo
 from embryonode.sdk.findings import Finding, FindingDefinition
-from embryonode.sdk.tasks import Task
+from embryonode.sdk.tasks import Recipe, Task
 
 hookspec = pluggy.HookspecMarker("embryonode")
 hookimpl = pluggy.HookimplMarker("embryonode")
@@ -37,9 +38,12 @@ class Hooks(Protocol):
         """Define findings beyond the standard ones."""
 
     @hookspec
-    def register_analysers(self) -> Iterable[Analyser]:
-        """Offer analysers. Keep heavy imports and model loading inside `analyse`."""
+    def register_analysers(self, settings: Mapping[str, JsonValue]) -> Iterable[Analyser]:
+        """Offer analysers. Keep heavy imports and model loading inside `analyse`.
+
+        `settings` is the plugin's table in the configuration. Leave it out if there is none.
+        """
 
     @hookspec
-    def register_tasks(self) -> Iterable[Task]:
-        """Offer classifiers for `embryonode train` and `embryonode evaluate`."""
+    def register_tasks(self) -> Iterable[Task | Recipe]:
+        """Offer models for `embryonode train` and `embryonode evaluate`."""

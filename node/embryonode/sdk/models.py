@@ -48,4 +48,18 @@ class Model(Protocol):
     def extras(self) -> Mapping[str, JsonValue]:
         """Whatever else its task learnt, such as the durations of stages."""
 
-    def predict(self, time_point: TimePoint) -> Prediction: ...
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the model. It belongs in the key of what a time point remembers."""
+
+    def predict(self, time_point: TimePoint) -> Prediction:
+        """For a network that classifies one image."""
+
+    def input_of(self, time_point: TimePoint) -> Floats:
+        """The backbone's tokens at the layer that the bundle names, or else the prepared crop."""
+
+    def run(self, example: Floats) -> Floats:
+        """The network's plain output for one input, neither with a batch axis."""
+
+    def strangeness(self, time_point: TimePoint) -> float:
+        """As in `Prediction`. The bundle needs a domain check."""

@@ -77,7 +77,46 @@ FLAGS = (
 )
 """Present only when raised. A missing flag does not say that the event was excluded."""
 
-STANDARD_FINDINGS = (STAGE, *EVENT_TIMES, *DURATIONS, *SIZES, *FLAGS)
+
+def _graded(code: str, meaning: str, short: str, grades: dict[str | int, str]) -> FindingDefinition:
+    choices = (
+        Choice(value=value, meaning=words, dicom_code=f"{short}-{value}".upper())
+        for value, words in grades.items()
+    )
+    return FindingDefinition(code=code, meaning=meaning, dicom_code=short, choices=tuple(choices))
+
+
+_EXPANSIONS: dict[str | int, str] = {
+    1: "1, early blastocyst",
+    2: "2, cavity of half the volume or more",
+    3: "3, full blastocyst",
+    4: "4, expanded blastocyst",
+    5: "5, hatching",
+    6: "6, hatched",
+}
+_WRITTEN = ["1", "2", *(f"{n}{icm}{te}" for n in "3456" for icm in "ABC" for te in "ABC")]
+
+GRADES = (
+    _graded("gardner", "Gardner grade", "GARDNER", {grade: grade for grade in _WRITTEN}),
+    _graded("gardner-expansion", "Gardner expansion", "EXPANSION", _EXPANSIONS),
+    _graded("gardner-icm", "Gardner inner cell mass", "ICM", {each: each for each in "ABC"}),
+    _graded("gardner-te", "Gardner trophectoderm", "TE", {each: each for each in "ABC"}),
+    _graded("quality", "Blastocyst quality", "QUALITY", {"good": "Good", "poor": "Poor"}),
+    _graded(
+        "video-grade",
+        "Grade of development",
+        "VIDEO-GRADE",
+        {"good": "Good", "fair": "Fair", "poor": "Poor"},
+    ),
+    FindingDefinition(
+        code="blastocyst-probability",
+        meaning="Probability of blastulation by the end of day 6",
+        dicom_code="P-BLASTOCYST",
+        unit="1",
+    ),
+)
+
+STANDARD_FINDINGS = (STAGE, *EVENT_TIMES, *DURATIONS, *SIZES, *FLAGS, *GRADES)
 
 
 class Phase(Frozen):

@@ -34,3 +34,20 @@ class Task:
     limits: Sequence[str] = ()
     """Sentences for the model card."""
     learn_extras: Callable[[Sequence[Timeline]], dict[str, JsonValue]] | None = None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A model that is more than a classifier of one image, and so brings its own training."""
+
+    name: str
+    module: str
+    """Imported only when needed. On `embryonode.sdk.training`, it defines
+    `train(dataset, out, run)` and `evaluate(dataset, bundles, run)`, which return an `Evaluation`.
+    """
+    bundle: Path | None = None
+    """The model that the plugin ships, if any."""
+    label: str = ""
+    """The finding that class folders stand for."""
+    presets: tuple[str, ...] = ()
+    """The values of `--preset` that it knows."""

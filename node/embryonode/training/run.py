@@ -13,6 +13,8 @@ class Run:
     work_dir: Path
     """Prepared images and checkpoints. A run that finds its own there resumes from them."""
     models_dir: Path = field(default_factory=default_models_dir)
+    preset: str | None = None
+    """A named set of settings, such as a paper's."""
     architecture: str | None = None
     """None, here and below, stands for the recipe's own choice."""
     steps: int | None = None

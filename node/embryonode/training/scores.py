@@ -104,19 +104,38 @@ class Scores:
         return np.asarray(matrix[:-1])
 
     def interval(self, figure: Callable[["Scores"], float]) -> tuple[float, float] | None:
-        """95%, by resampling whole patients or embryos. Fewer than five give no interval."""
-        members = [np.flatnonzero(self.group == group) for group in np.unique(self.group)]
-        if len(members) < 5:
-            return None
-        rng, figures = np.random.default_rng(0), []
-        for _ in range(_RESAMPLES):
-            drawn = [members[index] for index in rng.integers(len(members), size=len(members))]
-            sample = self[np.concatenate(drawn)]
+        def of_sample(rows: NDArray[np.intp], draws: NDArray[np.intp]) -> float:
             # An embryo that is drawn twice must weigh twice.
-            copy = np.repeat(np.arange(len(drawn)), [len(rows) for rows in drawn]).astype(str)
-            figures.append(figure(replace(sample, embryo=np.char.add(sample.embryo, "#" + copy))))
-        low, high = np.percentile(figures, [2.5, 97.5])
-        return float(low), float(high)
+            copies = np.char.add(self.embryo[rows], np.char.add("#", draws.astype(str)))
+            return figure(replace(self[rows], embryo=copies))
+
+        return _bootstrap(self.group.tolist(), of_sample)
+
+
+def bootstrap(
+    groups: Sequence[str], figure: Callable[[NDArray[np.intp]], float]
+) -> tuple[float, float] | None:
+    """The 95% interval of a figure over rows, by resampling whole patients or embryos.
+
+    Fewer than five give no interval. A sample on which the figure is NaN is passed over.
+    """
+    return _bootstrap(groups, lambda rows, _draws: figure(rows))
+
+
+def _bootstrap(
+    groups: Sequence[str], figure: Callable[[NDArray[np.intp], NDArray[np.intp]], float]
+) -> tuple[float, float] | None:
+    names = np.array(groups)
+    members = [np.flatnonzero(names == group) for group in np.unique(names)]
+    if len(members) < 5:
+        return None
+    rng, figures = np.random.default_rng(0), []
+    for _ in range(_RESAMPLES):
+        drawn = [members[index] for index in rng.integers(len(members), size=len(members))]
+        draws = np.repeat(np.arange(len(drawn)), [len(rows) for rows in drawn])
+        figures.append(figure(np.concatenate(drawn), draws))
+    low, high = np.nanpercentile(figures, [2.5, 97.5])
+    return float(low), float(high)
 
 
 def balanced_weights(labels: Sequence[object], embryos: Sequence[str]) -> NDArray[np.float64]:

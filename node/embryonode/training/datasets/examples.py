@@ -21,6 +21,8 @@ class Example:
     hours: float | None = None
     cells: tuple[Polygon, ...] = ()
     """Published outlines of the embryo's cells, if any."""
+    regions: Mapping[str, tuple[Polygon, ...]] = field(default_factory=dict)
+    """The same outlines by part: `icm` and `te`."""
     generated: bool = False
     """Made by a generative model: trained on, and never scored."""
 

@@ -1,10 +1,8 @@
 """The collection of public images that the bundled models are built from: a folder per source."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from embryonode.exports.tables import read_table
@@ -54,12 +52,15 @@ def _nantes(folder: Path) -> Iterator[Example]:
 
 def _stork(folder: Path) -> Iterator[Example]:
     stacks: dict[str, dict[int, Path]] = defaultdict(dict)
+    labels = {}
     for image in images_in(folder):
-        embryo, offset, _ = image.stem.split("_")[-3:]
+        embryo, offset, grade = image.stem.split("_")[-3:]
         stacks[embryo][int(offset)] = image
+        quality = image.stem.split("_")[0] if image.parent.name == "test" else image.parent.name
+        labels[embryo] = {"stage": "tSB|tB|tEB", "quality": quality, "veeck-grade": grade}
     for embryo, planes in stacks.items():
         stack = tuple(planes[offset] for offset in sorted(planes))
-        yield Example(stack, folder.name, embryo, labels={"stage": "tSB|tB|tEB"})
+        yield Example(stack, folder.name, embryo, labels=labels[embryo])
 
 
 def _stork_v(folder: Path) -> Iterator[Example]:
@@ -96,18 +97,29 @@ def _presacan(folder: Path) -> Iterator[Example]:
 def _sfu(folder: Path) -> Iterator[Example]:
     polygons = json.loads((folder / "polygons.json").read_bytes())
     images = {image.stem: image for image in images_in(folder)}
-    for row in read_table(folder / "labels.csv", ["name", "group", "exp"]):
+    for row in read_table(folder / "labels.csv", ["name", "group", "exp", "icm", "te"]):
         name, labels = row["name"], {"stage": stage_at_expansion(int(row["exp"]))}
-        cells = _polygons(shape for part in polygons.get(name, {}).values() for shape in part)
-        yield Example((images[name],), folder.name, name, row["group"], labels, cells=cells)
+        labels["gardner-expansion"] = row["exp"]
+        if int(row["exp"]) >= 3:  # It also gives letters where Gardner defines none.
+            labels |= {"gardner-icm": row["icm"], "gardner-te": row["te"]}
+        regions = {part: _polygons(shapes) for part, shapes in polygons.get(name, {}).items()}
+        cells = tuple(shape for shapes in regions.values() for shape in shapes)
+        yield Example(
+            (images[name],), folder.name, name, row["group"], labels, cells=cells, regions=regions
+        )
 
 
 def _hung_vuong(folder: Path) -> Iterator[Example]:
     """It gives no stages, but no embryo has a cavity on day 3."""
+    good = {
+        row["image"]: row["class"] == "1"
+        for row in read_table(folder / "labels.csv", ["image", "class"])
+    }
     for image in images_in(folder):
-        example = Example((image,), folder.name, image.stem)
-        day_3 = {"stage": "t1|t2|t3|t4|t5|t8|tM"}
-        yield replace(example, labels=day_3) if re.match("D3", image.name) else example
+        labels = {"stage": "t1|t2|t3|t4|t5|t8|tM"} if image.name.startswith("D3") else {}
+        if not labels and image.name in good:
+            labels["quality"] = "good" if good[image.name] else "poor"
+        yield Example((image,), folder.name, image.stem, labels=labels)
 
 
 def _kromp(folder: Path) -> list[Example]:

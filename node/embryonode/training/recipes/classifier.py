@@ -13,12 +13,12 @@ from torch import Tensor
 
 from embryonode.analysis.shared_work import BundledModel, SharedWork
 from embryonode.errors import EmbryonodeError
-from embryonode.models import dinov2
 from embryonode.models.bundle import Bundle, DomainCheck
 from embryonode.sdk import NOT_AN_EMBRYO, Floats, Prediction, Task, UnreadableTimePointError
 from embryonode.training import architectures, splits
 from embryonode.training.augmentation import move, relight
 from embryonode.training.calibration import fit_domain, fit_temperature
+from embryonode.training.crops import pooled_tokens
 from embryonode.training.datasets import Dataset, Example
 from embryonode.training.evaluation import Evaluation, write_card
 from embryonode.training.fit import Schedule, fit, forward, infer, on_device
@@ -232,21 +232,8 @@ def _narrowed(network: architectures.Classifier, inputs: Tensor, admitted: Tenso
 
 def _class_tokens(material: _Material) -> tuple[Floats, Floats]:
     """Of the frozen backbone: for the real images, and for the first simulated ones."""
-    backbone = dinov2.segment(material.run.backbone_weights, 0, 12)
-    backbone.register_forward_hook(lambda _module, _inputs, tokens: tokens[:, 0])
-
-    def tokens(images: data.Images, count: int) -> Floats:
-        if not count:
-            return np.zeros((0, dinov2.WIDTH), np.float32)
-        path = images.folder / "class-tokens.npy"
-        if not path.exists():
-            material.run.progress("Running the frozen backbone", 0, 0)
-            np.save(images.folder / "partial.npy", infer(backbone, images.inputs, np.arange(count)))
-            (images.folder / "partial.npy").replace(path)
-        return np.asarray(np.load(path))
-
-    real, simulated = material.real, material.simulated
-    return tokens(real, len(real.inputs)), tokens(simulated, min(len(simulated.inputs), 1200))
+    real = pooled_tokens(material.real, material.run)
+    return real[:, 0], pooled_tokens(material.simulated, material.run, 1200)[:, 0]
 
 
 def _domain(

@@ -3,33 +3,22 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embryonode.errors import EmbryonodeError
-from embryonode.imaging.preprocessing import CROP_SIDE, preprocess
-from embryonode.imaging.views import Views
-from embryonode.models.bundle import LOCALISER, Bundle
-from embryonode.sdk import NOT_AN_EMBRYO, Floats, Location, Preprocessing, Task
+from embryonode.sdk import NOT_AN_EMBRYO, Task
+from embryonode.training.crops import Crops, Picture, crop, crop_examples
 from embryonode.training.datasets import Example
-from embryonode.training.preparation import planes_of, prepare, stamp, worker_detector
 from embryonode.training.run import Run
 from embryonode.training.scenes import scene
 
-_SHAPE = (1, CROP_SIDE, CROP_SIDE)
-
 
 @dataclass(frozen=True)
-class Images:
-    folder: Path
-    inputs: NDArray[np.float16]
+class Images(Crops):
     admitted: NDArray[np.bool_]
     """For each image, the classes that its label admits. All of them, where it has none."""
-    locations: list[Location]
 
     @property
     def located(self) -> NDArray[np.bool_]:
@@ -47,15 +36,15 @@ def real_images(task: Task, examples: Sequence[Example], run: Run) -> Images:
     labels = [admitted_by(task, example) for example in examples]
     if not any(labels):
         raise EmbryonodeError(f"No image has a label. A manifest needs the column `{task.label}`.")
-    folder, inputs, notes = _prepared(task, examples, stamp(examples), "Cropping", run)
-    return Images(folder, inputs, _masks(task, labels), [_location(note) for note in notes])
+    crops = crop_examples(examples, task.preprocessing, run)
+    return Images(crops.folder, crops.inputs, crops.notes, _masks(task, labels))
 
 
 def simulated_images(task: Task, count: int, run: Run) -> Images:
-    folder, inputs, notes = _prepared(task, range(count), count, "Simulating", run)
-    texts = [note["labels"].get(task.label) for note in notes]
+    crops = crop(range(count), _scene, count, task.preprocessing, run)
+    texts = [labels.get(task.label) for labels in crops.labels]
     labels = [task.read_label(text) if text else frozenset[str]() for text in texts]
-    return Images(folder, inputs, _masks(task, labels), [_location(note) for note in notes])
+    return Images(crops.folder, crops.inputs, crops.notes, _masks(task, labels))
 
 
 def sampling_shares(
@@ -75,28 +64,9 @@ def sampling_shares(
     return np.asarray(shares / shares.sum())
 
 
-def _prepared(
-    task: Task, items: Sequence[Example | int], identity: object, description: str, run: Run
-) -> tuple[Path, NDArray[np.float16], list[Any]]:
-    localiser = Bundle.open(LOCALISER).identity.version
-    folder = run.path_for("crops", identity, task.preprocessing, localiser)
-    make = partial(_crop, preprocessing=task.preprocessing, localiser=localiser)
-    prepared = prepare(folder, items, make, _SHAPE, description, run.progress)
-    return folder, prepared.arrays, prepared.notes
-
-
-def _crop(item: Example | int, preprocessing: Preprocessing, localiser: str) -> tuple[Floats, Any]:
-    made = item if isinstance(item, Example) else scene(item)
-    planes = planes_of(made) if isinstance(made, Example) else made.planes
-    if not planes:
-        return np.zeros(_SHAPE, np.float32), {"fault": "no-embryo", "labels": {}}
-    views = Views.of(planes, worker_detector(LOCALISER, localiser))
-    note = {"fault": views.location.fault, "labels": made.labels}
-    return preprocess(views.crop(preprocessing.view, CROP_SIDE), preprocessing), note
-
-
-def _location(note: Any) -> Location:
-    return Location(np.zeros((0, 2), np.float32), note["fault"])
+def _scene(number: int) -> Picture:
+    made = scene(number)
+    return made.planes, made.labels
 
 
 def _masks(task: Task, labels: Sequence[frozenset[str]]) -> NDArray[np.bool_]:

@@ -17,7 +17,7 @@ from embryonode.imaging.fusion import fuse, grey, sharpness
 from embryonode.imaging.localisation import Square, detector_of
 from embryonode.imaging.views import Views
 from embryonode.models.bundle import Bundle
-from embryonode.sdk import Floats, Pixels
+from embryonode.sdk import Floats, Pixels, Task
 from embryonode.simulator import FOCAL_OFFSETS_UM
 from embryonode.simulator.simulation import ALL_IN_FOCUS
 from embryonode.training import splits
@@ -92,6 +92,7 @@ def evaluate(
 ) -> Evaluation:
     """The sharpest plane, the pyramid and each network, on the same unseen stacks."""
     work, task = SharedWork(run.models_dir), load_plugins().tasks["staging"]
+    assert isinstance(task, Task)
     detector, staging = detector_of(work.localiser.network), BundledModel(Bundle.open(task.bundle))
     seen = {digest for bundle in bundles for digest in bundle.manifest.trained_on}
     real = splits.unseen([e for e in dataset.examples if len(e.planes) > 1], seen)[:stacks]

@@ -61,6 +61,15 @@ def test_an_uncertain_stage_cites_nothing_that_depends_on_it(compose):
     assert [passage.about for passage in used(rationale)] == [("stage=?",)]
 
 
+@pytest.mark.parametrize(
+    ("code", "value", "other"),
+    [("gardner-expansion", 3, 4), ("gardner-icm", "C", "B"), ("gardner-te", "A", "B")],
+)
+def test_an_uncertain_grade_cites_its_scale_and_not_one_value(compose, code, value, other):
+    rationale = compose(found(code, value, alternatives=(other,)))
+    assert [passage.about for passage in used(rationale)] == [(f"{code}=?",)]
+
+
 def test_withheld_findings_share_their_reason_and_cite_nothing(compose):
     rationale = compose(*(found(code, withheld="The time is unknown") for code in ("t2", "t3")))
     assert rationale.text == "Withheld (t2, t3): The time is unknown."
@@ -87,7 +96,7 @@ def test_a_whole_recording_repeats_no_passage_and_lists_just_what_it_cites(compo
 
 
 def test_the_corpus_is_about_known_findings_and_gives_no_prognosis():
-    known = {each.code for each in STANDARD_FINDINGS} | {"stage=?"}
+    known = {each.code + doubt for each in STANDARD_FINDINGS for doubt in ("", "=?")}
     known |= {f"{each.code}={c.value}" for each in STANDARD_FINDINGS for c in each.choices}
     for passage in load_passages():
         assert set(passage.about) <= known

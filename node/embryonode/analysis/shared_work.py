@@ -199,8 +199,8 @@ class BundledModel:
             return time_point.network_input(self._preprocessing)
         return time_point.features(self._preprocessing, layer)
 
-    def run(self, example: Floats) -> Floats:
-        return self.bundle.network(example)
+    def run(self, example: Floats, part: str | None = None) -> Floats:
+        return (self.bundle.parts[part] if part else self.bundle.network)(example)
 
     def strangeness(self, time_point: TimePoint) -> float:
         return self.bundle.domain.strangeness(time_point.features(self._preprocessing, 12)[0])

@@ -8,13 +8,15 @@ import typer
 from embryonode.errors import EmbryonodeError
 
 if TYPE_CHECKING:
+    from embryonode.training.datasets import Dataset
     from embryonode.training.evaluation import Evaluation
+    from embryonode.training.tasks import Trainable
 
 TaskName = Annotated[
     str, typer.Argument(metavar="TASK", help="localiser, fusion, or a plugin's, such as staging.")
 ]
 Data = Annotated[
-    list[Path],
+    list[Path] | None,
     typer.Argument(
         exists=True, help="Manifest CSVs, folders of class folders, or published archives."
     ),
@@ -27,7 +29,8 @@ _WORK_DIR = Path("var/training")
 
 def train(
     task: TaskName,
-    data: Data,
+    data: Data = None,
+    *,
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder for the model bundle.")],
     preset: Annotated[
         str | None, typer.Option(help="A paper's own settings, for a task that has them.")
@@ -36,7 +39,8 @@ def train(
         str | None,
         typer.Option(
             help="For a classifier: dinov2-3, dinov2-6, dinov2-9, dinov2-frozen, swin-t, "
-            "convnext-t or vit-b. For fusion: unet-sc, unet-dc or afu-net."
+            "convnext-t or vit-b. For fusion: unet-sc, unet-dc or afu-net. "
+            "For video_grade: dinov2, clip or clip:FOLDER."
         ),
     ] = None,
     hold_out: Annotated[
@@ -58,7 +62,6 @@ def train(
     from embryonode.cli.bars import progress_bars
     from embryonode.models.downloads import default_models_dir
     from embryonode.models.install import pull
-    from embryonode.training.datasets import read_datasets
     from embryonode.training.run import Run
     from embryonode.training.tasks import trainable
 
@@ -66,7 +69,7 @@ def train(
     if preset not in (None, *recipe.presets):
         known = ", ".join(recipe.presets) or "none"
         raise EmbryonodeError(f"'{preset}' is not a preset of {task}. It has {known}.")
-    dataset = read_datasets(data, recipe.label, work_dir)
+    dataset = _dataset(task, recipe, data, work_dir)
     with progress_bars() as progress:
         pull(default_models_dir(), progress=progress)
         run = Run(
@@ -89,7 +92,8 @@ def train(
 
 def evaluate(
     task: TaskName,
-    data: Data,
+    data: Data = None,
+    *,
     model: Annotated[
         list[Path] | None, typer.Option(help="A bundle, in place of the shipped one.")
     ] = None,
@@ -105,7 +109,6 @@ def evaluate(
     from embryonode.models.bundle import Bundle
     from embryonode.models.downloads import default_models_dir
     from embryonode.models.install import pull
-    from embryonode.training.datasets import read_datasets
     from embryonode.training.run import Run
     from embryonode.training.tasks import trainable
 
@@ -118,12 +121,20 @@ def evaluate(
             raise EmbryonodeError(
                 f"{bundle.folder} holds a {bundle.manifest.name} model, not {task}."
             )
-    dataset = read_datasets(data, recipe.label, work_dir)
+    dataset = _dataset(task, recipe, data, work_dir)
     with progress_bars() as progress:
         pull(default_models_dir(), progress=progress)
         run = Run(work_dir, simulated=simulated, seed=seed, progress=progress)
         evaluation = recipe.evaluate(dataset, bundles, run)
     _show(evaluation, out)
+
+
+def _dataset(task: str, recipe: "Trainable", data: list[Path] | None, work_dir: Path) -> "Dataset":
+    from embryonode.training.datasets import Dataset, read_datasets
+
+    if not data and recipe.needs_data:
+        raise EmbryonodeError(f"{task} needs data: a manifest, a folder or an archive.")
+    return read_datasets(data, recipe.label, work_dir) if data else Dataset()
 
 
 def _show(evaluation: "Evaluation", page: Path) -> None:

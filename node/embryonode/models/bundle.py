@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, JsonValue, ValidationError
@@ -28,6 +28,8 @@ class Manifest(Frozen):
     preprocessing: Preprocessing | None = None
     backbone_layer: int | None = None
     """The layer whose tokens the network takes. None where it takes the image."""
+    parts: tuple[Annotated[str, Field(pattern=r"^[a-z]+$")], ...] = ()
+    """Further networks, each in `NAME.onnx`."""
     classes: tuple[str, ...] = ()
     temperature: float = 1
     extras: dict[str, JsonValue] = Field(default_factory=dict)
@@ -74,7 +76,7 @@ class Bundle:
     def identity(self) -> ModelIdentity:
         """Its hash covers every file that bears on a result."""
         digest = hashlib.sha256()
-        for name in (MANIFEST, NETWORK, DOMAIN):
+        for name in (MANIFEST, NETWORK, DOMAIN, *(f"{part}.onnx" for part in self.manifest.parts)):
             if (self.folder / name).is_file():
                 digest.update((self.folder / name).read_bytes())
         manifest = self.manifest
@@ -85,6 +87,10 @@ class Bundle:
     @cached_property
     def network(self) -> Network:
         return Network(self.folder / NETWORK)
+
+    @cached_property
+    def parts(self) -> dict[str, Network]:
+        return {part: Network(self.folder / f"{part}.onnx") for part in self.manifest.parts}
 
     @cached_property
     def domain(self) -> DomainCheck:

@@ -58,8 +58,11 @@ class Model(Protocol):
     def input_of(self, time_point: TimePoint) -> Floats:
         """The backbone's tokens at the layer that the bundle names, or else the prepared crop."""
 
-    def run(self, example: Floats) -> Floats:
-        """The network's plain output for one input, neither with a batch axis."""
+    def run(self, example: Floats, part: str | None = None) -> Floats:
+        """The network's plain output for one input, neither with a batch axis.
+
+        `part` names a further network of the bundle, such as one that encodes each frame.
+        """
 
     def strangeness(self, time_point: TimePoint) -> float:
         """As in `Prediction`. The bundle needs a domain check."""

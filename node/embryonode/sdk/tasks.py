@@ -51,3 +51,5 @@ class Recipe:
     """The finding that class folders stand for."""
     presets: tuple[str, ...] = ()
     """The values of `--preset` that it knows."""
+    needs_data: bool = True
+    """False if it can do with the simulator alone. Its dataset is then empty."""

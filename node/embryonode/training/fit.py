@@ -25,6 +25,9 @@ class Schedule:
     steps: int
     learning_rate: float
     seed: int
+    warm_up: float = 0.06
+    """The share of the steps over which the rate climbs from `initial_rate`."""
+    initial_rate: float = 0
 
 
 def fit(
@@ -61,9 +64,10 @@ def fit(
     for step in range(first, schedule.steps):
         rng = np.random.default_rng([schedule.seed, step])
         torch.manual_seed(rng.integers(1 << 62))
-        warmed = min(1, (step + 1) / (0.06 * schedule.steps))
+        warmed = min(1, (step + 1) / (schedule.warm_up * schedule.steps))
         cooled = (1 + math.cos(math.pi * step / schedule.steps)) / 2
-        optimiser.param_groups[0]["lr"] = schedule.learning_rate * warmed * cooled
+        rate = schedule.learning_rate * warmed + schedule.initial_rate * (1 - warmed)
+        optimiser.param_groups[0]["lr"] = rate * cooled
         value = loss(rng)
         optimiser.zero_grad()
         torch.autograd.backward(value)

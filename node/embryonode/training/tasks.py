@@ -25,6 +25,7 @@ class Trainable:
     shipped: Path | None
     label: str
     presets: tuple[str, ...] = ()
+    needs_data: bool = True
 
 
 def trainable(name: str) -> Trainable:
@@ -36,4 +37,6 @@ def trainable(name: str) -> Trainable:
         train, evaluate = partial(classifier.train, task), partial(classifier.evaluate, task)
         return Trainable(train, evaluate, task.bundle, task.label)
     module = import_module(task.module)
-    return Trainable(module.train, module.evaluate, task.bundle, task.label, task.presets)
+    return Trainable(
+        module.train, module.evaluate, task.bundle, task.label, task.presets, task.needs_data
+    )

@@ -38,7 +38,7 @@ def train(
     architecture: Annotated[
         str | None,
         typer.Option(
-            help="For a classifier: dinov2-3, dinov2-6, dinov2-9, dinov2-frozen, swin-t, "
+            help="For a classifier: dinov2-9, dinov2-6, dinov2-3, dinov2-frozen, swin-t, "
             "convnext-t or vit-b. For fusion: unet-sc, unet-dc or afu-net. "
             "For video_grade: dinov2, clip or clip:FOLDER."
         ),
@@ -55,6 +55,9 @@ def train(
     ] = None,
     batch_size: Annotated[int | None, typer.Option(min=2)] = None,
     simulated: Simulated = None,
+    distorted: Annotated[
+        int | None, typer.Option(min=1, help="A classifier's distorted copies of real images.")
+    ] = None,
     seed: Seed = 0,
     work_dir: WorkDir = _WORK_DIR,
 ) -> None:
@@ -80,6 +83,7 @@ def train(
             pretraining_steps=pretraining_steps,
             batch_size=batch_size,
             simulated=simulated,
+            distorted=distorted,
             folds=folds or 0,
             hold_out=tuple(hold_out or ()),
             seed=seed,

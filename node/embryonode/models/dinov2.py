@@ -54,7 +54,9 @@ class Block(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         heads = self.qkv(self.norm1(tokens)).unflatten(2, (3, _HEADS, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(heads[0], heads[1], heads[2])
+        # Spelt out, it is twice as fast as torch's fused kernel on a processor in bfloat16.
+        likeness = (heads[0] * (WIDTH // _HEADS) ** -0.5) @ heads[1].transpose(2, 3)
+        attended = likeness.softmax(dim=3) @ heads[2]
         tokens = tokens + self.scale1 * self.output(attended.transpose(1, 2).flatten(2))
         mixed: Tensor = self.narrow(functional.gelu(self.widen(self.norm2(tokens))))
         return tokens + self.scale2 * mixed

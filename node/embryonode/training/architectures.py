@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from embryonode.errors import EmbryonodeError
 from embryonode.models import dinov2
 
-DEFAULT = "dinov2-6"
+DEFAULT = "dinov2-9"
 _SHARED = {"dinov2-3": 3, "dinov2-6": 6, "dinov2-9": 9, "dinov2-frozen": 12}
 """By the layer at which they leave the shared backbone. The blocks after it are fine-tuned."""
 _STANDALONE = {
@@ -27,13 +27,22 @@ class Classifier(nn.Module):
     ) -> None:
         super().__init__()
         self.trunk = trunk.requires_grad_(False)
+        self.merge = nn.Identity() if backbone_layer is None else _Merge()
         self.branch = branch
         self.backbone_layer = backbone_layer
         self.learning_rate = learning_rate
 
     def forward(self, images: Tensor) -> Tensor:
-        logits: Tensor = self.branch(self.trunk(images))
+        logits: Tensor = self.branch(self.merge(self.trunk(images)))
         return logits
+
+
+class _Merge(nn.Module):
+    """Averages the patch tokens two by two, which makes the blocks after it four times as cheap."""
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        grid = tokens[:, 1:].reshape(-1, 8, 2, 8, 2, dinov2.WIDTH)
+        return torch.cat([tokens[:, :1], grid.mean(dim=(2, 4)).flatten(1, 2)], dim=1)
 
 
 class _TokenHead(nn.Module):
@@ -76,5 +85,5 @@ def build(name: str, classes: int, backbone_weights: Path) -> Classifier:
         raise EmbryonodeError(f"'{name}' is not an architecture. Use one of {', '.join(NAMES)}.")
     layer = _SHARED[name]
     branch = nn.Sequential(dinov2.segment(backbone_weights, layer, 12), _TokenHead(classes))
-    rate = 3e-3 if layer == 12 else 1.2e-4
+    rate = 3e-3 if layer == 12 else 2.5e-4
     return Classifier(dinov2.segment(backbone_weights, 0, layer), branch, layer, rate)

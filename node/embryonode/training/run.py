@@ -23,6 +23,8 @@ class Run:
     batch_size: int | None = None
     simulated: int | None = None
     """How many images to simulate."""
+    distorted: int | None = None
+    """How many distorted copies of real images a classifier learns from."""
     folds: int = 0
     """For cross-validation. With 0, a fifth of the groups is set aside instead."""
     hold_out: tuple[str, ...] = ()

@@ -2,36 +2,35 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.special import softmax
-from torch import Tensor
+from torch import nn
 
 from embryonode.analysis.shared_work import BundledModel, SharedWork
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle, DomainCheck
 from embryonode.sdk import NOT_AN_EMBRYO, Floats, Prediction, Task, UnreadableTimePointError
 from embryonode.training import architectures, splits
-from embryonode.training.augmentation import move, relight
 from embryonode.training.calibration import fit_domain, fit_temperature
-from embryonode.training.crops import pooled_tokens
 from embryonode.training.datasets import Dataset, Example
 from embryonode.training.evaluation import Evaluation, write_card
-from embryonode.training.fit import Schedule, fit, forward, infer, on_device
+from embryonode.training.fit import infer
 from embryonode.training.packaging import write_bundle
 from embryonode.training.recipes import classifier_data as data
+from embryonode.training.recipes import classifier_views as views
+from embryonode.training.recipes.classifier_lessons import prepare_lessons
 from embryonode.training.recipes.classifier_report import classifier_evaluation
+from embryonode.training.recipes.classifier_views import Rows, Views
 from embryonode.training.run import Run
 from embryonode.training.scores import Verdict, balanced_weights
 
-Rows = NDArray[np.intp]
-_LABEL_NOISE = 0.02
-_SURE = 0.8
 _FEWEST_GROUPS = 5
+_SIMULATED_IN_DOMAIN = 600
 
 
 @dataclass(frozen=True)
@@ -39,20 +38,12 @@ class _Material:
     task: Task
     examples: Sequence[Example]
     real: data.Images
-    simulated: data.Images
-    run: Run
-
-    @property
-    def steps(self) -> int:
-        return self.run.steps or 500
-
-    @property
-    def pretraining_steps(self) -> int:
-        return self.run.pretraining_steps or 3 * self.steps
-
-    @property
-    def batch_size(self) -> int:
-        return self.run.batch_size or 160
+    inputs: Views
+    """What the branch takes, for each real image."""
+    tokens: Floats
+    """The frozen backbone's class token for each."""
+    simulated_tokens: Floats
+    simulated_kinds: Rows
 
 
 def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
@@ -61,19 +52,23 @@ def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
     start = architectures.build(name, len(task.classes), run.backbone_weights)
     held_out = splits.named(examples, run.hold_out)
     fold = np.where(held_out, -2, _folds(task, examples, held_out, run))
-    count = 40000 if run.simulated is None else run.simulated
-    real = data.real_images(task, examples, run)
-    material = _Material(task, examples, real, data.simulated_images(task, count, run), run)
-    if count:
-        _fit(
-            start,
-            material,
-            np.zeros(0, np.intp),
-            material.pretraining_steps,
-            "Learning from the simulator",
-        )
+    count = 8000 if run.simulated is None else run.simulated
+    steps, size = run.steps or 300, run.batch_size or 40
+    run = replace(run, architecture=name, pretraining_steps=run.pretraining_steps or 2 * steps)
+    copies = run.distorted or min(7000, 100 * len(examples), steps * size)
+    real, simulated = data.real_images(task, examples, run), data.simulated_images(task, count, run)
+    inputs, tokens = views.plain(start, real, np.arange(len(examples)), run)
+    first = np.arange(min(count, _SIMULATED_IN_DOMAIN))
+    kinds = simulated.admitted[first].argmax(axis=1)
+    drawn = views.plain(start, simulated, first, run)[1]
+    material = _Material(task, examples, real, inputs, tokens, drawn, kinds)
+    lessons = prepare_lessons(
+        task, start, simulated, real, examples, ~held_out, inputs, copies, run
+    )
+    pretraining_steps = (count and run.pretraining_steps) or 0
+    if pretraining_steps:
+        lessons.teach(start, first[:0], pretraining_steps, size, "Learning from the simulator")
 
-    class_tokens = _class_tokens(material)
     logits = np.zeros((len(examples), len(task.classes)), np.float32)
     strangeness = np.zeros(len(examples))
     # Each image is scored by a model that never saw its group. The last model is the one kept.
@@ -83,11 +78,11 @@ def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
         scored = np.flatnonzero((fold == number) | (held_out & (number == rounds[-1])))
         network = copy.deepcopy(start)
         what = "the model" if number == rounds[-1] else f"fold {number + 1} of {run.folds}"
-        _fit(network, material, learnt, material.steps, f"Training {what}")
-        domain = _domain(network, material, learnt, class_tokens)
+        lessons.teach(network, learnt, steps, size, f"Training {what}")
+        domain = _domain(network, material, learnt)
         if len(scored):
-            logits[scored] = infer(network, real.inputs, scored)
-            strangeness[scored] = [domain.strangeness(token) for token in class_tokens[0][scored]]
+            logits[scored] = infer(network.branch, inputs, scored)
+            strangeness[scored] = [domain.strangeness(token) for token in tokens[scored]]
 
     validated = (fold >= 0) if run.folds else (fold == 0)
     temperature = _temperature(material, logits, validated)
@@ -103,11 +98,11 @@ def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
 
     trained = [examples[row] for row in learnt]
     with torch.no_grad():
-        inputs = network.cpu().trunk(torch.from_numpy(real.inputs[learnt[:8]].astype(np.float32)))
+        checked = network.cpu().trunk(torch.from_numpy(real.inputs[learnt[:8]].astype(np.float32)))
     bundle, facts = write_bundle(
         out,
-        network.branch,
-        inputs,
+        nn.Sequential(network.merge, network.branch),
+        checked,
         trained,
         name=task.name,
         architecture=name,
@@ -121,9 +116,8 @@ def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
     evaluation = classifier_evaluation(task, verdicts, _method(run))
     facts |= {
         "Input": f"the {task.preprocessing.view} image, cropped to the embryo",
-        "Training": f"{material.pretraining_steps * bool(count)} steps on {count} simulated "
-        f"images, then {material.steps} with real ones; batches of {material.batch_size}; "
-        f"seed {run.seed}",
+        "Training": f"{pretraining_steps} steps on {count} simulated images, then {steps} with "
+        f"{copies} distorted copies of real ones; batches of {size}; seed {run.seed}",
         "Temperature": temperature,
     }
     write_card(bundle, evaluation, dataset, trained, facts, task.limits)
@@ -169,80 +163,8 @@ def _folds(task: Task, examples: Sequence[Example], held_out: NDArray[np.bool_],
     return folds
 
 
-def _fit(
-    network: architectures.Classifier, material: _Material, rows: Rows, steps: int, description: str
-) -> None:
-    real, simulated, run, size = (
-        material.real,
-        material.simulated,
-        material.run,
-        material.batch_size,
-    )
-    shows_none = np.isin(material.task.classes, (NOT_AN_EMBRYO, "empty"))
-
-    def learnable(images: data.Images) -> NDArray[np.bool_]:
-        """An image in which no embryo was found teaches nothing of a stage."""
-        return np.asarray(images.located | images.admitted[:, shows_none].any(axis=1))
-
-    rows = rows[learnable(real)[rows]]
-    vague = real.admitted[rows].sum(axis=1) > 3
-    pools = []
-    for images, members, share in (
-        (simulated, np.flatnonzero(learnable(simulated)), 0.4),
-        (real, rows[~vague], 0.4),
-        (real, rows[vague], 0.2),
-    ):
-        if len(members):
-            examples = (
-                [material.examples[row] for row in members.tolist()] if images is real else []
-            )
-            chances = data.sampling_shares(real.admitted[members], examples) if examples else None
-            pools.append((images, members, share, chances))
-    total = sum(share for _, _, share, _ in pools)
-
-    def loss(rng: np.random.Generator) -> Tensor:
-        drawn = [
-            (images, rng.choice(members, max(1, round(size * share / total)), p=chances))
-            for images, members, share, chances in pools
-        ]
-        inputs = torch.cat([on_device(images.inputs[picks]) for images, picks in drawn])
-        admitted = torch.cat([on_device(images.admitted[picks]) for images, picks in drawn])
-        if vague.any():
-            count = len(drawn[-1][1])
-            admitted[-count:] = _narrowed(network, inputs[-count:], admitted[-count:])
-        chances = forward(network, relight(move(inputs, zoom=0.14, shift=0.07))).softmax(dim=1)
-        # The floor bounds what one wrong label can cost.
-        return -((chances * admitted).sum(dim=1) + _LABEL_NOISE).log().mean()
-
-    schedule = Schedule(steps, network.learning_rate * (0.5 if len(rows) else 1), run.seed)
-    lesson = (real.folder.name, real.admitted.tobytes(), rows.tobytes()) if len(rows) else ()
-    checkpoint = run.path_for(
-        material.task.name, run.architecture, simulated.folder.name, lesson, schedule, size
-    )
-    fit(network, loss, schedule, checkpoint, description, run.progress)
-
-
-@torch.no_grad()
-def _narrowed(network: architectures.Classifier, inputs: Tensor, admitted: Tensor) -> Tensor:
-    """FixMatch: where the network is sure of a plain image, that labels its distorted copy."""
-    chances = (forward(network, inputs) + admitted.log()).softmax(dim=1)
-    sure = chances > _SURE
-    return torch.where(sure.any(dim=1, keepdim=True), sure.float(), admitted)
-
-
-def _class_tokens(material: _Material) -> tuple[Floats, Floats]:
-    """Of the frozen backbone: for the real images, and for the first simulated ones."""
-    real = pooled_tokens(material.real, material.run)
-    return real[:, 0], pooled_tokens(material.simulated, material.run, 1200)[:, 0]
-
-
-def _domain(
-    network: architectures.Classifier,
-    material: _Material,
-    rows: Rows,
-    tokens: tuple[Floats, Floats],
-) -> DomainCheck:
-    classes, real, simulated = np.array(material.task.classes), material.real, material.simulated
+def _domain(network: architectures.Classifier, material: _Material, rows: Rows) -> DomainCheck:
+    classes = np.array(material.task.classes)
     # Twenty frames of a group are enough: more would shrink the domain around long recordings.
     members: dict[str, list[int]] = {}
     for row in np.random.default_rng(0).permutation(rows):
@@ -250,8 +172,8 @@ def _domain(
     kept = np.array([row for group in members.values() for row in group[:20]])
     kinds = np.concatenate(
         [
-            classes[infer(network, real.inputs, kept).argmax(axis=1)],
-            classes[simulated.admitted[: len(tokens[1])].argmax(axis=1)],
+            classes[infer(network.branch, material.inputs, kept).argmax(axis=1)],
+            classes[material.simulated_kinds],
         ]
     )
     examples = [material.examples[row] for row in kept]
@@ -263,9 +185,9 @@ def _domain(
                 splits.assign_folds([e.group for e in examples], kinds[: len(kept)].tolist(), 3, 0),
             )
         )
-    origins += [None] * len(tokens[1])
+    origins += [None] * len(material.simulated_tokens)
     inside = np.flatnonzero(kinds != NOT_AN_EMBRYO)
-    stacked = np.concatenate([tokens[0][kept], tokens[1]])
+    stacked = np.concatenate([material.tokens[kept], material.simulated_tokens])
     return fit_domain(stacked[inside], kinds[inside].tolist(), [origins[row] for row in inside])
 
 

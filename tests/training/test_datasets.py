@@ -69,6 +69,7 @@ def test_the_nantes_archives_are_read_packed_or_not(data, tmp_path):
         planes = [plane.parents[1].name[14:] for plane in dataset.examples[0].planes]
         assert planes == ["_F-15", "", "_F15"]
         assert (dataset.examples[0].patient, dataset.timelines["AA83-7"]["t4"]) == ("AA83", 178)
+        assert (dataset.examples[0].frame, dataset.timelines["AA83-7"]["end"]) == (2, 286)
 
 
 def test_the_kromp_archive_is_read_with_its_grades_counted_from_one(data, tmp_path):

@@ -13,7 +13,7 @@ NOT_AN_EMBRYO = "not-an-embryo"
 """A class that the node supplies training images for."""
 
 Timeline = Mapping[str, float]
-"""One real embryo's annotated events by finding code, in frames since its recording began."""
+"""One real embryo's annotated events by finding code, and its `end`, in frames of its recording."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from embryonode.training import architectures, splits
 from embryonode.training.augmentation import move, relight
 from embryonode.training.calibration import fit_domain, fit_temperature
 from embryonode.training.crops import Crops, Picture, Pool, crop, crop_examples, pooled_tokens
-from embryonode.training.datasets import Dataset, Example
+from embryonode.training.datasets import Dataset, Example, nantes
 from embryonode.training.evaluation import ContactSheet, Curve, Evaluation, Table, write_card
 from embryonode.training.fit import DEVICE, Schedule, fit, forward, infer, on_device
 from embryonode.training.packaging import write_bundle
@@ -57,6 +57,7 @@ __all__ = [
     "forward",
     "infer",
     "move",
+    "nantes",
     "on_device",
     "planes_of",
     "pooled_tokens",

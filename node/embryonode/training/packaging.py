@@ -10,7 +10,7 @@ from embryonode.models.bundle import MANIFEST, NETWORK, Bundle, Manifest
 from embryonode.models.downloads import sha256_of
 from embryonode.models.export import export
 from embryonode.training.datasets import Example
-from embryonode.training.splits import group_digests
+from embryonode.training.splits import group_digests, name_digests
 
 
 def write_bundle(
@@ -20,6 +20,7 @@ def write_bundle(
     trained: Iterable[Example],
     *,
     any_size: bool = False,
+    other_groups: Iterable[str] = (),
     parts: Mapping[str, tuple[nn.Module, Tensor]] | None = None,
     **manifest: Any,
 ) -> tuple[Bundle, dict[str, object]]:
@@ -32,7 +33,7 @@ def write_bundle(
         error = max(error, export(part, examples, files[-1], compact=True))
     manifest["parts"] = tuple(parts or ())
     real = (example for example in trained if not example.generated)
-    digests = sorted(set().union(*group_digests(real).values()))
+    digests = sorted(name_digests(other_groups).union(*group_digests(real).values()))
     version = sha256_of(folder / NETWORK)[:8]
     described = Manifest(version=version, trained_on=tuple(digests), **manifest)
     (folder / MANIFEST).write_text(described.model_dump_json(indent=1) + "\n", "utf-8")

@@ -57,6 +57,11 @@ def group_digests(examples: Iterable[Example]) -> dict[str, set[str]]:
     return digests
 
 
+def name_digests(groups: Iterable[str]) -> set[str]:
+    """The same, of groups that were learnt without any image."""
+    return set(map(_digest, groups))
+
+
 def unseen(examples: Sequence[Example], trained_on: Collection[str]) -> list[Example]:
     known = set(trained_on)
     groups = groups_of(examples)

@@ -25,6 +25,8 @@ class Example:
     """The same outlines by part: `icm` and `te`."""
     generated: bool = False
     """Made by a generative model: trained on, and never scored."""
+    frame: float | None = None
+    """Its number in a recording, as the embryo's timeline counts."""
 
     @property
     def group(self) -> str:

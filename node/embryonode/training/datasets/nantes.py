@@ -35,7 +35,12 @@ def read_phases(folder: Path) -> dict[str, list[tuple[str, int, int]]]:
 
 
 def timelines(phases: dict[str, list[tuple[str, int, int]]]) -> dict[str, Timeline]:
-    return {embryo: {p: first for p, first, _ in rows} for embryo, rows in phases.items()}
+    """Each phase's first frame, and as `end` the last frame that was annotated."""
+    return {
+        embryo: {p: first for p, first, _ in rows} | {"end": max(last for *_, last in rows)}
+        for embryo, rows in phases.items()
+        if rows
+    }
 
 
 def read_archive(root: Path) -> Dataset:
@@ -56,6 +61,7 @@ def read_archive(root: Path) -> Dataset:
             patient_of(embryo),
             _labels(phases.get(embryo, []), run),
             clocks[embryo].get(run),
+            frame=run,
         )
         for (embryo, run), planes in sorted(stacks.items())
     ]

@@ -28,7 +28,10 @@ def read(folder: Path) -> Dataset | None:
     for source in sources:
         _, reader, credit = _SOURCES[source.name]
         dataset += Dataset(list(reader(source)), credits={source.name: credit})
-        dataset.timelines |= nantes.timelines(nantes.read_phases(source / "timelines"))
+        labelled = {example.embryo for example in dataset.examples if example.labels}
+        original = nantes.read_phases(source / "timelines-original")
+        phases = {embryo: rows for embryo, rows in original.items() if embryo in labelled}
+        dataset.timelines |= nantes.timelines(phases | nantes.read_phases(source / "timelines"))
     return dataset
 
 
@@ -47,6 +50,7 @@ def _nantes(folder: Path) -> Iterator[Example]:
                 nantes.patient_of(embryo),
                 {"stage": phase} if phase else {},
                 row.number("hours"),
+                frame=row.number("run") or row.number("run_inferred"),
             )
 
 

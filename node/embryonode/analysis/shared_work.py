@@ -203,7 +203,8 @@ class BundledModel:
         return (self.bundle.parts[part] if part else self.bundle.network)(example)
 
     def strangeness(self, time_point: TimePoint) -> float:
-        return self.bundle.domain.strangeness(time_point.features(self._preprocessing, 12)[0])
+        tokens = time_point.features(self._preprocessing, self.bundle.manifest.domain_layer)
+        return self.bundle.domain.strangeness(tokens[0])
 
     @property
     def _preprocessing(self) -> Preprocessing:

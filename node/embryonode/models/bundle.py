@@ -28,6 +28,8 @@ class Manifest(Frozen):
     preprocessing: Preprocessing | None = None
     backbone_layer: int | None = None
     """The layer whose tokens the network takes. None where it takes the image."""
+    domain_layer: int = 12
+    """The layer whose class token the domain check reads. Earlier ones tell microscopes apart."""
     parts: tuple[Annotated[str, Field(pattern=r"^[a-z]+$")], ...] = ()
     """Further networks, each in `NAME.onnx`."""
     classes: tuple[str, ...] = ()
@@ -41,7 +43,7 @@ class Manifest(Frozen):
 
 @dataclass(frozen=True)
 class DomainCheck:
-    """Mahalanobis distance, in the backbone's last class token, to the nearest class's mean."""
+    """Mahalanobis distance, in the backbone's class token, to the nearest class's mean."""
 
     whitening: Floats
     means: Floats

@@ -37,14 +37,17 @@ def fit(
     checkpoint: Path,
     description: str,
     progress: Progress,
+    *,
+    weight_decay: float = 0.03,
+    rate_at: Callable[[int], float] | None = None,
 ) -> None:
-    """Train in place. `loss` draws its own batch.
+    """Train in place. `loss` draws its own batch, and `rate_at` replaces warm-up and cosine decay.
 
     Each step is seeded by its number, so a resumed run ends where an unbroken one would.
     """
     network.to(DEVICE)
     learning = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(learning, schedule.learning_rate, weight_decay=0.03, fused=True)
+    optimiser = torch.optim.AdamW(learning, weight_decay=weight_decay, fused=True)
     first = 0
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=DEVICE, weights_only=True)
@@ -67,7 +70,7 @@ def fit(
         warmed = min(1, (step + 1) / (schedule.warm_up * schedule.steps))
         cooled = (1 + math.cos(math.pi * step / schedule.steps)) / 2
         rate = schedule.learning_rate * warmed + schedule.initial_rate * (1 - warmed)
-        optimiser.param_groups[0]["lr"] = rate * cooled
+        optimiser.param_groups[0]["lr"] = rate_at(step) if rate_at else rate * cooled
         value = loss(rng)
         optimiser.zero_grad()
         torch.autograd.backward(value)

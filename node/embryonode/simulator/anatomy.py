@@ -185,7 +185,10 @@ def draw_icm(tissue: Tissue, rng: Rng, radius_um: float, grade: str, angle: floa
     middle[2] = rng.normal(0, 14)
     for centre in middle + rng.normal(0, spread, (count, 3)):
         centre[:2] *= min(1, (radius_um - 11) / np.hypot(*centre[:2]))
-        tissue.add_sphere(centre, rng.uniform(8, 12), membrane=0.25, relief=0.4, grain=0.45)
+        size = rng.uniform(8, 12)
+        tissue.add_sphere(centre, size, membrane=0.25, relief=0.4, grain=0.45)
+        cell = tissue.patch(centre[0], centre[1], size)
+        tissue.icm[cell.window] |= cell.squared_distance < size**2
 
 
 def draw_hernia(tissue: Tissue, rng: Rng, radius_um: float, hours_hatching: float) -> None:

@@ -26,6 +26,8 @@ class Exposure:
     planes: list[Pixels]
     body: NDArray[np.bool_]
     """The embryo's true silhouette, zona excluded."""
+    icm: NDArray[np.bool_]
+    """That of its inner cell mass, once it has one."""
 
 
 class Simulation:
@@ -87,7 +89,8 @@ class Simulation:
             )
             for offset in offsets_um
         ]
-        return Exposure(planes, placed(tissue.body.astype(np.float32), 0) > 0)
+        body, icm = (placed(part.astype(np.float32), 0) > 0 for part in (tissue.body, tissue.icm))
+        return Exposure(planes, body, icm)
 
     def _rng(self, purpose: str, hours: float = 0) -> np.random.Generator:
         """A stream of its own for each part, so that one part's draws never move another."""

@@ -61,6 +61,7 @@ class Tissue:
         """Light lost at membranes and in granules."""
         self.body = np.zeros(shape[1:], np.bool_)
         """The embryo's silhouette, without zona or debris."""
+        self.icm = np.zeros_like(self.body)
 
     def patch(self, x: float, y: float, reach_um: float) -> Patch:
         def span(centre: float) -> slice:

@@ -17,7 +17,10 @@ def label_files(root: Path) -> list[Path]:
 
 
 def read_archive(root: Path, tables: list[Path] | None = None) -> Dataset:
-    """Rows whose image is present. The published split is not kept: it divides patients."""
+    """Rows whose image is present.
+
+    The published split divides patients, so it is only noted, in the label `published-split`.
+    """
     images = {image.name: image for image in images_in(root)}
     examples = [
         Example((image,), SOURCE, image.stem, image.stem.split("_")[0].lstrip("0"), _labels(row))
@@ -31,6 +34,7 @@ def read_archive(root: Path, tables: list[Path] | None = None) -> Dataset:
 def _labels(row: Row) -> dict[str, str]:
     """Grades count from 0; other values mean not defined or not assessable."""
     labels = {f"gardner-{p}": _LETTERS[row[p]] for p in ("icm", "te") if row[p] in _LETTERS}
+    labels["published-split"] = "test" if "test" in row.path.name else "train"
     if row["exp"].isdigit():
         expansion = int(row["exp"]) + 1
         labels |= {"gardner-expansion": str(expansion), "stage": stage_at_expansion(expansion)}

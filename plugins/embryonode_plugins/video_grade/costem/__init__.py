@@ -1,0 +1,1 @@
+"""CoSTeM: complementary spatial and temporal pattern mining, for a clinic to train."""

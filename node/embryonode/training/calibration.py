@@ -30,7 +30,12 @@ def fit_temperature(
     return round(float(minimize_scalar(brier, bounds=(1, 6), method="bounded").x), 3)
 
 
-def fit_domain(tokens: Floats, kinds: Sequence[str], origins: Sequence[str | None]) -> DomainCheck:
+def fit_domain(
+    tokens: Floats,
+    kinds: Sequence[str],
+    origins: Sequence[str | None],
+    quantile: float = _DOMAIN_QUANTILE,
+) -> DomainCheck:
     """Each kind of image gets a mean. The edge is where images of an unseen origin end.
 
     An origin of None, such as the simulator, is always among those seen.
@@ -40,7 +45,7 @@ def fit_domain(tokens: Floats, kinds: Sequence[str], origins: Sequence[str | Non
     for left_out in sorted(set(filter(None, origins))):
         rest = _unit_domain(tokens[origin != left_out], kind[origin != left_out])
         own = [rest.strangeness(token) for token in tokens[origin == left_out]]
-        distances.append(float(np.quantile(own, _DOMAIN_QUANTILE)))
+        distances.append(float(np.quantile(own, quantile)))
     check, edge = _unit_domain(tokens, kind), np.float32(_DOMAIN_MARGIN * np.median(distances))
     return DomainCheck(check.whitening / edge, check.means / edge)
 

@@ -1,0 +1,50 @@
+"""The answer where the images settle it: a cavity is visible, or day 6 is over without one."""
+
+from embryonode.sdk import Finding
+from embryonode_plugins.blastocyst.daily import Reading
+from embryonode_plugins.blastocyst.days import END_OF_DAY_6_HOURS
+from embryonode_plugins.blastocyst.findings import PROBABILITY
+from embryonode_plugins.blastocyst.sighting import Sighting
+
+
+def is_settled(sighting: Sighting) -> bool:
+    return sighting.has_cavity or (sighting.hours or 0) >= END_OF_DAY_6_HOURS
+
+
+def observed(sighting: Sighting, reading: Reading | None) -> Finding:
+    """1 or 0, so that two embryos which both show a blastocyst tie."""
+    formed, sure, note = _verdict(sighting)
+    evidence, weights = sighting.stage.evidence, tuple[float, ...]()
+    if reading:  # The last image decided it, so it comes first whatever its attention.
+        evidence = tuple(reversed(reading.days.values()))
+        weights = tuple(round(share, 3) for share in reversed(reading.attention.values()))
+        note += f" The stage decides this, not the daily model. {reading.in_words}"
+    return Finding(
+        code=PROBABILITY,
+        value=float(formed),
+        at_hours=sighting.hours,
+        confidence=sighting.confidence if sure else None,
+        alternatives=() if sure else (float(not formed),),
+        evidence=evidence,
+        weights=weights,
+        note=note,
+    )
+
+
+def _verdict(sighting: Sighting) -> tuple[bool, bool, str]:
+    """Whether blastulation began by the end of day 6, whether that is sure, and why."""
+    if not sighting.has_cavity:
+        note = "Day 6 is over and no cavity is visible. One can still form on day 7."
+        if sighting.is_doubtful or "morula" in sighting.stages_before_cavity:
+            return False, False, f"{note} A collapsed blastocyst can look like this."
+        return False, "stage-reversal" not in sighting.findings, note
+    if sighting.is_doubtful:
+        return True, False, "A cavity seems visible, but an earlier stage cannot be excluded."
+    early, late = sighting.began_between()
+    if early >= END_OF_DAY_6_HOURS:
+        return False, True, "A blastocyst is visible, but it began to form after day 6."
+    if late > END_OF_DAY_6_HOURS:
+        return True, False, "A blastocyst is visible, but it may have begun to form after day 6."
+    if sighting.hours is None:
+        return True, True, "A blastocyst is visible. The image has no time, so its day is unknown."
+    return True, True, "A blastocyst is visible."

@@ -1,0 +1,1 @@
+"""Trains and evaluates the model. Nothing here is imported while serving."""

@@ -162,8 +162,9 @@ def test_the_manual_lists_each_key_with_its_default_and_meaning():
         for key, field in model.model_fields.items():
             if field.description:
                 name = f"{section}.{key}".lstrip(".")
-                fixed = field.default_factory is None and field.default not in (None, ())
-                default = re.escape(f"`{field.default}`") if fixed else "[^|`]+"
+                fixed = field.default_factory is None and field.default not in (None, (), {})
+                spelt = str(field.default).replace("False", "false")
+                default = re.escape(f"`{spelt}`") if fixed else "[^|`]+"
                 assert re.search(
                     rf"\| `{name}` \| {default} \| {re.escape(field.description)}", manual
                 )

@@ -18,6 +18,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 from embryonode.delivery.settings import AeTitle, DestinationSettings
 from embryonode.errors import EmbryonodeError
 from embryonode.models.downloads import default_models_dir
+from embryonode.ranking.settings import CohortSettings
 from embryonode.sdk import Frozen
 
 PREFIX = "EMBRYONODE_"
@@ -80,6 +81,7 @@ class Config(Frozen):
     )
     dicom: ListenerSettings = ListenerSettings()
     analysis: AnalysisSettings = AnalysisSettings()
+    cohort: CohortSettings = CohortSettings()
     web: WebSettings = WebSettings()
     destinations: tuple[DestinationSettings, ...] = ()
 

@@ -1,30 +1,15 @@
 """`analyze`, `convert` and `send`, as a person calls them."""
 
 import json
-import sys
 
 import pytest
 from pydicom import dcmread
 
 from embryonode.analysis import plugins
-from embryonode.cli import main
 from tests.exports.folders import SLIDE, write
 from tests.peers.orthanc import running_orthanc
 from tests.peers.validators import dciodvfy
 from tests.peers.waiting import free_port
-
-
-@pytest.fixture
-def run(monkeypatch, capfd):
-    """Return the exit status, standard output and standard error."""
-
-    def invoke(*arguments):
-        monkeypatch.setattr(sys, "argv", ["embryonode", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exited:
-            main()
-        return exited.value.code, *capfd.readouterr()
-
-    return invoke
 
 
 @pytest.fixture
@@ -92,7 +77,7 @@ def test_json_is_all_of_standard_output_and_a_bad_file_loses_no_other(
     run, blastocyst, tmp_path, monkeypatch
 ):
     load = plugins.load_plugins
-    monkeypatch.setattr(plugins, "load_plugins", lambda: print("a chatty plugin") or load())
+    monkeypatch.setattr(plugins, "load_plugins", lambda **given: print("chatter") or load(**given))
     (bad := tmp_path / "bad.jpg").write_text("no image")
     status, output, errors = run("analyze", bad, *blastocyst, "--json", "--start-hours", 110)
     results = {line["source"]: line for line in map(json.loads, output.splitlines())}

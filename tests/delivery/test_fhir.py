@@ -23,6 +23,7 @@ from tests.report.samples import (
     found,
     report_of,
 )
+from tests.report.summaries import DISH, report_for, reported, summary_of
 
 KINDS = ("DiagnosticReport", "Observation", "Specimen", "ImagingStudy", "Device", "Provenance")
 ZOE = {"name": [{"family": "MULLER", "given": ["Zoe", "Anna"]}], "birthDate": "1988-04-12"}
@@ -352,3 +353,42 @@ def test_neither_a_redirect_nor_an_ambient_proxy_is_followed(ehr, monkeypatch):
         ):
             deliver(url, report_of())
         assert select.select([elsewhere], [], [], 0)[0] == []
+
+
+def charted_ranks(ehr):
+    names = {
+        f"Specimen/{each['id']}": each["identifier"][1]["value"] for each in ehr.search("Specimen")
+    }
+    current = ehr.search("Observation", code="en:rank", status="preliminary")
+    return sorted(
+        (names[each["specimen"]["reference"]], each.get("valueInteger")) for each in current
+    )
+
+
+def test_the_chart_holds_one_current_rank_for_each_embryo(ehr):
+    deliver(ehr.url, report_for(DISH[0]))
+    deliver(ehr.url, first := summary_of())
+    assert charted_ranks(ehr) == [("E1", 1), ("E2", 1), ("E3", 3), ("E4", None)]
+    deliver(ehr.url, report_for(DISH[1]))
+    deliver(ehr.url, second := summary_of(map(reported, DISH[1:]), after=first))
+    assert charted_ranks(ehr) == [("E2", 1), ("E3", 2), ("E4", None)]
+    assert [len(ehr.search(kind)) for kind in ("Specimen", "DiagnosticReport")] == [4, 3]
+    [withdrawn] = ehr.search("Observation", status="cancelled")
+    assert "valueInteger" not in withdrawn
+    before = chart(ehr)
+    deliver(ehr.url, second)
+    deliver(ehr.url, first)
+    assert chart(ehr) == before
+
+
+def test_a_summary_never_replaces_a_signed_one_or_enters_another_patients_chart(ehr):
+    deliver(ehr.url, first := summary_of())
+    second = summary_of(map(reported, DISH[1:]), after=first)
+    [summary] = ehr.search("DiagnosticReport", code="en:cohort")
+    ehr.update(summary | {"status": "final"})
+    with pytest.raises(HeldError, match="signed"):
+        deliver(ehr.url, second)
+    for specimen in ehr.search("Specimen"):
+        ehr.update(specimen | {"subject": {"reference": "Patient/someone-else"}})
+    with pytest.raises(HeldError, match="another patient"):
+        deliver(ehr.url, second)

@@ -1,8 +1,22 @@
 import pytest
 
+from embryonode.rationale.composer import Composer
+from embryonode.store.folder import own
+from tests.pipeline.stages import Stages
 from tests.pipeline.travel import TravellingClock
 
 
 @pytest.fixture
 def clock():
     return TravellingClock()
+
+
+@pytest.fixture(scope="session")
+def composer(models_dir):
+    return Composer(models_dir)
+
+
+@pytest.fixture
+def stages(tmp_path, composer, clock):
+    with own(tmp_path / "var") as store:
+        yield Stages(tmp_path, store, composer, clock)

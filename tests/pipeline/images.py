@@ -5,9 +5,12 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pydicom import Dataset, uid
+from pydicom import Dataset, dcmread, uid
 
+from embryonode.domain.embryo import Patient, Specimen
+from embryonode.exports.conversion import convert_entries
 from embryonode.network import store_files
+from embryonode.sdk import Facts
 
 LONG_AGO = datetime(2024, 3, 4, 12, tzinfo=UTC)
 
@@ -40,6 +43,18 @@ def image(embryo="E1", hours=44.0, *, inseminated_at=LONG_AGO, **attributes):
     dataset.ensure_file_meta()
     dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     return dataset
+
+
+def entries(embryo, entered_at, patient_id="MRN-4711", **facts):
+    """The laboratory's, for the embryo of that name."""
+    specimen = Specimen(
+        uid=_uid("specimen", embryo),
+        identifier=embryo,
+        patient=Patient(id=patient_id),
+        facts=Facts(**facts),
+    )
+    with TemporaryDirectory() as folder:
+        return dcmread(convert_entries(specimen, Path(folder), now=entered_at)[0])
 
 
 def encoded(dataset):

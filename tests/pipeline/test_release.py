@@ -28,7 +28,7 @@ def stack(hours, *, inseminated=True, timed=True):
 
 def postponed(stacks, *, now, released=None, received=None):
     record = EmbryoRecord(specimen=Specimen(uid="1.2", identifier="E1"), stacks=stacks)
-    report = released and SimpleNamespace(newest_stack=released)
+    report = released and SimpleNamespace(newest_stack=released, specimen=record.specimen)
     return postponed_until(record, report, received_at=at(received or now), now=at(now))
 
 

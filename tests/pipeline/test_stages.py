@@ -5,66 +5,12 @@ from datetime import timedelta
 import pydicom
 import pytest
 
-from embryonode.config import Config
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.intake.headers import UnreadableObjectError
-from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline import delivering
-from embryonode.pipeline.assessing import Assessing
-from embryonode.pipeline.receiving import Receiving
-from embryonode.rationale.composer import Composer
 from embryonode.store.folder import own
-from embryonode.store.overview import overview
 from tests.pipeline.images import LONG_AGO, encoded, image
-from tests.pipeline.scripted import ScriptedRunner
-
-
-class Stages:
-    def __init__(self, folder, store, composer, clock):
-        self.out = folder / "out"
-        signed = {"url": "http://127.0.0.1", "release": "signed", "patient_id_system": "urn:x"}
-        self.config = Config(
-            data_dir=folder / "var",
-            time_zone="Asia/Tokyo",
-            dicom={"quiet_seconds": 0},
-            destinations=[
-                {"name": "export", "kind": "folder", "path": self.out, "max_attempts": 3},
-                {"name": "ehr", "kind": "fhir", **signed},
-            ],
-        )
-        self.store, self.clock = store, clock
-        self.receiving = Receiving(self.config, store, load_profiles(), clock)
-        self.assessing = Assessing(self.config, store, ScriptedRunner(folder), composer, clock)
-
-    def receive(self, *datasets):
-        for dataset in datasets:
-            self.receiving.receive(encoded(dataset), "PACS")
-
-    def assess(self):
-        for embryo in self.store.embryos.due(self.clock()):
-            self.assessing.assess(embryo)
-        return overview(self.config.data_dir)
-
-    def run(self):
-        self.assess()
-        attempts = delivering.Delivering(self.config, self.store, self.clock)
-        for delivery, _ in self.store.deliveries.due(self.clock()):
-            attempts.attempt(delivery)
-        return overview(self.config.data_dir)
-
-    def sent(self):
-        return sorted(self.out.rglob("*.dcm"))
-
-
-@pytest.fixture(scope="module")
-def composer(models_dir):
-    return Composer(models_dir)
-
-
-@pytest.fixture
-def stages(tmp_path, composer, clock):
-    with own(tmp_path / "var") as store:
-        yield Stages(tmp_path, store, composer, clock)
+from tests.pipeline.stages import Stages
 
 
 @pytest.fixture
@@ -191,7 +137,7 @@ def test_a_held_report_stays_in_while_its_embryo_waits_to_be_assessed_again(stag
 @pytest.mark.parametrize("hours", [44, 45], ids=["same-uid", "another-image"])
 def test_after_a_discard_only_what_is_sent_again_is_reported(stages, hours):
     hold_with_an_unsent_report(stages, hours)
-    assert stages.store.embryos.discard(1) == 2
+    assert stages.store.embryos.discard(1, stages.clock()) == 2
     # An attempt that was under way fails, and a person retries everything.
     stages.store.deliveries.record_attempt(1, "pending", "Timed out.", LONG_AGO, LONG_AGO)
     stages.store.deliveries.retry(stages.clock())
@@ -205,7 +151,7 @@ def test_after_a_discard_only_what_is_sent_again_is_reported(stages, hours):
 
 def test_the_same_contradiction_sent_after_a_discard_is_held_again(stages):
     hold_with_an_unsent_report(stages)
-    stages.store.embryos.discard(1)
+    stages.store.embryos.discard(1, stages.clock())
     stages.receive(image(hours=44, PatientID="WRONG"), image(hours=45))
     assert (stages.run().embryos["held"], stages.sent()) == (1, [])
 
@@ -215,7 +161,7 @@ def test_a_discard_keeps_the_record_of_what_was_delivered(stages):
     stages.run()
     stages.receive(image(hours=44))
     stages.run()
-    stages.store.embryos.discard(1)
+    stages.store.embryos.discard(1, stages.clock())
     assert stages.store.deliveries.delivered(1) == [(1, "export")]
 
 

@@ -25,7 +25,7 @@ from embryonode.domain.results import (
     SkippedImage,
 )
 from embryonode.report.versions import issue
-from embryonode.sdk import STANDARD_FINDINGS, Choice, Finding, FindingDefinition
+from embryonode.sdk import STANDARD_FINDINGS, Choice, Facts, Finding, FindingDefinition
 from embryonode.sdk.standard import DURATIONS, EVENT_TIMES
 
 INSEMINATED_AT = datetime(2025, 3, 3, 12, 0, tzinfo=ZoneInfo("Europe/Paris"))
@@ -66,6 +66,15 @@ FINDINGS = (
     found("halo", 1 / 3, unit="1", plugin="acme"),
     found("symmetry", 0, plugin="acme"),
 )
+OUTLINED = found(
+    "gardner-icm",
+    "A",
+    plugin="acme",
+    evidence=(2, 1),
+    outline=((10, 20), (30.5, 20), (-1, 40)),
+    note="Graded in the sharpest plane.",
+)
+WEIGHTED = found("halo", 0.5, plugin="acme", evidence=(2, 0, 1), weights=(0.7, 0.2, 0.1))
 FULL_RECORDING = (
     found("stage", "blastocyst", at_hours=118.0, confidence=0.95, evidence=(2,)),
     *(
@@ -129,6 +138,10 @@ def awkward_reports():
     noisy = PluginRun(name="x\\y" * 30, version="", failure="\x1b[31mred\x00\n\ttrace \udce9")
     return {
         "usual": report_of(analysis_of(plugins=(STAGING, VENDOR, BROKEN), skipped=["2.25.9"])),
+        "outline-weights-entries-and-a-disagreement": report_of(
+            analysis_of([FINDINGS[0], OUTLINED, WEIGHTED, found("quality", "good", plugin="acme")]),
+            facts=Facts(pronuclei=2, fate="frozen"),
+        ),
         "full-recording": report_of(analysis_of(FULL_RECORDING), simulated=True),
         "superseding": report_of(
             analysis_of(FINDINGS[:2]),
@@ -152,6 +165,8 @@ def awkward_reports():
             identifier="é\\\x07" * 40,
         ),
         "image-files": report_of(
-            stacks=[stack_at(*each, study=None) for each in hours], patient=None
+            analysis_of([*FINDINGS[:3], OUTLINED, WEIGHTED]),
+            stacks=[stack_at(*each, study=None) for each in hours],
+            patient=None,
         ),
     }

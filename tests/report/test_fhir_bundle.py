@@ -12,8 +12,10 @@ from tests.peers.validators import fhir_faults
 from tests.report.samples import (
     FINDINGS,
     MODEL,
+    OUTLINED,
     PATIENT_SYSTEM,
     RATIONALE,
+    WEIGHTED,
     analysis_of,
     awkward_reports,
     found,
@@ -156,3 +158,20 @@ def test_two_patients_results_never_share_an_id_even_with_one_specimen_uid():
         for id_ in "12"
     )
     assert {url.split("/")[0] for url in ours & theirs} == {"Device"}
+
+
+def test_an_outline_and_each_weight_name_their_image():
+    report = report_of(analysis_of([OUTLINED, WEIGHTED]))
+    graded = observation(report, "gardner-icm")
+    outline = components(graded)["en:outline"]
+    assert outline["valueString"] == "10.0,20.0 30.5,20.0 -1.0,40.0"
+    assert outline["code"]["text"].endswith(": 2.25.300.2.1, at 44 h")
+    assert OUTLINED.note in graded["note"][0]["text"]
+    assert [
+        (each["code"]["text"].partition(": ")[2], each["valueQuantity"]["value"])
+        for each in observation(report, "halo")["component"]
+    ] == [
+        ("2.25.300.2.1, at 44 h", 0.7),
+        ("2.25.300.0.1, at 25.5 h", 0.2),
+        ("2.25.300.1.1, at 26 h", 0.1),
+    ]

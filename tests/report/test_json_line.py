@@ -20,6 +20,10 @@ def test_one_line_holds_the_whole_result_and_not_the_patient():
         "confidence": 0.9,
         "alternatives": [],
         "withheld": None,
+        "evidence": [1, 0],
+        "weights": [],
+        "outline": [],
+        "note": None,
         "plugin": "staging",
     }
     assert result["findings"][0]["alternatives"] == ["3-cell"]

@@ -13,9 +13,11 @@ from tests.report.samples import (
     BROKEN,
     FINDINGS,
     MODEL,
+    OUTLINED,
     RATIONALE,
     STAGING,
     STUDY,
+    WEIGHTED,
     analysis_of,
     awkward_reports,
     found,
@@ -119,6 +121,37 @@ def test_a_withheld_finding_has_a_reason_and_no_number():
 def test_a_plugins_own_findings_need_only_their_definitions():
     assert items(report_of(), "halo")["Halo width"] == [1 / 3]
     assert items(report_of(), "symmetry")["Symmetry class"] == ["Class 0"]
+
+
+def test_an_outline_is_a_closed_region_on_the_first_evidence_image():
+    document = read(report_of(analysis_of([OUTLINED])))
+    [group] = document.content.get_planar_roi_measurement_groups()
+    assert group.tracking_identifier == "E3 gardner-icm"
+    assert group.roi.value.tolist() == [[10.5, 20.5], [31, 20.5], [0, 40.5], [10.5, 20.5]]
+    assert group.roi.ContentSequence[0].value[1] == "2.25.300.2.1"
+    assert [each.value.meaning for each in group.get_qualitative_evaluations()] == ["A"]
+
+
+def test_each_weight_names_its_image_and_hour():
+    stacks = [stack_at(day, 24 * day) for day in range(7)]
+    weights = (0.3, 0.25, 0.2, 0.1, 0.1, 0.05, 0)
+    finding = WEIGHTED.model_copy(update={"evidence": (6, 5, 4, 3, 2, 1, 0), "weights": weights})
+    document = read(report_of(analysis_of([finding]), stacks=stacks))
+    group = document.content.get_image_measurement_groups()[1][0]
+    shares = [each for each in group.ContentSequence if each.name.value == "en:weight"]
+    assert [
+        (each.value, each.ContentSequence[0].value, each.ContentSequence[1].value[1])
+        for each in shares
+    ] == [(weights[6 - day], 24 * day, f"2.25.300.{day}.1") for day in range(6, -1, -1)]
+    assert len(referenced(document.CurrentRequestedProcedureEvidenceSequence)) == 7
+
+
+def test_the_summary_has_the_entries_and_any_disagreement():
+    summary = items(
+        awkward_reports()["outline-weights-entries-and-a-disagreement"], "en:assessment"
+    )
+    assert summary["Entries of the laboratory"] == ["Entered by the laboratory: 2PN, frozen."]
+    assert summary["To be checked"][0].startswith("Plugins disagree. Developmental stage")
 
 
 def test_the_summary_says_what_a_reader_must_know():

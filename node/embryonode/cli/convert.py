@@ -1,5 +1,6 @@
 """`embryonode convert`."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -62,10 +63,12 @@ def convert(
             note=messages.note,
             progress=progress,
         )
-    conversion.check_whose([embryo.record.specimen for embryo in embryos], context.patient_id)
+    specimens = [embryo.record.specimen for embryo in embryos]
+    conversion.check_whose(specimens, context.patient_id)
     if not embryos:
         messages.problem("There is nothing to convert.")
     for embryo in embryos:
+        specimen = embryo.record.specimen
         try:
             with progress_bars() as progress:
                 written = conversion.convert(
@@ -75,12 +78,17 @@ def convert(
                     problem=messages.problem,
                     progress=progress,
                 )
+            entries = conversion.convert_entries(
+                specimen, out, now=datetime.now(UTC), accession=accession
+            )
         except EmbryonodeError as error:
             messages.problem(f"{embryo.source}: {error}")
         else:
-            name, images = (
-                embryo.record.specimen.identifier,
-                "image" if len(written) == 1 else "images",
-            )
-            print(printable(f"{embryo.source}: wrote {len(written)} {images} of '{name}' to {out}"))
+            what = f"{len(written)} image{'' if len(written) == 1 else 's'}"
+            what += " and the laboratory's entries" if entries else ""
+            print(printable(f"{embryo.source}: wrote {what} of '{specimen.identifier}' to {out}"))
+    if len(embryos) > 1 and not any(
+        conversion.names_its_cycle(each, accession) for each in specimens
+    ):
+        messages.note("A node ranks embryos only within a cycle. To name theirs, add --cycle.")
     messages.finish()

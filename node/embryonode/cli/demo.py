@@ -70,12 +70,14 @@ def demo(
 
 
 def _show(result: "RoundTrip", out: Path, messages: Messages) -> None:
-    from embryonode.cli.tables import print_result
+    from embryonode.cli.tables import print_ranking, print_result
     from embryonode.demo.round_trip import EXPORT_FOLDER, PACS_FOLDER
     from embryonode.store.tables import EmbryoState
 
     for source, report in result.reports:
         print_result(source, report.analysis, report.rationale, report.specimen)
+    for summary in result.summaries:
+        print_ranking(summary.ranking)
     status = result.status
     if status.embryos[EmbryoState.LIVE]:
         messages.note("A recording is still live, so its report waits for the next checkpoint.")
@@ -83,11 +85,15 @@ def _show(result: "RoundTrip", out: Path, messages: Messages) -> None:
         stuck = embryo.state in (EmbryoState.HELD, EmbryoState.FAILED)
         tell = messages.problem if stuck else messages.note
         tell(f"{embryo.identifier}: {embryo.state}. {embryo.reason}")
+    for cohort in status.cohort_problems:
+        messages.problem(f"{cohort.name}: {cohort.state}. {cohort.reason}")
     for delivery in status.delivery_problems:
         messages.problem(f"{delivery.identifier} to {delivery.destination}: {delivery.reason}")
     for kept in status.object_problems:
         messages.problem(f"An object was {kept.state}. {kept.reason}")
     print(f"Images received by C-STORE: {status.instances}. Reports issued: {status.reports}.")
+    if status.summaries:
+        print(f"Cohort summaries issued: {status.summaries}.")
     if status.reports:
         print(f"Structured Reports that the PACS received: {out / PACS_FOLDER}")
         print(f"The same, with their FHIR bundles:         {out / EXPORT_FOLDER}")

@@ -12,7 +12,7 @@ def _context(help_text: str, metavar: str | None = None) -> Any:
 
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH", help="Files or folders.")]
 Each = Annotated[bool, typer.Option("--each", help="Treat every file as its own embryo.")]
-Cycle = Annotated[str | None, _context("The treatment cycle.")]
+Cycle = Annotated[str | None, _context("The treatment cycle. Its embryos are ranked together.")]
 EmbryoId = Annotated[str | None, _context("The laboratory's name for the embryo.")]
 InseminatedAt = Annotated[
     str | None, _context("Such as '2026-03-01 14:30', in local time unless it has an offset.")
@@ -21,4 +21,6 @@ Method = Annotated[str | None, _context("The insemination method.", "icsi|ivf")]
 PixelSize = Annotated[float | None, _context("A pixel's width at the embryo, in micrometres.")]
 Interval = Annotated[float | None, _context("The time from one run number to the next.")]
 StartHours = Annotated[float | None, _context("The first run's hours post insemination.")]
-Manifest = Annotated[Path | None, _context("The same, for each file or folder.", "CSV")]
+Manifest = Annotated[
+    Path | None, _context("The same and the laboratory's entries, for each file or folder.", "CSV")
+]

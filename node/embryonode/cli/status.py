@@ -50,7 +50,7 @@ def retry(
         str | None, typer.Option(metavar="NAME", help="Only deliveries to this destination.")
     ] = None,
 ) -> None:
-    """Try failed and held analyses and deliveries again."""
+    """Try failed and held analyses, summaries and deliveries again."""
     from embryonode import logs
     from embryonode.config import load_config
     from embryonode.pipeline.clock import system_clock
@@ -63,8 +63,9 @@ def retry(
     with _existing_store(settings.data_dir) as store:
         embryos = 0 if destination else store.embryos.retry(system_clock(), embryo)
         deliveries = store.deliveries.retry(system_clock(), embryo, destination)
+        cohorts = 0 if destination or embryo is not None else store.cohorts.retry()
     when = "now" if node_is_running(settings.data_dir) else "when the node next starts"
-    print(f"To be tried {when}: analyses {embryos}, deliveries {deliveries}.")
+    print(f"To be tried {when}: analyses {embryos}, summaries {cohorts}, deliveries {deliveries}.")
 
 
 def discard(
@@ -74,10 +75,11 @@ def discard(
     """Set aside a held embryo's images, so that the correct ones can be sent again."""
     from embryonode import logs
     from embryonode.config import load_config
+    from embryonode.pipeline.clock import system_clock
 
     logs.configure()
     with _existing_store(load_config(config).data_dir) as store:
-        images = store.embryos.discard(embryo)
+        images = store.embryos.discard(embryo, system_clock())
         delivered = store.deliveries.delivered(embryo)
     print(f"Images set aside: {images}. Send all the correct images of embryo {embryo} again.")
     for version, destination in delivered:
@@ -107,6 +109,8 @@ def _summary(found: "Overview") -> Iterator[str]:
     yield f"Images      {counts(images)}"
     yield f"Embryos     {counts(found.embryos)}"
     yield f"Reports     {found.reports or 'none'}"
+    yield f"Cohorts     {counts(found.cohorts)}"
+    yield f"Summaries   {found.summaries or 'none'}"
     yield f"Deliveries  {counts(found.deliveries)}"
 
 
@@ -119,8 +123,9 @@ def _problems(found: "Overview", zone: ZoneInfo) -> Iterator[str]:
 
     for delivery in found.delivery_problems:
         again = delivery.next_attempt_at
+        subject = f"Cohort {delivery.cohort}" if delivery.cohort else f"Embryo {delivery.embryo}"
         yield entry(
-            f"Embryo {delivery.embryo} ({delivery.identifier}), version {delivery.version} to "
+            f"{subject} ({delivery.identifier}), version {delivery.version} to "
             f"{delivery.destination}: {delivery.state}, attempts {delivery.attempts}"
             + (f", next at {local(again)}" if again else ""),
             delivery.reason,
@@ -133,6 +138,8 @@ def _problems(found: "Overview", zone: ZoneInfo) -> Iterator[str]:
         )
         if embryo.state == "held":
             yield f"  Then run `embryonode discard --embryo {embryo.embryo}`, and send it again."
+    for cohort in found.cohort_problems:
+        yield entry(f"Cohort {cohort.cohort} ({cohort.name}): {cohort.state}", cohort.reason)
     for kept in found.object_problems:
         yield entry(
             f"Object from {kept.calling_ae} at {local(kept.received_at)}: {kept.state}", kept.reason

@@ -1,14 +1,19 @@
-"""An embryo's result, for a person at a terminal."""
+"""An embryo's result and a cohort's ranking, for a person at a terminal."""
+
+from collections.abc import Iterator
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from embryonode.domain import wording
+from embryonode.domain import cohort_wording, wording
+from embryonode.domain.cohort import Ranking
+from embryonode.domain.disagreements import disagreements
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import Analysis, Rationale
 from embryonode.exports.text import printable
+from embryonode.ranking.remarks import NOT_CHECKED
 
 
 def print_result(source: str, analysis: Analysis, rationale: Rationale, specimen: Specimen) -> None:
@@ -29,12 +34,49 @@ def print_result(source: str, analysis: Analysis, rationale: Rationale, specimen
     console = Console()
     console.print(_text(source, "bold"), soft_wrap=True)
     console.print(table)
-    for line in wording.problems(analysis):
+    if entered := wording.facts_text(specimen.facts):
+        console.print(_text(entered))
+    for line in (*disagreements(analysis), *wording.problems(analysis)):
         console.print(_text(line, "red"))
     console.print()
-    for paragraph in rationale.text.splitlines():
+    for paragraph in _with_each_note_once(analysis, rationale):
         console.print(_text(paragraph))
     for line in (*wording.references(rationale), *wording.notices(specimen)):
+        console.print(_text(line, "dim"))
+    console.print()
+
+
+def _with_each_note_once(analysis: Analysis, rationale: Rationale) -> Iterator[str]:
+    """The rationale repeats a note that findings share, and lacks that of a withheld one."""
+    text, missing = rationale.text, []
+    for note, code in {
+        wording.sentence(f.note): f.code for f in analysis.findings if f.note
+    }.items():
+        before, found, after = text.partition(note)
+        text = before + found + after.replace(f" {note}", "")
+        missing += [] if found else [f"On {code}: {note}"]
+    yield from (*text.splitlines(), *missing)
+
+
+def print_ranking(ranking: Ranking) -> None:
+    table = Table("Rank", "Embryo", "Why", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table.columns[0].no_wrap = True
+    table.columns[1].max_width, table.columns[1].overflow = 20, "fold"
+    for place in ranking.places:
+        lines = [_text(place.described, "dim"), _text(place.reason)]
+        lines += [_text(flag, "yellow") for flag in place.flags if flag != NOT_CHECKED]
+        why = Text("\n").join(line for line in lines if line)
+        table.add_row(cohort_wording.rank_text(place), _text(place.specimen.identifier), why)
+
+    console = Console()
+    console.print(_text(cohort_wording.heading(ranking), "bold"))
+    console.print(table)
+    console.print()
+    if unchecked := [
+        each.specimen.identifier for each in ranking.places if NOT_CHECKED in each.flags
+    ]:
+        console.print(_text(f"Fertilisation was not checked for {', '.join(unchecked)}.", "yellow"))
+    for line in (cohort_wording.order_text(ranking), *wording.notices(ranking)):
         console.print(_text(line, "dim"))
     console.print()
 

@@ -11,11 +11,11 @@ from embryonode.delivery.settings import (
     FhirSettings,
     FolderSettings,
 )
-from embryonode.domain.results import Report
+from embryonode.domain.cohort import Document
 
 
 class Destination(Protocol):
-    def deliver(self, report: Report) -> None:
+    def deliver(self, report: Document) -> None:
         """Make one attempt, which is safe to repeat. Raises a `DeliveryError` where it fails."""
 
 

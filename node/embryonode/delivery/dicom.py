@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from embryonode.delivery.outcomes import RefusedError, TransientError
 from embryonode.delivery.settings import DicomSettings
-from embryonode.domain.results import Report
+from embryonode.domain.cohort import Document
 from embryonode.network import AssociationError, store_files
 from embryonode.report.structured_report import encode
 
@@ -17,7 +17,7 @@ class DicomDestination:
         self._settings = settings
         self._calling_ae = calling_ae
 
-    def deliver(self, report: Report) -> None:
+    def deliver(self, report: Document) -> None:
         settings = self._settings
         try:
             with TemporaryDirectory() as scratch:  # Readable by its owner alone.

@@ -10,7 +10,7 @@ from embryonode.delivery.fhir_server import FhirServer, connect
 from embryonode.delivery.outcomes import HeldError, RefusedError
 from embryonode.delivery.patient_match import disagreement
 from embryonode.delivery.settings import FhirSettings
-from embryonode.domain.results import Report
+from embryonode.domain.cohort import Document
 from embryonode.report.fhir_addresses import (
     DICOM_UID_SYSTEM,
     VERSION_SYSTEM,
@@ -21,7 +21,7 @@ from embryonode.report.fhir_addresses import (
     identifier_values,
 )
 from embryonode.report.fhir_bundle import bundle_against, reservation
-from embryonode.report.versions import authors
+from embryonode.report.versions import authors, result_codes
 
 # The statuses that the node itself writes. Any other is a person's decision.
 _REPLACEABLE = {
@@ -34,7 +34,7 @@ class FhirDestination:
     def __init__(self, settings: FhirSettings) -> None:
         self._settings = settings
 
-    def deliver(self, report: Report) -> None:
+    def deliver(self, report: Document) -> None:
         if not self._settings.takes_unreviewed:
             raise HeldError(
                 'Nobody has signed this report, and the destination has release = "signed".'
@@ -53,8 +53,8 @@ class FhirDestination:
                 _check_replaceable(resource, patient)
             server.transact(bundle_against(report, Chart(patient, context | results)))
 
-    def _find_patient(self, server: FhirServer, report: Report) -> str:
-        patient = report.specimen.patient
+    def _find_patient(self, server: FhirServer, report: Document) -> str:
+        patient = report.patient
         if patient is None or not patient.id:
             raise HeldError("The images carry no patient ID, so no chart can be chosen.")
         system = self._settings.system_for(patient.issuer)
@@ -83,22 +83,18 @@ class FhirDestination:
         return f"Patient/{found['id']}"
 
 
-def _read_context(server: FhirServer, report: Report, patient: str) -> dict[Address, Json]:
+def _read_context(server: FhirServer, report: Document, patient: str) -> dict[Address, Json]:
     addresses = Addresses(report)
-    # The EHR may have made these two itself, under ids of its own.
-    found = {
-        each: _find_one(server, each, patient) for each in (addresses.specimen, addresses.study)
-    }
+    found = {each: _find_one(server, each, patient) for each in addresses.context}
     for device in map(addresses.device, authors(report)):
         found[device] = server.read(device.type, device.id)
     return {address: resource for address, resource in found.items() if resource}
 
 
-def _read_observations(server: FhirServer, report: Report, current: Json) -> dict[Address, Json]:
+def _read_observations(server: FhirServer, report: Document, current: Json) -> dict[Address, Json]:
     """Those of this version and of earlier ones. Reads, unlike searches, never lag a write."""
     addresses = Addresses(report)
-    codes = [finding.code for finding in report.analysis.findings]
-    codes += report.predecessor.codes if report.predecessor else ()
+    codes = result_codes(report) + (report.predecessor.codes if report.predecessor else ())
     ids = [addresses.observation(code).id for code in codes]
     for result in current.get("result", []):
         _, is_observation, rest = result.get("reference", "").rpartition("Observation/")
@@ -122,7 +118,7 @@ def _find_one(server: FhirServer, address: Address, patient: str) -> Json | None
     return matches[0] if matches else None
 
 
-def _is_up_to_date(server: FhirServer, report: Report, current: Json) -> bool:
+def _is_up_to_date(server: FhirServer, report: Document, current: Json) -> bool:
     """Whether the chart has this version whole, or a later one."""
     if f"urn:oid:{report.uid}" in identifier_values(current, DICOM_UID_SYSTEM):
         # The Provenance is written last, so a server without rollback may have stopped short.
@@ -135,7 +131,7 @@ def _is_up_to_date(server: FhirServer, report: Report, current: Json) -> bool:
     issued = datetime.fromisoformat(current["issued"]) if "issued" in current else None
     if charted == report.version or (issued and issued < report.issued_at.replace(microsecond=0)):
         raise HeldError(
-            f"The chart holds a version {charted} of this embryo's report that does not follow "
+            f"The chart holds a version {charted} of this report that does not follow "
             f"from this version {report.version}. Another node, or an earlier store, wrote it."
         )
     return True

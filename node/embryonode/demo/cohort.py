@@ -17,6 +17,8 @@ START_HOURS = 18
 INTERVAL_HOURS = 2
 CULTURE_HOURS = {1: 118, 2: 118, 3: 68}
 """When each well was last photographed. Its number is also its seed."""
+PRONUCLEI = {1: 2, 2: 2}
+"""As the laboratory entered them. Nobody checked well 3."""
 
 
 def simulated_cohort(folder: Path, progress: Progress) -> Iterator[SourceEmbryo]:
@@ -31,6 +33,7 @@ def simulated_cohort(folder: Path, progress: Progress) -> Iterator[SourceEmbryo]
                 jpeg = cv2.imencode(".jpg", plane, [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
                 (export / f"WELL{well}_RUN{run}_F{offset:g}.jpg").write_bytes(jpeg.tobytes())
         context = Context(
+            pronuclei=PRONUCLEI.get(well),
             patient_id=PATIENT.id,
             cycle="DEMO",
             embryo_id=f"E{well}",

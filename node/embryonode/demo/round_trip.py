@@ -7,13 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from embryonode.config import Config
+from embryonode.domain.cohort import Summary
 from embryonode.domain.results import Report
-from embryonode.exports.conversion import convert
+from embryonode.exports.conversion import convert, convert_entries
 from embryonode.exports.reading import SourceEmbryo
 from embryonode.intake.listener import Listener
 from embryonode.network import store_files
+from embryonode.pipeline.clock import system_clock
 from embryonode.pipeline.node import Node, running_node
+from embryonode.pipeline.summarising import Summarising
 from embryonode.progress import Progress
+from embryonode.ranking.settings import CohortSettings
 from embryonode.store.content import fingerprint_of
 from embryonode.store.overview import Overview, overview
 from embryonode.store.tables import DeliveryState, EmbryoState
@@ -27,6 +31,7 @@ EXPORT_FOLDER = "export"
 class RoundTrip:
     reports: list[tuple[str, Report]]
     """The newest of each embryo that has one, with where its images came from."""
+    summaries: list[Summary]
     status: Overview
 
 
@@ -47,10 +52,12 @@ def round_trip(
                 sources[embryo.record.specimen.uid] = embryo.source
                 files = _as_dicom(embryo, scratch / "dicom", problem, progress)
                 _send(files, config, node, problem, progress)
+            _when_settled(config, progress)
+            _summarise_now(config, node)
             status = _when_settled(config, progress)
-            reports = node.store.reports.current()
+            reports, summaries = node.store.reports.current(), node.store.cohorts.current()
     named = [(sources.get(each.specimen.uid, each.specimen.identifier), each) for each in reports]
-    return RoundTrip(named, status)
+    return RoundTrip(named, summaries, status)
 
 
 @contextmanager
@@ -74,6 +81,7 @@ def _configuration(data_dir: Path, export: Path, pacs_port: int) -> Config:
         {
             "data_dir": data_dir,
             "dicom": {"port": 0, "quiet_seconds": 1},
+            "cohort": {"quiet_seconds": 86400},
             "destinations": [
                 {"name": "pacs", "max_attempts": 2, **pacs},
                 {"name": "export", "max_attempts": 2, **folder},
@@ -87,8 +95,9 @@ def _as_dicom(
 ) -> list[Path]:
     planes = [plane for stack in embryo.record.stacks for plane in stack.planes]
     if planes[0].dicom:
-        return list(dict.fromkeys(plane.path for plane in planes))
-    return convert(embryo.record, folder, problem=problem, progress=progress)
+        return [*dict.fromkeys(plane.path for plane in planes), *embryo.entries]
+    images = convert(embryo.record, folder, problem=problem, progress=progress)
+    return images + convert_entries(embryo.record.specimen, folder, now=system_clock())
 
 
 def _send(
@@ -111,6 +120,14 @@ def _send(
         progress("Sending to the node", done, len(files))
         if outcome.problem:
             problem(f"{outcome.path}: {outcome.problem}.")
+
+
+def _summarise_now(config: Config, node: Node) -> None:
+    """A node waits in case more of a dish is coming. Here it is known that no more is."""
+    at_once = config.model_copy(update={"cohort": CohortSettings(quiet_seconds=0)})
+    summarising = Summarising(at_once, node.store, system_clock)
+    for cohort in summarising.due(system_clock()):
+        summarising.summarise(cohort)
 
 
 def _when_settled(config: Config, progress: Progress) -> Overview:

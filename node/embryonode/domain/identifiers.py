@@ -20,5 +20,9 @@ def derived_uid(*parts: str | int) -> str:
 
 def file_stem(specimen: Specimen) -> str:
     """Readable, safe on any file system, and different for every embryo."""
-    name = re.sub(r"\W+", "-", specimen.identifier)[:40].strip("-") or "embryo"
-    return f"{name}_{derived_uuid(specimen.uid).hex[:12]}"
+    return stem_for(specimen.identifier, specimen.uid)
+
+
+def stem_for(name: str, uid: str) -> str:
+    safe = re.sub(r"\W+", "-", name)[:40].strip("-") or "embryo"
+    return f"{safe}_{derived_uuid(uid).hex[:12]}"

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AwareDatetime, Field, FiniteFloat
+from pydantic import AwareDatetime, FiniteFloat
 
 from embryonode.domain.embryo import DicomReference, Patient, Specimen
 from embryonode.sdk import Frozen
@@ -30,7 +30,9 @@ class Instance(Frozen):
     profile: str
     specimen: Specimen
     dicom: DicomReference
-    frames: Annotated[tuple[Frame, ...], Field(min_length=1)]
+    frames: tuple[Frame, ...]
+    entered_at: AwareDatetime | None = None
+    """Set where the object is no image and has no frames, but holds the specimen's `facts`."""
     series_number: int | None = None
     instance_number: int | None = None
     pixel_size_um: FiniteFloat | None = None
@@ -40,6 +42,11 @@ class Instance(Frozen):
     @property
     def sop_instance_uid(self) -> str:
         return self.dicom.sop_instance_uid
+
+    @property
+    def entry_order(self) -> tuple[float, str]:
+        """Earlier entries first, whichever arrived first."""
+        return self.entered_at.timestamp() if self.entered_at else 0, self.sop_instance_uid
 
     @property
     def patient(self) -> Patient | None:

@@ -2,7 +2,7 @@
 
 from pydantic import AwareDatetime
 
-from embryonode.domain.embryo import FocalStack, Specimen
+from embryonode.domain.embryo import FocalStack, Patient, Specimen
 from embryonode.sdk import Finding, FindingDefinition, Frozen
 
 
@@ -86,3 +86,11 @@ class Report(Frozen):
     node_version: str = "unknown"
     assessment: int = 1
     """Versions of one assessment replace each other in the chart."""
+
+    @property
+    def patient(self) -> Patient | None:
+        return self.specimen.patient
+
+    @property
+    def simulated(self) -> bool:
+        return self.specimen.simulated

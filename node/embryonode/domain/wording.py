@@ -1,8 +1,11 @@
 """The one phrasing of a result for people, shared by tables, rationale, DICOM and FHIR."""
 
+import re
+
+from embryonode.domain.cohort import Ranking, Summary
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import Analysis, ModelIdentity, PluginRun, Rationale
-from embryonode.sdk import Finding, FindingDefinition
+from embryonode.sdk import Facts, Finding, FindingDefinition
 from embryonode.sdk.findings import Value
 
 NOT_REVIEWED = "Machine result for research use, not reviewed by an embryologist."
@@ -68,9 +71,32 @@ def sentence(text: str) -> str:
     return text if text.endswith((".", "!", "?")) else f"{text}."
 
 
-def notices(specimen: Specimen) -> list[str]:
+def notices(subject: Specimen | Ranking | Summary) -> list[str]:
     """What a reader must know before any finding."""
-    return [NOT_REVIEWED, SIMULATED] if specimen.simulated else [NOT_REVIEWED]
+    return [NOT_REVIEWED, SIMULATED] if subject.simulated else [NOT_REVIEWED]
+
+
+def facts_text(facts: Facts) -> str:
+    """Empty where the laboratory has entered nothing."""
+    fragmentation = facts.fragmentation_percent
+    sizes = {True: "stage-specific cell size", False: "cell size not stage-specific"}
+    nuclei = {True: "multinucleation", False: "no multinucleation"}
+    parts = (
+        facts.pronuclei is not None and f"{facts.pronuclei}PN",
+        facts.genetic_test and f"genetic test {facts.genetic_test.replace('-', ' ')}",
+        "in culture" if facts.fate == "culture" else facts.fate,
+        fragmentation is not None and f"fragmentation {number(fragmentation)}%",
+        facts.stage_specific_cell_size is not None and sizes[facts.stage_specific_cell_size],
+        facts.multinucleation is not None and nuclei[facts.multinucleation],
+    )
+    entered = ", ".join(part for part in parts if part)
+    return entered and f"Entered by the laboratory: {entered}."
+
+
+def natural_order(text: str) -> list[str | int]:
+    """RUN2 before RUN10."""
+    parts = re.split(r"(\d+)", text.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def problems(analysis: Analysis) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -16,7 +16,8 @@ from embryonode.errors import EmbryonodeError
 from embryonode.exports.tables import Row, read_table
 from embryonode.intake.headers import PIXEL_SIZES_UM
 from embryonode.intake.timeline import CULTURE_HOURS
-from embryonode.sdk import Frozen
+from embryonode.intake.typed_facts import read_facts
+from embryonode.sdk import Facts
 
 
 def _moment(value: object) -> object:
@@ -70,8 +71,8 @@ Label = Annotated[str, AfterValidator(_dicom_text)]
 Hours = Annotated[float, Field(ge=CULTURE_HOURS[0], le=CULTURE_HOURS[1])]
 
 
-class Context(Frozen):
-    """What is not stated stays unknown."""
+class Context(Facts):
+    """What is not stated stays unknown. Only a manifest gives the laboratory's entries."""
 
     patient_id: Label = ""
     issuer: Label = ""
@@ -90,6 +91,10 @@ class Context(Frozen):
     focal_offset_um: Annotated[float, Field(ge=-499, le=499)] | None = None
     manifest: Path | None = None
 
+    @property
+    def facts(self) -> Facts:
+        return Facts(**self.model_dump(include=set(Facts.model_fields)))
+
     @classmethod
     def from_options(cls, **options: Any) -> Self:
         try:
@@ -107,13 +112,20 @@ def _fault(error: ValidationError) -> tuple[str, str]:
 
 _TEXT_COLUMNS = ("patient_id", "issuer", "cycle", "embryo_id", "inseminated_at", "method")
 _NUMBER_COLUMNS = ("pixel_size_um", "interval_minutes", "start_hours", "hours", "focal_offset_um")
-COLUMNS = ("file", *_TEXT_COLUMNS, *_NUMBER_COLUMNS)
+COLUMNS = ("file", *_TEXT_COLUMNS, *_NUMBER_COLUMNS, *Facts.model_fields)
 _ALIASES = {
     **dict.fromkeys(("path", "filename", "file_name", "image", "folder"), "file"),
     **dict.fromkeys(("hpi", "hours_post_insemination"), "hours"),
     "embryo": "embryo_id",
     "patient": "patient_id",
     "cycle_id": "cycle",
+    **dict.fromkeys(("pn", "pns", "pn_count", "pn_status", "pronuclei_pn"), "pronuclei"),
+    **dict.fromkeys(("pgt", "pgt_a", "pgta", "pgt_result", "pgt_a_result"), "genetic_test"),
+    **dict.fromkeys(("genetic_test_result", "genetic_result", "ploidy"), "genetic_test"),
+    **dict.fromkeys(("embryo_fate", "disposition"), "fate"),
+    **dict.fromkeys(("fragmentation", "frag", "fragmentation_pct"), "fragmentation_percent"),
+    **dict.fromkeys(("cell_size", "cell_size_stage_specific"), "stage_specific_cell_size"),
+    **dict.fromkeys(("multinucleated", "mn", "mnb"), "multinucleation"),
 }
 
 
@@ -141,6 +153,20 @@ def contexts_of(
     if unlisted:
         note(f"{options.manifest} has no row for {len(unlisted)} images, such as {unlisted[0]}.")
     return contexts
+
+
+def facts_over_time(time_points: Iterable[Iterable[Context]]) -> Facts:
+    """A later image's row updates an earlier one's. Rows for one time point must agree."""
+    facts = Facts()
+    for contexts in time_points:
+        stated: dict[str, Any] = {}
+        for context in contexts:
+            for name in Facts.model_fields:
+                value = getattr(context, name)
+                if value is not None and stated.setdefault(name, value) != value:
+                    raise EmbryonodeError(f"The rows for one time point differ in {name}.")
+        facts = facts.updated(Facts(**stated))
+    return facts
 
 
 def _stated_by_path(
@@ -189,6 +215,10 @@ def _values(row: Row, options: Context) -> dict[str, Any]:
         context = Context(**cells)
     except ValidationError as error:
         raise row.error(" ".join(_fault(error))) from error
+    try:
+        facts = read_facts(row.cells)
+    except ValueError as error:
+        raise row.error(str(error)) from error
     if options.patient_id and context.patient_id not in ("", options.patient_id):
         raise row.error("its patient_id is not the one given with --patient-id.")
-    return {name: getattr(context, name) for name in cells}
+    return {name: getattr(context, name) for name in cells} | facts.model_dump(exclude_none=True)

@@ -11,13 +11,22 @@ from pydicom.valuerep import format_number_as_ds
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Patient, Specimen
 from embryonode.domain.identifiers import derived_uid, file_stem
 from embryonode.errors import EmbryonodeError
-from embryonode.exports.encoding import CHARACTER_SET, Elements, elements, joined, part10
+from embryonode.exports.encoding import (
+    CHARACTER_SET,
+    Elements,
+    code,
+    content_item,
+    elements,
+    joined,
+    part10,
+)
+from embryonode.exports.entries import entries_file
 from embryonode.exports.pixel_data import pixel_data
 from embryonode.imaging.pixels import UnreadableImageError
+from embryonode.intake.entries import SCHEME
 from embryonode.intake.headers import CONVERTER, MANUFACTURER, UNKNOWN
 from embryonode.progress import Progress, silent
-
-_SCHEME = "99EMBRYONODE"
+from embryonode.sdk import Facts
 
 
 def convert(
@@ -30,16 +39,14 @@ def convert(
 ) -> list[Path]:
     """Write one object for each image, and return their paths in time order.
 
-    The same image and facts always give the same bytes. An unreadable image is told to
+    The same image and context always give the same bytes. An unreadable image is told to
     `problem` and left out; without one it raises `UnreadableImageError`.
     """
     specimen = record.specimen
     if any(plane.dicom for stack in record.stacks for plane in stack.planes):
         raise EmbryonodeError("It is DICOM already. Send it with `embryonode send`.")
-    if specimen.patient is None:
-        raise EmbryonodeError("It has no patient. Give --patient-id, or patient_id in a manifest.")
-    shared = _patient(specimen.patient) | _specimen(specimen)
-    shared |= _study_and_series(specimen, specimen.patient, accession)
+    study_uid, study = _study(specimen, accession)
+    shared = study | _series(specimen, study_uid) | _specimen(specimen)
     culture = _culture_context(specimen)
     places = [(stack, plane) for stack in _ordered(record.stacks) for plane in stack.planes]
     out_dir.mkdir(parents=True, exist_ok=True)
@@ -54,10 +61,24 @@ def convert(
             problem(str(error))
             continue
         path = out_dir / f"{file_stem(specimen)}_{_place_name(stack, plane)}.dcm"
-        partial = path.with_name(f".{path.name}")  # So that nobody sends half a file.
-        partial.write_bytes(content)
-        written.append(partial.replace(path))
+        written.append(_write(path, content))
     return written
+
+
+def convert_entries(
+    specimen: Specimen, out_dir: Path, *, now: datetime, accession: str = ""
+) -> list[Path]:
+    """Write one object with the laboratory's entries, if there are any."""
+    if specimen.facts == Facts():
+        return []
+    out_dir.mkdir(parents=True, exist_ok=True)
+    return [_write(*entries_file(specimen, _study(specimen, accession)[1], out_dir, now))]
+
+
+def _write(path: Path, content: bytes) -> Path:
+    partial = path.with_name(f".{path.name}")  # So that nobody sends half a file.
+    partial.write_bytes(content)
+    return partial.replace(path)
 
 
 def check_whose(specimens: Sequence[Specimen], patient_id: str) -> None:
@@ -79,6 +100,11 @@ def check_whose(specimens: Sequence[Specimen], patient_id: str) -> None:
                 "Remove the copy, or give them different names in a --manifest."
             )
         seen.add(specimen.uid)
+
+
+def names_its_cycle(specimen: Specimen, accession: str) -> bool:
+    """Whether its objects will share a study with those of its siblings."""
+    return bool(accession or specimen.cycle or specimen.container or specimen.inseminated_at)
 
 
 def _ordered(stacks: Sequence[FocalStack]) -> Sequence[FocalStack]:
@@ -126,14 +152,15 @@ def _patient(patient: Patient) -> Elements:
     return attributes | elements(IssuerOfPatientID=patient.issuer) if patient.issuer else attributes
 
 
-def _study_and_series(specimen: Specimen, patient: Patient, accession: str) -> Elements:
-    """One study for a cycle's dish, and in it one series for each embryo."""
+def _study(specimen: Specimen, accession: str) -> tuple[str, Elements]:
+    """One for a cycle's dish: its UID, and what all of its objects share."""
+    if (patient := specimen.patient) is None:
+        raise EmbryonodeError("It has no patient. Give --patient-id, or patient_id in a manifest.")
     day = f"{specimen.inseminated_at:%Y%m%d}" if specimen.inseminated_at else ""
-    cohort = (accession, specimen.cycle, specimen.container, day)
-    study = derived_uid(
-        "study", patient.issuer, patient.id, *cohort if any(cohort) else [specimen.uid]
-    )
-    return elements(
+    cohort = [accession, specimen.cycle, specimen.container, day]
+    scope = cohort if names_its_cycle(specimen, accession) else [specimen.uid]
+    study = derived_uid("study", patient.issuer, patient.id, *scope)
+    return study, _patient(patient) | elements(
         SpecificCharacterSet=CHARACTER_SET,
         StudyInstanceUID=study,
         StudyDate=day,
@@ -142,15 +169,20 @@ def _study_and_series(specimen: Specimen, patient: Patient, accession: str) -> E
         StudyDescription="Embryo culture",
         AccessionNumber=accession,
         ReferringPhysicianName="",
-        Modality="GM",
-        SeriesInstanceUID=derived_uid("series", study, specimen.uid),
-        SeriesNumber=specimen.well if specimen.well.isdigit() else 1,
-        SeriesDescription=specimen.identifier,
         Manufacturer=MANUFACTURER,
         ManufacturerModelName=CONVERTER,
         CodingSchemeIdentificationSequence=[
-            elements(CodingSchemeDesignator=_SCHEME, CodingSchemeName="embryonode")
+            elements(CodingSchemeDesignator=SCHEME, CodingSchemeName="embryonode")
         ],
+    )
+
+
+def _series(specimen: Specimen, study_uid: str) -> Elements:
+    return elements(
+        Modality="GM",
+        SeriesInstanceUID=derived_uid("series", study_uid, specimen.uid),
+        SeriesNumber=specimen.well if specimen.well.isdigit() else 1,
+        SeriesDescription=specimen.identifier,
         ImageType=("ORIGINAL", "PRIMARY"),
         PatientOrientation="",
         ImageLaterality="U",
@@ -165,7 +197,9 @@ def _specimen(specimen: Specimen) -> Elements:
         SpecimenPreparationSequence=[],
     )
     if specimen.well:
-        well = _item("TEXT", ("DCM", "111718", "Location of Specimen"), TextValue=specimen.well)
+        well = content_item(
+            "TEXT", ("DCM", "111718", "Location of Specimen"), TextValue=specimen.well
+        )
         description |= elements(SpecimenLocalizationContentItemSequence=[well])
     attributes = elements(
         ContainerIdentifier=specimen.container or UNKNOWN,
@@ -185,11 +219,13 @@ def _culture_context(specimen: Specimen) -> list[Elements]:
         ("SIMULATED", "Simulated image"): "YES" if specimen.simulated else "",
     }
     items = [
-        _item("TEXT", (_SCHEME, *name), TextValue=text) for name, text in texts.items() if text
+        content_item("TEXT", (SCHEME, *name), TextValue=text)
+        for name, text in texts.items()
+        if text
     ]
     if specimen.inseminated_at:
-        name = (_SCHEME, "INSEMINATED-AT", "Time of insemination")
-        items.append(_item("DATETIME", name, DateTime=_date_time(specimen.inseminated_at)))
+        name = (SCHEME, "INSEMINATED-AT", "Time of insemination")
+        items.append(content_item("DATETIME", name, DateTime=_date_time(specimen.inseminated_at)))
     return items
 
 
@@ -197,7 +233,7 @@ def _place(stack: FocalStack, plane: Image, culture: list[Elements]) -> Elements
     hours, offset = stack.hours_post_insemination, plane.focal_offset_um
     context = list(culture)
     if hours is not None:
-        context.append(_number((_SCHEME, "HPI", "Hours post insemination"), hours, "h", "hour"))
+        context.append(_number((SCHEME, "HPI", "Hours post insemination"), hours, "h", "hour"))
     if offset is not None:
         context.append(
             _number(("DCM", "112708", "Focal plane Z offset"), offset, "um", "micrometer")
@@ -219,19 +255,10 @@ def _date_time(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y%m%d%H%M%S.%f%z}"
 
 
-def _code(scheme: str, value: str, meaning: str) -> list[Elements]:
-    return [elements(CodeValue=value, CodingSchemeDesignator=scheme, CodeMeaning=meaning)]
-
-
-def _item(value_type: str, name: tuple[str, str, str], **value: object) -> Elements:
-    """A content item (PS3.3 table 10-2)."""
-    return elements(ValueType=value_type, ConceptNameCodeSequence=_code(*name), **value)
-
-
 def _number(name: tuple[str, str, str], number: float, unit: str, meaning: str) -> Elements:
-    return _item(
+    return content_item(
         "NUMERIC",
         name,
         NumericValue=format_number_as_ds(float(number)),
-        MeasurementUnitsCodeSequence=_code("UCUM", unit, meaning),
+        MeasurementUnitsCodeSequence=code("UCUM", unit, meaning),
     )

@@ -1,6 +1,7 @@
 """DICOM files on disk, read as the node reads them, with a person's options on top."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dateutil import tz
@@ -9,7 +10,7 @@ from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.instance import Instance, StoredInstance
 from embryonode.errors import EmbryonodeError
-from embryonode.exports.context import Context
+from embryonode.exports.context import Context, facts_over_time
 from embryonode.exports.records import fingerprint, hours_from_start
 from embryonode.intake.grouping import assemble
 from embryonode.intake.headers import read_instance
@@ -43,26 +44,29 @@ def read_objects(
     return list(objects.values())
 
 
-def on_its_own(stored: StoredInstance) -> StoredInstance:
-    """The object as an embryo of its own, for --each."""
+def one_by_one(embryo: Sequence[StoredInstance]) -> Iterator[list[StoredInstance]]:
+    """Each image as an embryo of its own, for --each, with the laboratory's entries."""
+    entries = [each for each in embryo if each.instance.entered_at]
+    for image in (each for each in embryo if each.instance.frames):
+        uid = derived_uid("specimen", image.instance.sop_instance_uid)
+        yield [_as_specimen(each, uid) for each in (image, *entries)]
+
+
+def _as_specimen(stored: StoredInstance, uid: str) -> StoredInstance:
     instance = stored.instance
-    uid = derived_uid("specimen", instance.sop_instance_uid)
     alone = {"embryo_key": uid, "specimen": instance.specimen.model_copy(update={"uid": uid})}
     return StoredInstance(instance.model_copy(update=alone), stored.path, stored.fingerprint)
 
 
 def record_of(objects: Sequence[StoredInstance], contexts: Mapping[Path, Context]) -> EmbryoRecord:
     record = assemble(
-        [
-            StoredInstance(
-                _amended(each.instance, contexts[each.path]), each.path, each.fingerprint
-            )
-            for each in objects
-        ]
+        [replace(each, instance=_amended(each.instance, contexts[each.path])) for each in objects]
     )
-    timings = {
-        (contexts[each.path].start_hours, contexts[each.path].interval_minutes) for each in objects
-    }
+    rows = [[contexts[plane.path] for plane in stack.planes] for stack in record.stacks]
+    facts = record.specimen.facts.updated(facts_over_time(rows))
+    specimen = record.specimen.model_copy(update={"facts": facts})
+    record = record.model_copy(update={"specimen": specimen})
+    timings = {(each.start_hours, each.interval_minutes) for planes in rows for each in planes}
     if len(timings) > 1:
         raise EmbryonodeError("Its files differ in start_hours. Give each its own in `hours`.")
     start, interval = timings.pop()
@@ -93,6 +97,8 @@ def _amended(instance: Instance, context: Context) -> Instance:
         "method": context.method,
     }
     specimen = instance.specimen.model_copy(update={k: v for k, v in stated.items() if v})
+    if instance.entered_at:  # Its UID joins it to the images, which a manifest may rename.
+        specimen = specimen.model_copy(update={"identifier": ""})
     place = {"hours_post_insemination": context.hours, "focal_offset_um": context.focal_offset_um}
     place = {field: value for field, value in place.items() if value is not None}
     if place and len(instance.frames) > 1:

@@ -34,6 +34,15 @@ def elements(**values: Any) -> Elements:
     )
 
 
+def code(scheme: str, value: str, meaning: str) -> list[Elements]:
+    return [elements(CodeValue=value, CodingSchemeDesignator=scheme, CodeMeaning=meaning)]
+
+
+def content_item(value_type: str, name: tuple[str, str, str], **value: object) -> Elements:
+    """PS3.3 table 10-2."""
+    return elements(ValueType=value_type, ConceptNameCodeSequence=code(*name), **value)
+
+
 def encoded(element: DataElement) -> tuple[int, bytes]:
     buffer = DicomBytesIO()
     buffer.is_little_endian, buffer.is_implicit_VR = True, False

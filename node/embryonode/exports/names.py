@@ -42,6 +42,10 @@ class Naming:
     def is_unique_worldwide(self) -> bool:
         return bool(self.well and _SLIDE.fullmatch(self.dish))
 
+    @property
+    def folder_of_wells(self) -> Path:
+        return self.folder.parent if _WELL.search(self.folder.name) else self.folder
+
 
 def read_name(path: Path, *, numbered: bool = False, planes: bool = True) -> Naming:
     """With `numbered`, a number that ends the name is a run. Without `planes`, F1 is a name."""

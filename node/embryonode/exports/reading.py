@@ -1,14 +1,16 @@
 """From the paths that a person gave to embryos."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from embryonode.domain.embryo import EmbryoRecord
+from embryonode.domain.instance import StoredInstance
+from embryonode.domain.wording import natural_order
 from embryonode.errors import EmbryonodeError
 from embryonode.exports import dicom_files
 from embryonode.exports.context import Context, contexts_of
@@ -16,11 +18,18 @@ from embryonode.exports.folders import Found, find_files
 from embryonode.exports.records import build_record
 from embryonode.exports.sorting import ImageFile, grouped, name_files, sort_into_embryos
 from embryonode.progress import Progress, silent
+from embryonode.sdk import Facts
 
 __all__ = ["Context", "SourceEmbryo", "read_embryos"]
 
 Tell = Callable[[str], None]
-_Candidate = tuple[list[Path], Callable[[], EmbryoRecord]]
+
+
+class _Candidate(NamedTuple):
+    images: list[Path]
+    read: Callable[[], EmbryoRecord]
+    dish: str = ""
+    entries: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,10 @@ class SourceEmbryo:
     source: str
     """Its folder; or its first file, where it has only one or shares the folder."""
     record: EmbryoRecord
+    dish: str = ""
+    """For image files: equal for embryos that the input shows to be in one dish."""
+    entries: tuple[Path, ...] = ()
+    """For DICOM: the files that hold the laboratory's entries."""
 
 
 def _fail(message: str) -> None:
@@ -54,27 +67,38 @@ def read_embryos(
     candidates = [*_from_images(images, contexts, each, problem, note)]
     if dicom := [file.path for file in found if file.is_dicom]:
         objects = dicom_files.read_objects(dicom, problem, note, progress)
-        if each:
-            objects = [dicom_files.on_its_own(one) for one in objects]
-        for group in grouped(objects, lambda one: one.instance.embryo_key):
-            build = partial(dicom_files.record_of, group, contexts)
-            candidates.append(([one.path for one in group], build))
+        candidates += _from_dicom(objects, contexts, each, note)
     if context.embryo_id and len(candidates) > 1:
         raise EmbryonodeError(
             f"--embryo-id names one embryo, but the input holds {len(candidates)}. "
             "Name them in a --manifest."
         )
-    sources = _sources([files for files, _ in candidates])
+    sources = _sources([candidate.images for candidate in candidates])
     embryos = []
-    for done, (source, (_, read)) in enumerate(zip(sources, candidates, strict=True)):
+    for done, (source, (_, read, dish, entries)) in enumerate(
+        zip(sources, candidates, strict=True)
+    ):
         progress("Reading embryos", done, len(candidates))
         try:
-            embryos.append(SourceEmbryo(source, read()))
+            embryos.append(SourceEmbryo(source, read(), dish, entries))
         except EmbryonodeError as error:
             problem(f"{source}: {error}")
     if context.interval_minutes and any(map(_is_untimed, embryos)):
         note("Hours post insemination are unknown: --interval-minutes needs --start-hours.")
-    return sorted(embryos, key=lambda embryo: _natural_order(embryo.source))
+    return sorted(embryos, key=lambda embryo: natural_order(embryo.source))
+
+
+def _from_dicom(
+    objects: Sequence[StoredInstance], contexts: Mapping[Path, Context], each: bool, note: Tell
+) -> Iterator[_Candidate]:
+    for embryo in grouped(objects, lambda one: one.instance.embryo_key):
+        entries = tuple(one.path for one in embryo if one.instance.entered_at)
+        if len(entries) == len(embryo):
+            note(f"{entries[0]} was passed over. No image of its embryo is in the input.")
+            continue
+        for group in dicom_files.one_by_one(embryo) if each else [embryo]:
+            images = [one.path for one in group if one.instance.frames]
+            yield _Candidate(images, partial(dicom_files.record_of, group, contexts), "", entries)
 
 
 def _from_images(
@@ -86,11 +110,21 @@ def _from_images(
     for file in files:
         if (run := file.naming.run) is not None:
             first_runs[_clock(file)] = min(run, first_runs.get(_clock(file), run))
+    has_entries = any(context.facts != Facts() for context in set(contexts.values()))
     for group in [[file] for file in files] if each else sort_into_embryos(files, problem, note):
         first = group[0]
         name = _own_name(first) if each else ""
         build = partial(build_record, group, first_run=first_runs.get(_clock(first)), name=name)
-        yield [file.path for file in group], build
+        # A manifest with the laboratory's entries is the worksheet of a dish.
+        dish = ("" if each else _dish(first)) or ("manifest" if has_entries else "")
+        yield _Candidate([file.path for file in group], build, dish)
+
+
+def _dish(file: ImageFile) -> str:
+    naming = file.naming
+    if naming.is_unique_worldwide:
+        return naming.dish
+    return str(naming.folder_of_wells) if naming.well else ""
 
 
 def _clock(file: ImageFile) -> object:
@@ -118,7 +152,7 @@ def _sources(groups: Sequence[list[Path]]) -> list[str]:
         for folder in {common, *(str(file.parent) for file in files)}
     )
     return [
-        folder if tenants[folder] == 1 else min(map(str, files), key=_natural_order)
+        folder if tenants[folder] == 1 else min(map(str, files), key=natural_order)
         for folder, files in zip(folders, groups, strict=True)
     ]
 
@@ -131,9 +165,3 @@ def _common_path(files: Sequence[Path]) -> str:
 
 def _is_untimed(embryo: SourceEmbryo) -> bool:
     return embryo.record.stacks[0].hours_post_insemination is None
-
-
-def _natural_order(text: str) -> list[str | int]:
-    """RUN2 before RUN10."""
-    parts = re.split(r"(\d+)", text.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

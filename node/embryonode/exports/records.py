@@ -10,7 +10,7 @@ from typing import Any
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Patient, Specimen
 from embryonode.domain.identifiers import derived_uid
 from embryonode.errors import EmbryonodeError
-from embryonode.exports.context import Context
+from embryonode.exports.context import Context, facts_over_time
 from embryonode.exports.sorting import ImageFile, grouped
 from embryonode.exports.text import printable
 from embryonode.intake.timeline import CULTURE_HOURS
@@ -25,10 +25,10 @@ def build_record(
     context = Context(**{field: _agreed(files, field) for field in _OF_THE_EMBRYO})
     hours = dict(zip((file.path for file in files), _hours(files, first_run), strict=True))
     root = Path(os.path.commonpath([file.path.absolute().parent for file in files]))
-    stacks = [
-        _stack(planes, hours, context.inseminated_at, root) for planes in _time_points(files, hours)
-    ]
-    specimen = _specimen(files[0], context, stacks[0], name)
+    points = _time_points(files, hours)
+    stacks = [_stack(planes, hours, context.inseminated_at, root) for planes in points]
+    facts = facts_over_time((file.context for file in planes) for planes in points)
+    specimen = _specimen(files[0], context, stacks[0], name).model_copy(update={"facts": facts})
     return EmbryoRecord(specimen=specimen, stacks=tuple(stacks))
 
 

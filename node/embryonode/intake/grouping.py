@@ -1,26 +1,33 @@
 """Makes one embryo of the objects that share a key, or holds them where they disagree."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import reduce
 from typing import TypeVar
 
 from embryonode.domain.embryo import EmbryoRecord, Patient, Specimen
 from embryonode.domain.instance import Instance, StoredInstance
 from embryonode.intake.refusals import HeldError
 from embryonode.intake.timeline import focal_stacks
+from embryonode.sdk import Facts
 
-__all__ = ["HeldError", "assemble"]
+__all__ = ["HeldError", "agreed_patient", "assemble"]
 
 T = TypeVar("T", bound=Hashable)
 
 
 def assemble(stored: Sequence[StoredInstance]) -> EmbryoRecord:
-    """The result does not depend on the order of arrival. Raises `HeldError`."""
+    """The result does not depend on the order of arrival. Raises `HeldError`.
+
+    Beside one image at least, there may be entries of the laboratory.
+    """
     stored = sorted(stored, key=lambda each: each.instance.sop_instance_uid)
     instances = [each.instance for each in stored]
     if doubt := next((each.doubt for each in instances if each.doubt), None):
         raise HeldError(doubt)
     specimen = _specimen(instances)
-    stacks = focal_stacks(stored, specimen.inseminated_at)
+    stacks = focal_stacks(
+        [each for each in stored if each.instance.frames], specimen.inseminated_at
+    )
     if instances[0].evidence == "series" and len(stacks) > 1 and None in {s.run for s in stacks}:
         raise HeldError(
             "A series has several focal stacks, and nothing says that they show one embryo. "
@@ -35,7 +42,7 @@ def assemble(stored: Sequence[StoredInstance]) -> EmbryoRecord:
 
 def _specimen(instances: Sequence[Instance]) -> Specimen:
     stated = list(dict.fromkeys(each.specimen for each in instances))
-    patient = _patient([each.patient for each in stated])
+    patient = agreed_patient([each.patient for each in stated])
     wells: dict[str, list[str]] = {}
     for each in stated:
         wells.setdefault(each.container, []).append(each.well)
@@ -49,21 +56,30 @@ def _specimen(instances: Sequence[Instance]) -> Specimen:
         inseminated_at=_agreed("insemination times", (each.inseminated_at for each in stated)),
         method=_agreed("insemination methods", (each.method for each in stated)),
         simulated=any(each.simulated for each in stated),
+        facts=_facts(instances),
     )
 
 
-def _patient(stated: Sequence[Patient | None]) -> Patient | None:
+def _facts(instances: Sequence[Instance]) -> Facts:
+    """A later entry updates an earlier one. Two that differ are a correction, not a conflict."""
+    in_order = sorted(
+        (each for each in instances if each.entered_at), key=lambda it: it.entry_order
+    )
+    return reduce(Facts.updated, (each.specimen.facts for each in in_order), Facts())
+
+
+def agreed_patient(stated: Sequence[Patient | None], of: str = "embryo") -> Patient | None:
     named = [each for each in stated if each]
     if not named:
         return None
     if len(named) < len(stated):
-        raise HeldError("Some images of one embryo name a patient and others do not.")
+        raise HeldError(f"Some images of one {of} name a patient and others do not.")
     return Patient(
-        id=_agreed("patient IDs", (each.id for each in named)) or "",
-        issuer=_agreed("issuers of the patient ID", (each.issuer for each in named)) or "",
-        name=_agreed("patient names", (each.name for each in named), _spelling) or "",
-        birth_date=_agreed("patient birth dates", (each.birth_date for each in named)),
-        sex=_agreed("patient sexes", (each.sex for each in named)) or "",
+        id=_agreed("patient IDs", (each.id for each in named), of=of) or "",
+        issuer=_agreed("issuers of the patient ID", (each.issuer for each in named), of=of) or "",
+        name=_agreed("patient names", (each.name for each in named), _spelling, of=of) or "",
+        birth_date=_agreed("patient birth dates", (each.birth_date for each in named), of=of),
+        sex=_agreed("patient sexes", (each.sex for each in named), of=of) or "",
     )
 
 
@@ -73,10 +89,13 @@ def _spelling(name: str) -> str:
 
 
 def _agreed(
-    what: str, values: Iterable[T | None], compared_as: Callable[[T], Hashable] = lambda it: it
+    what: str,
+    values: Iterable[T | None],
+    compared_as: Callable[[T], Hashable] = lambda it: it,
+    of: str = "embryo",
 ) -> T | None:
     """The one value that the images state. Silence does not disagree."""
     stated = [value for value in values if value]
     if len(set(map(compared_as, stated))) > 1:
-        raise HeldError(f"Images of one embryo have different {what}. Correct them at the sender.")
+        raise HeldError(f"Images of one {of} have different {what}. Correct them at the sender.")
     return stated[0] if stated else None

@@ -19,7 +19,7 @@ from embryonode.domain.instance import Evidence, Instance
 from embryonode.errors import EmbryonodeError
 from embryonode.imaging.dicom_frames import TRANSFER_SYNTAXES, UNCOMPRESSED
 from embryonode.imaging.pixels import check_size
-from embryonode.intake import frames
+from embryonode.intake import entries, frames
 from embryonode.intake.profiles import Profile, Profiles
 from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
 from embryonode.intake.sources import Header
@@ -49,6 +49,8 @@ def read_instance(
     with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
         try:
             header = Header(dcmread(file, stop_before_pixels=True))
+            if entries.is_entry(header):
+                return _describe_entry(header, site_zone)
             profile = _select_profile(header, profiles, calling_ae)
             count = _count_frames(header.dataset, file)
             return _describe(header, profile, count, site_zone)
@@ -118,7 +120,7 @@ def _describe(header: Header, profile: Profile, count: int, site_zone: tzinfo) -
     )
     indexed = count == 1 and header.first(*profile.series_joined_by) is not None
     evidence, scope = _evidence(stated, dicom, indexed=indexed)
-    key = derived_uuid("embryo", evidence, *scope).hex
+    key = _key(evidence, *scope)
     uid = stated.uid or derived_uid("specimen", key)
     identifier = stated.identifier or _stand_in_name(stated, header, evidence, key)
     pixel_size = header.number(*read.pixel_size_um, units=frames.MICROMETRES) or 0
@@ -134,6 +136,27 @@ def _describe(header: Header, profile: Profile, count: int, site_zone: tzinfo) -
         pixel_size_um=pixel_size if PIXEL_SIZES_UM[0] <= pixel_size <= PIXEL_SIZES_UM[1] else None,
         doubt=_doubt(header, evidence, count),
     )
+
+
+def _describe_entry(header: Header, site_zone: tzinfo) -> Instance:
+    uid = entries.item(header, entries.SPECIMEN_UID)
+    identifier = entries.item(header, entries.SPECIMEN_IDENTIFIER)
+    if not (_UID.fullmatch(uid) and identifier):
+        raise UnreadableObjectError("Its entries need a Specimen UID and a Specimen Identifier.")
+    facts = entries.facts_of(header)
+    return Instance(
+        embryo_key=_key("specimen-uid", uid),
+        evidence="specimen-uid",
+        profile="",
+        specimen=Specimen(uid=uid, identifier=identifier, patient=_patient(header), facts=facts),
+        dicom=_reference(header),
+        frames=(),
+        entered_at=entries.entered_at(header, site_zone),
+    )
+
+
+def _key(evidence: Evidence, *scope: str) -> str:
+    return derived_uuid("embryo", evidence, *scope).hex
 
 
 def _label(header: Header, sources: tuple[str, ...]) -> str:

@@ -8,18 +8,25 @@ import structlog
 from embryonode import logs
 from embryonode.analysis.worker import Analyses, WorkerError, WorkerStoppedError
 from embryonode.config import Config
+from embryonode.domain.cohort import Member, cohort_of_record
 from embryonode.domain.embryo import EmbryoRecord, Specimen
 from embryonode.domain.results import Analysis, Rationale
 from embryonode.intake.grouping import HeldError, assemble
 from embryonode.pipeline.clock import Clock, back_off
 from embryonode.pipeline.release import postponed_until
-from embryonode.report.versions import issue
+from embryonode.report.versions import issue, reference_to
+from embryonode.sdk import Finding
+from embryonode.sdk.standard import STAGE
 from embryonode.store.embryos import DueEmbryo, Outcome
 from embryonode.store.folder import Store
 from embryonode.store.tables import EmbryoState
 
 log = structlog.get_logger()
 MAX_ATTEMPTS = 3
+_OBSTACLES = {
+    EmbryoState.LIVE: "It is being recorded, and awaits its next report.",
+    EmbryoState.FAILED: "Its analysis failed.",
+}
 
 
 class Composes(Protocol):
@@ -39,8 +46,10 @@ class Assessing:
         embryo = self.store.embryos.load_if_due(embryo_id, self.clock())
         if embryo is None:
             return
+        record = None
         try:
-            outcome = self._outcome(embryo)
+            record = _record(embryo)
+            outcome = self._outcome(embryo, record)
         except WorkerStoppedError:
             return
         except HeldError as error:
@@ -50,15 +59,17 @@ class Assessing:
         except Exception as error:
             log.error("assessment crashed", embryo=embryo.id, error=logs.origin(error))
             outcome = self._failure(embryo, f"{type(error).__name__}: {error}")
+        if record:
+            cohort = cohort_of_record(record, self.config.time_zone)
+            outcome = replace(outcome, cohort=cohort, member=_member(record.specimen, outcome))
         destinations = [each.name for each in self.config.destinations if each.takes_unreviewed]
         if self.store.embryos.conclude(embryo, outcome, destinations, self.clock()):
             write = log.warning if outcome.reason else log.info
             write("assessed", embryo=embryo.id, images=len(embryo.instances), state=outcome.state)
 
-    def _outcome(self, embryo: DueEmbryo) -> Outcome:
-        if embryo.dispute:
-            raise HeldError(embryo.dispute)
-        record = assemble(embryo.instances)
+    def _outcome(self, embryo: DueEmbryo, record: EmbryoRecord | None) -> Outcome:
+        if record is None:
+            return Outcome(EmbryoState.NO_EMBRYO, "Its entries have come, but no image yet.")
         analysis = self.worker.analyse(record)
         return replace(self._decide(embryo, record, analysis), analysis=analysis)
 
@@ -89,6 +100,30 @@ class Assessing:
         if attempts >= MAX_ATTEMPTS:
             return Outcome(EmbryoState.FAILED, reason, attempts=attempts)
         return Outcome(EmbryoState.WAITING, reason, self.clock() + back_off(attempts), attempts)
+
+
+def _record(embryo: DueEmbryo) -> EmbryoRecord | None:
+    if embryo.dispute:
+        raise HeldError(embryo.dispute)
+    has_images = any(each.instance.frames for each in embryo.instances)
+    return assemble(embryo.instances) if has_images else None
+
+
+def _member(specimen: Specimen, outcome: Outcome) -> Member | None:
+    """A summary rests on released reports, so that it never says more than the chart does."""
+    if report := outcome.report:
+        return Member(specimen=specimen, analysis=report.analysis, report=reference_to(report))
+    if outcome.state is EmbryoState.NO_EMBRYO and outcome.analysis:
+        # Without its hour and confidence, an empty well's next image changes nothing.
+        stage = [
+            Finding(code=each.code, value=each.value, withheld=each.withheld)
+            for each in outcome.analysis.findings
+            if each.code == "stage"
+        ]
+        bare = Analysis(findings=tuple(stage), definitions=(STAGE,), plugins=())
+        return Member(specimen=specimen, analysis=bare)
+    obstacle = _OBSTACLES.get(outcome.state)
+    return Member(specimen=specimen, obstacle=obstacle) if obstacle else None
 
 
 def _faults(analysis: Analysis) -> str | None:

@@ -14,6 +14,10 @@ from embryonode.store.tables import DeliveryState
 log = structlog.get_logger()
 
 
+def _subject(delivery: DueDelivery) -> dict[str, int | None]:
+    return {"cohort": delivery.cohort_id} if delivery.cohort_id else {"embryo": delivery.embryo_id}
+
+
 class Delivering:
     def __init__(self, config: Config, store: Store, clock: Clock) -> None:
         self._store = store
@@ -35,7 +39,7 @@ class Delivering:
         self._store.deliveries.record_attempt(delivery.id, state, reason, now, due_at)
         (log.warning if reason else log.info)(
             "delivery attempted",
-            embryo=delivery.embryo_id,
+            **_subject(delivery),
             version=delivery.version,
             destination=delivery.destination,
             attempt=attempts,
@@ -59,6 +63,6 @@ class Delivering:
         except RefusedError as error:
             return DeliveryState.FAILED, str(error)
         except Exception as error:
-            log.error("delivery crashed", embryo=delivery.embryo_id, error=logs.origin(error))
+            log.error("delivery crashed", **_subject(delivery), error=logs.origin(error))
             return DeliveryState.FAILED, f"{type(error).__name__}: {error}"
         return DeliveryState.DELIVERED, None

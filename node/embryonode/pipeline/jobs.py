@@ -1,4 +1,4 @@
-"""Runs the work that is due, on DBOS queues: one for analysis, and one for each destination.
+"""Runs the work that is due, on DBOS queues: for analysis, for summaries, and for each destination.
 
 The index says what is due, in the same transaction that stores an image or a report. So an image
 costs no call to DBOS, and an upgrade, after which DBOS will not resume older jobs, strands nothing.
@@ -19,11 +19,13 @@ from dbos import DBOS
 
 from embryonode import logs
 from embryonode.pipeline.clock import Clock, system_clock
+from embryonode.pipeline.summarising import Summarising
 from embryonode.store.folder import Store
 from embryonode.store.index import sqlite_engine
 
 log = structlog.get_logger()
 ANALYSIS_QUEUE = "analysis"
+SUMMARY_QUEUE = "summary"
 BUSY_TICK_SECONDS = 0.02
 IDLE_TICK_SECONDS = 0.1
 PAUSE_AFTER_ERROR_SECONDS = 5
@@ -35,7 +37,7 @@ HISTORY = timedelta(days=1)
 class Job(NamedTuple):
     queue: str
     row_id: int
-    """An embryo in the analysis queue, and a delivery in any other."""
+    """An embryo in the analysis queue, a cohort in the summary queue, and else a delivery."""
 
 
 class Jobs:
@@ -45,11 +47,13 @@ class Jobs:
         self,
         store: Store,
         assess: Callable[[int], None],
+        summarising: Summarising,
         deliver: Callable[[int], None],
         clock: Clock,
     ) -> None:
         self._store = store
-        self._assess = assess
+        self._work = {ANALYSIS_QUEUE: assess, SUMMARY_QUEUE: summarising.summarise}
+        self._due_cohorts = summarising.due
         self._deliver = deliver
         self._clock = clock
         self._queues: set[str] = set()
@@ -79,7 +83,7 @@ class Jobs:
         dispatcher = threading.Thread(target=self._dispatch, args=[job], name="dispatcher")
         try:
             DBOS.launch()
-            for queue in (ANALYSIS_QUEUE, *map(_delivery_queue, destinations)):
+            for queue in (*self._work, *map(_delivery_queue, destinations)):
                 self._register(queue)
             dispatcher.start()
             yield
@@ -115,6 +119,7 @@ class Jobs:
         # Copied first: a job that ends after the index is read would seem due and not enqueued.
         now, enqueued_at = self._clock(), self._enqueued_at.copy()
         due = [Job(ANALYSIS_QUEUE, embryo) for embryo in self._store.embryos.due(now)]
+        due += [Job(SUMMARY_QUEUE, cohort) for cohort in self._due_cohorts(now)]
         due += [Job(_delivery_queue(name), row) for row, name in self._store.deliveries.due(now)]
         for job in due:
             since = enqueued_at.get(job)
@@ -137,7 +142,7 @@ class Jobs:
                 return
             self._in_hand += 1
         try:
-            (self._assess if job.queue == ANALYSIS_QUEUE else self._deliver)(job.row_id)
+            self._work.get(job.queue, self._deliver)(job.row_id)
         except Exception as error:  # Nothing could be recorded, so the job is still due.
             log.error("job crashed", queue=job.queue, row=job.row_id, error=logs.origin(error))
             self._stopping.wait(PAUSE_AFTER_ERROR_SECONDS)

@@ -41,12 +41,14 @@ def running_node(
         from embryonode.pipeline.delivering import Delivering
         from embryonode.pipeline.jobs import Jobs
         from embryonode.pipeline.receiving import Receiving
+        from embryonode.pipeline.summarising import Summarising
         from embryonode.rationale.composer import Composer
 
         receiving = Receiving(config, store, load_profiles(config.profiles_dir), clock)
         assessing = Assessing(config, store, worker, Composer(config.models_dir), clock)
         delivering = Delivering(config, store, clock)
-        jobs = Jobs(store, assessing.assess, delivering.attempt, clock)
+        summarising = Summarising(config, store, clock)
+        jobs = Jobs(store, assessing.assess, summarising, delivering.attempt, clock)
         names = [destination.name for destination in config.destinations]
         stack.enter_context(jobs.running(config.data_dir / "jobs.sqlite", names))
         stack.callback(worker.stop)  # Before the jobs, which would wait for a long analysis.

@@ -8,12 +8,13 @@ import structlog
 from pydicom import dcmread
 
 from embryonode.config import Config
+from embryonode.domain.cohort import cohort_of
 from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError, read_instance
 from embryonode.intake.profiles import Profiles
 from embryonode.pipeline.clock import Clock
+from embryonode.store.embryos import IN_USE
 from embryonode.store.folder import Store
 from embryonode.store.objects import Arrival
-from embryonode.store.tables import ObjectState
 
 log = structlog.get_logger()
 
@@ -41,8 +42,11 @@ class Receiving:
             self._quarantine(arrival, error)
             raise
         due_at = arrival.received_at + timedelta(seconds=self.config.dicom.quiet_seconds)
-        state = self.store.objects.keep(arrival, instance, due_at)
-        if state not in (None, ObjectState.STORED):
+        cohort = None
+        if instance.frames:
+            cohort = cohort_of(instance.specimen, self.config.time_zone, study=instance.dicom.study)
+        state = self.store.objects.keep(arrival, instance, due_at, cohort)
+        if state not in (None, *IN_USE):
             log.warning("conflicting resend", sender=calling_ae, object=arrival.fingerprint[:12])
 
     def _is_our_report(self, encoded: bytes) -> bool:

@@ -23,6 +23,8 @@ def postponed_until(
     newest = record.stacks[-1]
     if newest.acquired_at is None or not _is_being_recorded(record):
         return None
+    if released and released.specimen.facts != record.specimen.facts:
+        return None  # That an embryo has been transferred, say, cannot wait a day.
     # A sender's clock may run ahead, but no image was taken after it arrived.
     end = min(newest.acquired_at, received_at) + timedelta(hours=LIVE_HOURS)
     since = released.newest_stack if released else record.stacks[0]

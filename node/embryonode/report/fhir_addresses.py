@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.embryo import Patient
 from embryonode.domain.identifiers import derived_uid, derived_uuid
-from embryonode.domain.results import PluginRun, Report
+from embryonode.domain.results import PluginRun
 from embryonode.report.versions import device_uid, study_of
 
 Json = dict[str, Any]
@@ -30,21 +31,33 @@ class Address(NamedTuple):
 
 
 class Addresses:
-    """The same in every version of one assessment, except for the Provenance."""
+    """The same in every version of one assessment or summary, except for the Provenance.
 
-    def __init__(self, report: Report) -> None:
-        self._patient = report.specimen.patient or Patient(id="")
-        self._assessment = f"{report.specimen.uid}/{report.assessment}"
+    `context` has those that the EHR may have made itself, under ids of its own.
+    """
+
+    def __init__(self, report: Document) -> None:
+        self._patient = report.patient or Patient(id="")
+        if isinstance(report, Summary):
+            self._assessment = f"{report.ranking.cohort.uid}/cohort"
+            self.context = [self.specimen(each.specimen.uid) for each in report.ranking.reported]
+        else:
+            self._assessment = f"{report.specimen.uid}/{report.assessment}"
+            self.context = [self.specimen(report.specimen.uid), self.study(study_of(report).uid)]
         self.diagnostic_report = self._own("DiagnosticReport", RESULT_SYSTEM, self._assessment)
-        self.specimen = self._of_uid("Specimen", report.specimen.uid)
-        self.study = self._of_uid("ImagingStudy", study_of(report).uid)
         self.provenance = self._of_uid("Provenance", report.uid)
+
+    def specimen(self, uid: str) -> Address:
+        return self._of_uid("Specimen", uid)
+
+    def study(self, uid: str) -> Address:
+        return self._of_uid("ImagingStudy", uid)
 
     def observation(self, code: str) -> Address:
         return self._own("Observation", RESULT_SYSTEM, f"{self._assessment}/{code}")
 
     def code_of(self, observation: Json) -> str | None:
-        """The finding that an Observation holds, if it is of this assessment."""
+        """What `observation` was given for it, if it is of this assessment or summary."""
         for value in identifier_values(observation, RESULT_SYSTEM):
             assessment, _, code = value.rpartition("/")
             if assessment == self._assessment:

@@ -7,6 +7,7 @@ from embryonode.domain import wording
 from embryonode.domain.results import Report
 from embryonode.report import codes
 from embryonode.report.fhir_addresses import Json
+from embryonode.report.versions import key_image, weighted
 from embryonode.sdk import Finding, FindingDefinition
 from embryonode.sdk.findings import Value
 
@@ -31,13 +32,13 @@ def finding_elements(report: Report, finding: Finding) -> Json:
     if assessed_at := _assessed_at(report, finding):
         elements["effectiveDateTime"] = instant(assessed_at)
     if finding.value is None:
-        elements["dataAbsentReason"] = _absent(wording.result_text(finding, definition))
+        elements["dataAbsentReason"] = absent(wording.result_text(finding, definition))
     else:
         elements |= _value(finding.value, definition)
     if finding.alternatives:
         system = f"{TERMINOLOGY}/v3-ObservationInterpretation"
         elements["interpretation"] = [concept(system, "IND", "Indeterminate")]
-    if components := list(_components(finding, definition)):
+    if components := [*_components(finding, definition), *_evidence(report, finding)]:
         elements["component"] = components
     return elements | _note(report, wording.statement(finding, definition))
 
@@ -48,7 +49,7 @@ def withdrawn_elements(report: Report, code: str) -> Json:
     return {
         "status": "cancelled",
         "code": {"coding": [{"system": codes.FHIR_SYSTEM, "code": code}], "text": code},
-        "dataAbsentReason": _absent(reason),
+        "dataAbsentReason": absent(reason),
         **_note(report, reason),
     }
 
@@ -89,6 +90,24 @@ def _components(finding: Finding, definition: FindingDefinition) -> Iterator[Jso
         yield {"code": own_concept(codes.HOURS), "valueQuantity": _quantity(finding.at_hours, "h")}
 
 
+def _evidence(report: Report, finding: Finding) -> Iterator[Json]:
+    """R4 cannot select a region or a frame, so each component's text names its image."""
+    for index, share in weighted(finding):
+        code = _on_image(codes.WEIGHT, report, index)
+        yield {"code": code, "valueQuantity": _quantity(share, "1")}
+    if finding.outline:
+        points = " ".join(f"{x:.1f},{y:.1f}" for x, y in finding.outline)
+        yield {"code": _on_image(codes.OUTLINE, report, finding.evidence[0]), "valueString": points}
+
+
+def _on_image(term: codes.Concept, report: Report, index: int) -> Json:
+    image, hours = key_image(report, index), report.key_stacks[index].hours_post_insemination
+    words = f"{term.meaning}: {image.name}"
+    words += "" if image.frame is None else f", frame {image.frame + 1}"
+    words += "" if hours is None else f", at {wording.number(hours)} h"
+    return own_concept(term) | {"text": wording.printable(words)}
+
+
 def _value(value: Value, definition: FindingDefinition) -> Json:
     if definition.unit:
         return {"valueQuantity": _quantity(float(value), definition.unit)}
@@ -102,5 +121,5 @@ def _quantity(value: float, unit: str) -> Json:
     return {"value": value, "unit": unit, "system": "http://unitsofmeasure.org", "code": unit}
 
 
-def _absent(reason: str) -> Json:
+def absent(reason: str) -> Json:
     return concept(f"{TERMINOLOGY}/data-absent-reason", "unknown", "Unknown") | {"text": reason}

@@ -1,4 +1,4 @@
-"""A report as a Comprehensive 3D SR, filed in the study of the newest image."""
+"""An embryo's report or a cohort's summary as a Comprehensive 3D SR."""
 
 from io import BytesIO
 
@@ -11,35 +11,46 @@ from pydicom.uid import Comprehensive3DSRStorage
 from pydicom.valuerep import DA, TM
 
 from embryonode.domain import wording
+from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.embryo import Patient, Study
 from embryonode.domain.identifiers import derived_uid
-from embryonode.domain.results import PluginRun, Predecessor, Report
+from embryonode.domain.results import PluginRun, Report
 from embryonode.report import codes
+from embryonode.report.sr_cohort import cohort_report
 from embryonode.report.sr_content import measurement_report
 from embryonode.report.versions import device_uid, key_images, study_of
 
 SERIES_NUMBER = 9000
+COHORT_SERIES_NUMBER = 9001
 _PROCESSING_EQUIPMENT = Code("109102", "DCM", "Processing Equipment")
 
 
-def encode(report: Report) -> bytes:
+def encode(report: Document) -> bytes:
     """A Part 10 file. The same report always gives the same bytes."""
-    study, specimen, earlier = study_of(report), report.specimen, report.predecessor
-    sources = _sources(report)
-    kind = "Simulated embryo" if specimen.simulated else "Embryo"
+    study, earlier = study_of(report), report.predecessor
+    if isinstance(report, Summary):
+        uid, name = report.ranking.cohort.uid, report.ranking.cohort.name
+        kind, number = "cohort summary", COHORT_SERIES_NUMBER
+        content, sources, plugins = cohort_report(report), _embryo_reports(report), []
+    else:
+        uid, name = report.specimen.uid, report.specimen.identifier
+        kind, number = "embryo report", SERIES_NUMBER
+        content, sources = measurement_report(report), _images(report)
+        plugins = list(report.analysis.plugins)
+    title = f"{'simulated ' * report.simulated}{kind}".capitalize()
     document = sr.Comprehensive3DSR(
-        # Only a report on plain image files has no source; highdicom wants one for the study.
+        # A report on plain image files has no source, but highdicom wants one for the study.
         evidence=sources or [_instance(study.uid, "", Comprehensive3DSRStorage, report.uid)],
-        content=measurement_report(report)[0],
-        series_instance_uid=_series_uid(report, study.uid),
-        series_number=SERIES_NUMBER,
-        series_description=_long_string(f"{kind} report, research use: {specimen.identifier}"),
+        content=content[0],
+        series_instance_uid=_series_uid(uid, study.uid),
+        series_number=number,
+        series_description=_long_string(f"{title}, research use: {name}"),
         sop_instance_uid=report.uid,
         instance_number=report.version,
         manufacturer="embryonode",
         manufacturer_model_name="embryonode",
         software_versions=report.node_version,
-        previous_versions=[_predecessor(report, earlier)] if earlier else None,
+        previous_versions=[_report(uid, earlier.study_uid, earlier.uid)] if earlier else None,
         coding_schemes=[_coding_scheme()],
         specific_character_set="ISO_IR 192",
     )
@@ -52,15 +63,25 @@ def encode(report: Report) -> bytes:
     # DCMTK takes the valid offset +0000 for a fault. Without it the time is local, which is true.
     document.ObservationDateTime = f"{report.issued_at:%Y%m%d%H%M%S%z}".removesuffix("+0000")
     del document.ContributingEquipmentSequence
-    if report.analysis.plugins:
-        document.ContributingEquipmentSequence = list(map(_equipment, report.analysis.plugins))
-    _copy_identity(document, specimen.patient or Patient(id=""), study)
+    if plugins:
+        document.ContributingEquipmentSequence = list(map(_equipment, plugins))
+    _copy_identity(document, report.patient or Patient(id=""), study)
     file = BytesIO()
     document.save_as(file, enforce_file_format=True)
     return file.getvalue()
 
 
-def _sources(report: Report) -> list[Dataset]:
+def _embryo_reports(summary: Summary) -> list[Dataset]:
+    """Those in its own study first, since highdicom takes the study from the first."""
+    reports = [
+        _report(place.specimen.uid, place.report.study.uid, place.report.uid)
+        for place in summary.ranking.places
+        if place.report
+    ]
+    return sorted(reports, key=lambda each: each.StudyInstanceUID != summary.study.uid)
+
+
+def _images(report: Report) -> list[Dataset]:
     """The newest image first, since highdicom takes the study from the first."""
     images = [report.newest_stack.central_plane]
     images += [image for each in report.analysis.findings for image in key_images(report, each)]
@@ -105,14 +126,13 @@ def _copy_identity(document: Dataset, patient: Patient, study: Study) -> None:
         document.add(DataElement(keyword, vr, value, validation_mode=config.IGNORE))
 
 
-def _series_uid(report: Report, study_uid: str) -> str:
-    """An embryo's versions in one study share a series."""
-    return derived_uid("series", report.specimen.uid, study_uid)
+def _series_uid(subject_uid: str, study_uid: str) -> str:
+    """An embryo's or a cohort's versions in one study share a series."""
+    return derived_uid("series", subject_uid, study_uid)
 
 
-def _predecessor(report: Report, predecessor: Predecessor) -> Dataset:
-    series_uid = _series_uid(report, predecessor.study_uid)
-    return _instance(predecessor.study_uid, series_uid, Comprehensive3DSRStorage, predecessor.uid)
+def _report(subject_uid: str, study_uid: str, uid: str) -> Dataset:
+    return _instance(study_uid, _series_uid(subject_uid, study_uid), Comprehensive3DSRStorage, uid)
 
 
 def _equipment(run: PluginRun) -> ContributingEquipment:

@@ -1,4 +1,4 @@
-"""The outbox: one row for each report and destination."""
+"""The outbox: one row for each report or summary, and destination."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,19 +21,19 @@ class DueDelivery:
     attempts: int
     report_uid: str
     version: int
-    embryo_id: int
-    embryo_is_held: bool
+    embryo_id: int | None
+    cohort_id: int | None
+    embryo_is_held: bool | None
 
 
-def _is_of(embryo_id: int) -> sa.ColumnElement[bool]:
-    its_reports = sa.select(reports.c.id).where(reports.c.embryo_id == embryo_id)
-    return deliveries.c.report_id.in_(its_reports)
+def _is_of(which_reports: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    return deliveries.c.report_id.in_(sa.select(reports.c.id).where(which_reports))
 
 
-def cancel(connection: sa.Connection, embryo_id: int) -> None:
+def cancel(connection: sa.Connection, which_reports: sa.ColumnElement[bool]) -> None:
     connection.execute(
         sa.update(deliveries)
-        .where(_is_of(embryo_id), _IS_OPEN)
+        .where(_is_of(which_reports), _IS_OPEN)
         .values(state=DeliveryState.CANCELLED, reason=None, due_at=None)
     )
 
@@ -57,9 +57,10 @@ class Deliveries:
                 reports.c.uid.label("report_uid"),
                 reports.c.version,
                 reports.c.embryo_id,
+                reports.c.cohort_id,
                 (embryos.c.state == EmbryoState.HELD).label("embryo_is_held"),
             )
-            .select_from(deliveries.join(reports).join(embryos))
+            .select_from(deliveries.join(reports).outerjoin(embryos))
             .where(deliveries.c.id == delivery_id, deliveries.c.due_at <= now)
         )
         with self._index.reading() as connection:
@@ -105,7 +106,7 @@ class Deliveries:
         """Make what is not yet delivered due at once with all its attempts, and count it."""
         undelivered = sa.update(deliveries).where(_IS_OPEN)
         if embryo_id is not None:
-            undelivered = undelivered.where(_is_of(embryo_id))
+            undelivered = undelivered.where(_is_of(reports.c.embryo_id == embryo_id))
         if destination is not None:
             undelivered = undelivered.where(deliveries.c.destination == destination)
         with self._index.writing() as connection:

@@ -6,16 +6,19 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from embryonode.domain.cohort import Cohort, Member
 from embryonode.domain.instance import Instance, StoredInstance
 from embryonode.domain.results import Analysis, Report
 from embryonode.errors import EmbryonodeError
-from embryonode.store import deliveries, reports
+from embryonode.store import deliveries, members, reports, tables
 from embryonode.store.files import Files
 from embryonode.store.index import Index
 from embryonode.store.tables import EmbryoState, ObjectState, analyses, embryos, objects
 
 _DUE = sa.select(embryos.c.id).where(embryos.c.due_at <= sa.bindparam("now")).order_by("due_at")
 _IS_HELD = embryos.c.state == EmbryoState.HELD
+_HELD_IN_A_SUMMARY = "Its images are held until a person has checked them."
+IN_USE = (ObjectState.STORED, ObjectState.ENTRY)
 DUE_AGAIN = {
     # Were a hold lifted before the embryo is assessed again, its queued reports could slip out.
     "state": sa.case((_IS_HELD, EmbryoState.HELD), else_=EmbryoState.WAITING),
@@ -46,6 +49,9 @@ class Outcome:
     attempts: int = 0
     analysis: Analysis | None = None
     report: Report | None = None
+    cohort: Cohort | None = None
+    member: Member | None = None
+    """What its cohort is to know of it. None changes nothing there."""
 
 
 class Embryos:
@@ -83,7 +89,7 @@ class Embryos:
                     fingerprint=row.fingerprint,
                 )
                 for row in rows
-                if row.state == ObjectState.STORED
+                if row.state in IN_USE
             ],
             dispute=next((row.reason for row in rows if row.state == ObjectState.DISPUTED), None),
         )
@@ -121,6 +127,13 @@ class Embryos:
                 )
             if outcome.report:
                 reports.add(connection, embryo.id, embryo.revision, outcome.report, destinations)
+            if outcome.state is EmbryoState.HELD:
+                members.hold(connection, embryo.id, _HELD_IN_A_SUMMARY, now)
+            elif outcome.member:
+                live = outcome.state is EmbryoState.LIVE
+                members.record(
+                    connection, embryo.id, outcome.cohort, outcome.member, now, keep_report=live
+                )
         return True
 
     def retry(self, now: datetime, embryo_id: int | None = None) -> int:
@@ -132,7 +145,7 @@ class Embryos:
         with self._index.writing() as connection:
             return connection.execute(stuck.values(due_at=now, **DUE_AGAIN)).rowcount
 
-    def discard(self, embryo_id: int) -> int:
+    def discard(self, embryo_id: int, now: datetime) -> int:
         """Set aside all of a held embryo's images, so that it can be sent afresh, and count them.
 
         Nobody chooses here which were right: the sender says so, by sending them again.
@@ -153,7 +166,8 @@ class Embryos:
                     f"No embryo numbered {embryo_id} is held. `embryonode status` lists those "
                     "that are."
                 )
-            deliveries.cancel(connection, embryo_id)
+            deliveries.cancel(connection, tables.reports.c.embryo_id == embryo_id)
+            members.remove(connection, embryo_id, now)
             connection.execute(sa.delete(analyses).where(analyses.c.embryo_id == embryo_id))
             return connection.execute(
                 sa.update(objects)

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from embryonode.errors import EmbryonodeError
+from embryonode.store.cohorts import Cohorts
 from embryonode.store.deliveries import Deliveries
 from embryonode.store.embryos import Embryos
 from embryonode.store.files import Files
@@ -24,6 +25,7 @@ class Store:
         self.objects = Objects(self.index, self.files)
         self.reports = Reports(self.index, self.files)
         self.embryos = Embryos(self.index, self.files)
+        self.cohorts = Cohorts(self.index)
         self.deliveries = Deliveries(self.index)
 
     def close(self) -> None:

@@ -7,9 +7,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from embryonode.domain.cohort import Cohort
 from embryonode.domain.instance import Instance
+from embryonode.store import members
 from embryonode.store.content import fingerprint_of, same_content
-from embryonode.store.embryos import DUE_AGAIN
+from embryonode.store.embryos import DUE_AGAIN, IN_USE
 from embryonode.store.files import Files
 from embryonode.store.index import Index
 from embryonode.store.tables import EmbryoState, ObjectState, embryos, objects
@@ -56,8 +58,10 @@ class Objects:
         self._index = index
         self._files = files
 
-    def keep(self, arrival: Arrival, instance: Instance, due_at: datetime) -> ObjectState | None:
-        """Store an image and put off its embryo's analysis until `due_at`. None for a resend."""
+    def keep(
+        self, arrival: Arrival, instance: Instance, due_at: datetime, cohort: Cohort | None = None
+    ) -> ObjectState | None:
+        """Store an object and put off its embryo's analysis until `due_at`. None for a resend."""
         if self._state_of(arrival) not in (None, *_SET_ASIDE):
             return None
         # The file comes first, so that the index never names a missing one.
@@ -74,10 +78,14 @@ class Objects:
                     connection.execute(
                         sa.delete(objects).where(objects.c.fingerprint == row.fingerprint)
                     )
-            first = next((row for row in known if row.state == ObjectState.STORED), None)
+            first = next((row for row in known if row.state in IN_USE), None)
             if first is None:
-                state, reason = ObjectState.STORED, None
-                embryo_id = _schedule(connection, instance, arrival, due_at)
+                state = ObjectState.ENTRY if instance.entered_at else ObjectState.STORED
+                reason = None
+                embryo_id = _repeats_an_entry(connection, instance)
+                embryo_id = embryo_id or _schedule(connection, instance, arrival, due_at)
+                if cohort:
+                    members.expect(connection, embryo_id, cohort, arrival.received_at)
             elif same_content(arrival.encoded, self._files.path(first.fingerprint)):
                 self._files.path(arrival.fingerprint).unlink(missing_ok=True)
                 return None
@@ -132,6 +140,20 @@ def _conflict(original: Instance, resent: Instance) -> tuple[ObjectState, str]:
     return ObjectState.DISPUTED, (
         f"{again} for another patient or embryo. Find out at the sender which is right."
     )
+
+
+def _repeats_an_entry(connection: sa.Connection, instance: Instance) -> int | None:
+    """Its embryo, if the latest entry there says the same. That is no cause for a new version."""
+    if not instance.entered_at:
+        return None
+    rows = connection.execute(
+        sa.select(objects.c.embryo_id, objects.c.header)
+        .join(embryos)
+        .where(embryos.c.key == instance.embryo_key, objects.c.state == ObjectState.ENTRY)
+    ).all()
+    entries = (Instance.model_validate_json(row.header) for row in rows)
+    latest = max(entries, key=lambda each: each.entry_order, default=None)
+    return int(rows[0].embryo_id) if latest and latest.specimen == instance.specimen else None
 
 
 def _schedule(

@@ -7,11 +7,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from embryonode.sdk import Frozen
+from embryonode.store.embryos import IN_USE
 from embryonode.store.folder import Store, node_is_running, visit
 from embryonode.store.tables import (
+    CohortState,
     DeliveryState,
     EmbryoState,
     ObjectState,
+    cohorts,
     deliveries,
     embryos,
     objects,
@@ -30,9 +33,18 @@ class EmbryoProblem(Frozen):
     last_received_at: datetime
 
 
+class CohortProblem(Frozen):
+    cohort: int
+    name: str
+    state: CohortState
+    reason: str
+
+
 class DeliveryProblem(Frozen):
-    embryo: int
+    embryo: int | None
+    cohort: int | None
     identifier: str
+    """The embryo's or the cohort's name."""
     version: int
     destination: str
     state: DeliveryState
@@ -53,12 +65,16 @@ class Overview(Frozen):
     data_dir: Path
     running: bool = False
     instances: int = 0
+    entries: int = 0
     conflicting: int = 0
     quarantined: int = 0
     reports: int = 0
+    summaries: int = 0
     embryos: dict[EmbryoState, int] = dict.fromkeys(EmbryoState, 0)
+    cohorts: dict[CohortState, int] = dict.fromkeys(CohortState, 0)
     deliveries: dict[DeliveryState, int] = dict.fromkeys(DeliveryState, 0)
     embryo_problems: tuple[EmbryoProblem, ...] = ()
+    cohort_problems: tuple[CohortProblem, ...] = ()
     delivery_problems: tuple[DeliveryProblem, ...] = ()
     object_problems: tuple[ObjectProblem, ...] = ()
 
@@ -73,12 +89,20 @@ def overview(data_dir: Path) -> Overview:
                 data_dir=data_dir,
                 running=node_is_running(data_dir),
                 instances=kept[ObjectState.STORED],
+                entries=kept[ObjectState.ENTRY],
                 conflicting=kept[ObjectState.CONFLICTING] + kept[ObjectState.DISPUTED],
                 quarantined=kept[ObjectState.QUARANTINED],
-                reports=connection.execute(sa.func.count(reports.c.id).select()).scalar_one(),
+                reports=connection.execute(
+                    sa.func.count(reports.c.embryo_id).select()
+                ).scalar_one(),
+                summaries=connection.execute(
+                    sa.func.count(reports.c.cohort_id).select()
+                ).scalar_one(),
                 embryos=_count(connection, embryos, EmbryoState),
+                cohorts=_count(connection, cohorts, CohortState),
                 deliveries=_count(connection, deliveries, DeliveryState),
                 embryo_problems=_embryo_problems(connection),
+                cohort_problems=_cohort_problems(connection),
                 delivery_problems=_delivery_problems(connection),
                 object_problems=_object_problems(connection, store),
             )
@@ -106,16 +130,27 @@ def _embryo_problems(connection: sa.Connection) -> tuple[EmbryoProblem, ...]:
     return tuple(EmbryoProblem(**row) for row in connection.execute(query).mappings())
 
 
+def _cohort_problems(connection: sa.Connection) -> tuple[CohortProblem, ...]:
+    query = (
+        sa.select(cohorts.c.id.label("cohort"), *cohorts.c["name", "state", "reason"])
+        .where(cohorts.c.reason.is_not(None))
+        .order_by(cohorts.c.changed_at.desc())
+        .limit(LISTED)
+    )
+    return tuple(CohortProblem(**row) for row in connection.execute(query).mappings())
+
+
 def _delivery_problems(connection: sa.Connection) -> tuple[DeliveryProblem, ...]:
     query = (
         sa.select(
             embryos.c.id.label("embryo"),
-            embryos.c.identifier,
+            cohorts.c.id.label("cohort"),
+            sa.func.coalesce(embryos.c.identifier, cohorts.c.name).label("identifier"),
             reports.c.version,
             *deliveries.c["destination", "state", "reason", "attempts"],
             deliveries.c.due_at.label("next_attempt_at"),
         )
-        .select_from(deliveries.join(reports).join(embryos))
+        .select_from(deliveries.join(reports).outerjoin(embryos).outerjoin(cohorts))
         .where(deliveries.c.reason.is_not(None))
         .order_by(deliveries.c.id.desc())
         .limit(LISTED)
@@ -126,7 +161,7 @@ def _delivery_problems(connection: sa.Connection) -> tuple[DeliveryProblem, ...]
 def _object_problems(connection: sa.Connection, store: Store) -> tuple[ObjectProblem, ...]:
     query = (
         sa.select(*objects.c["state", "reason", "calling_ae", "received_at", "fingerprint"])
-        .where(objects.c.state.in_(set(ObjectState) - {ObjectState.STORED, ObjectState.DISCARDED}))
+        .where(objects.c.state.in_(set(ObjectState) - {*IN_USE, ObjectState.DISCARDED}))
         .order_by(objects.c.id.desc())
         .limit(LISTED)
     )

@@ -1,9 +1,10 @@
-"""Issued reports. A version is written once and never changed."""
+"""Issued reports and summaries. A version is written once and never changed."""
 
 from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.embryo import FocalStack
 from embryonode.domain.results import Report
 from embryonode.store.files import Files
@@ -13,15 +14,18 @@ from embryonode.store.tables import DeliveryState, deliveries, reports
 
 def add(
     connection: sa.Connection,
-    embryo_id: int,
+    subject_id: int,
     revision: int,
-    report: Report,
+    report: Document,
     destinations: Sequence[str],
 ) -> None:
+    """`subject_id` and `revision` are its embryo's or its cohort's."""
+    is_summary = isinstance(report, Summary)
     report_id = connection.scalar(
         sa.insert(reports)
         .values(
-            embryo_id=embryo_id,
+            embryo_id=None if is_summary else subject_id,
+            cohort_id=subject_id if is_summary else None,
             revision=revision,
             version=report.version,
             uid=report.uid,
@@ -53,10 +57,11 @@ class Reports:
                 connection.scalar(sa.select(reports.c.id).where(reports.c.uid == uid)) is not None
             )
 
-    def get(self, uid: str) -> Report:
-        query = sa.select(reports.c.document).where(reports.c.uid == uid)
+    def get(self, uid: str) -> Document:
+        query = sa.select(reports.c.document, reports.c.cohort_id).where(reports.c.uid == uid)
         with self._index.reading() as connection:
-            return self._load(connection.execute(query).scalar_one())
+            document, cohort_id = connection.execute(query).one()
+        return Summary.model_validate_json(document) if cohort_id else self._load(document)
 
     def latest(self, embryo_id: int) -> Report | None:
         query = sa.select(reports.c.document).where(reports.c.embryo_id == embryo_id)
@@ -69,7 +74,7 @@ class Reports:
         query = sa.select(reports.c.embryo_id).distinct().order_by(reports.c.embryo_id)
         with self._index.reading() as connection:
             embryo_ids = connection.scalars(query).all()
-        return [report for report in map(self.latest, embryo_ids) if report]
+        return [report for report in map(self.latest, filter(None, embryo_ids)) if report]
 
     def _load(self, document: str) -> Report:
         report = Report.model_validate_json(document)

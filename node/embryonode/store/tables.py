@@ -12,6 +12,8 @@ import sqlalchemy as sa
 
 class ObjectState(StrEnum):
     STORED = "stored"
+    ENTRY = "entry"
+    """In use too, but no image: it holds what the laboratory has entered."""
     CONFLICTING = "conflicting"
     """A stored object has the same SOP Instance UID and other content. The first one is used."""
     DISPUTED = "disputed"
@@ -33,11 +35,20 @@ class EmbryoState(StrEnum):
     FAILED = "failed"
 
 
+class CohortState(StrEnum):
+    WAITING = "waiting"
+    SUMMARISED = "summarised"
+    UNRANKED = "unranked"
+    """It has no two embryos to compare yet."""
+    HELD = "held"
+    FAILED = "failed"
+
+
 class DeliveryState(StrEnum):
     PENDING = "pending"
     DELIVERED = "delivered"
     CANCELLED = "cancelled"
-    """Its images were discarded, so it is never sent."""
+    """Never sent: its images were discarded, or it is a summary that no longer holds."""
     HELD = "held"
     FAILED = "failed"
 
@@ -113,18 +124,43 @@ analyses = sa.Table(
     sa.Column("document", sa.Text, nullable=False),
 )
 
-# Rows are added, and never changed.
+cohorts = sa.Table(
+    "cohorts",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("uid", sa.Text, nullable=False, unique=True),
+    sa.Column("name", sa.Text, nullable=False),
+    # Counts changes to its members.
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("reason", sa.Text),
+    sa.Column("changed_at", Instant, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+members = sa.Table(
+    "members",
+    metadata,
+    sa.Column("embryo_id", Id, sa.ForeignKey("embryos.id"), primary_key=True),
+    sa.Column("cohort_id", Id, sa.ForeignKey("cohorts.id"), nullable=False, index=True),
+    # Null until its first assessment.
+    sa.Column("document", sa.Text),
+)
+
+# An embryo's report or a cohort's summary. Rows are added, and never changed.
 reports = sa.Table(
     "reports",
     metadata,
     sa.Column("id", Id, primary_key=True),
-    sa.Column("embryo_id", Id, sa.ForeignKey("embryos.id"), nullable=False),
+    sa.Column("embryo_id", Id, sa.ForeignKey("embryos.id")),
+    sa.Column("cohort_id", Id, sa.ForeignKey("cohorts.id")),
     sa.Column("version", sa.Integer, nullable=False),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("uid", sa.Text, nullable=False, unique=True),
     sa.Column("issued_at", Instant, nullable=False),
     sa.Column("document", sa.Text, nullable=False),
     sa.UniqueConstraint("embryo_id", "version"),
+    sa.UniqueConstraint("cohort_id", "version"),
 )
 
 deliveries = sa.Table(

@@ -1,4 +1,4 @@
-"""Embryos, objects, analyses, reports and deliveries."""
+"""Embryos, objects, analyses, cohorts, reports and deliveries."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -57,9 +57,34 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["embryo_id"], ["embryos.id"], name="fk_analyses_embryo_id"),
     )
     op.create_table(
+        "cohorts",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("uid", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("changed_at", Instant, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_cohorts"),
+        sa.UniqueConstraint("uid", name="uq_cohorts_uid"),
+        sa.Index("ix_cohorts_state", "state"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "members",
+        sa.Column("embryo_id", Id, nullable=False),
+        sa.Column("cohort_id", Id, nullable=False),
+        sa.Column("document", sa.Text),
+        sa.PrimaryKeyConstraint("embryo_id", name="pk_members"),
+        sa.ForeignKeyConstraint(["embryo_id"], ["embryos.id"], name="fk_members_embryo_id"),
+        sa.ForeignKeyConstraint(["cohort_id"], ["cohorts.id"], name="fk_members_cohort_id"),
+        sa.Index("ix_members_cohort_id", "cohort_id"),
+    )
+    op.create_table(
         "reports",
         sa.Column("id", Id, nullable=False),
-        sa.Column("embryo_id", Id, nullable=False),
+        sa.Column("embryo_id", Id),
+        sa.Column("cohort_id", Id),
         sa.Column("version", sa.Integer, nullable=False),
         sa.Column("revision", sa.Integer, nullable=False),
         sa.Column("uid", sa.Text, nullable=False),
@@ -69,6 +94,8 @@ def upgrade() -> None:
         sa.UniqueConstraint("uid", name="uq_reports_uid"),
         sa.UniqueConstraint("embryo_id", "version", name="uq_reports_embryo_id_version"),
         sa.ForeignKeyConstraint(["embryo_id"], ["embryos.id"], name="fk_reports_embryo_id"),
+        sa.UniqueConstraint("cohort_id", "version", name="uq_reports_cohort_id_version"),
+        sa.ForeignKeyConstraint(["cohort_id"], ["cohorts.id"], name="fk_reports_cohort_id"),
     )
     op.create_table(
         "deliveries",

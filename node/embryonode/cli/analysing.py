@@ -1,0 +1,138 @@
+"""The work of `embryonode analyze`: each cohort's embryos in turn, and then their ranking."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from embryonode.cli.bars import progress_bars
+from embryonode.cli.messages import Messages
+from embryonode.cli.tables import print_ranking, print_result
+from embryonode.config import Config
+from embryonode.domain.cohort import Cohort, Member, Ranking, ReportReference, cohort_of_record
+from embryonode.domain.identifiers import file_stem
+from embryonode.domain.results import Analysis, Rationale
+from embryonode.errors import EmbryonodeError
+from embryonode.exports.reading import SourceEmbryo
+from embryonode.exports.sorting import grouped
+from embryonode.progress import Progress
+from embryonode.ranking.ranks import rank
+from embryonode.report.json_line import cohort_json, json_line
+from embryonode.report.versions import issue, issue_summary, reference_to
+
+
+@dataclass(frozen=True)
+class _Result:
+    embryo: SourceEmbryo
+    analysis: Analysis
+    rationale: Rationale
+    stem: str
+
+
+@contextmanager
+def _off_standard_output() -> Iterator[Progress]:
+    """Whatever a library or a plugin prints must stay out of the results."""
+    with redirect_stdout(sys.stderr), progress_bars() as progress:
+        yield progress
+
+
+class Analysing:
+    def __init__(
+        self, settings: Config, messages: Messages, *, as_json: bool, out: Path | None
+    ) -> None:
+        self._settings, self._messages, self._as_json, self._out = settings, messages, as_json, out
+        self._stems: list[str] = []
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+        with _off_standard_output() as progress:
+            progress("Loading the models", 0, 0)
+            from embryonode.analysis.plugins import load_plugins
+            from embryonode.analysis.runner import Runner
+            from embryonode.models import install
+            from embryonode.rationale.composer import Composer
+
+            install.pull(settings.models_dir, progress=progress)
+            plugins = load_plugins(settings=settings.plugins)
+            self._runner = Runner(plugins, settings.models_dir, settings.models)
+            self._composer = Composer(settings.models_dir)
+
+    def run(self, embryos: Sequence[SourceEmbryo]) -> None:
+        zone = self._settings.time_zone
+        placed = [(cohort_of_record(each.record, zone, each.dish), each) for each in embryos]
+        for group in grouped(placed, lambda pair: pair[0] or id(pair)):
+            self._analyse_cohort(group[0][0], [embryo for _, embryo in group])
+        if len(embryos) > 1 and not any(cohort for cohort, _ in placed) and not self._as_json:
+            self._messages.note("To rank these as the embryos of one cycle, name it with --cycle.")
+
+    def _analyse_cohort(self, cohort: Cohort | None, embryos: Sequence[SourceEmbryo]) -> None:
+        results = []
+        members: dict[str, Member] = {}
+        for embryo in embryos:
+            specimen = embryo.record.specimen
+            member = Member(specimen=specimen, obstacle="Its analysis failed.")
+            try:
+                results.append(result := self._analyse(embryo))
+                report = self._write_report(result)
+                member = Member(specimen=specimen, analysis=result.analysis, report=report)
+            except EmbryonodeError as error:
+                self._messages.problem(f"{embryo.source}: {error}")
+            members.setdefault(specimen.uid, member)  # A copy of its files is no sibling.
+        ranking = rank(cohort, members.values(), self._settings.cohort) if cohort else None
+        for result in results:
+            source, specimen = result.embryo.source, result.embryo.record.specimen
+            line = json_line(source, result.analysis, result.rationale, specimen, ranking)
+            if self._as_json:
+                print(line, flush=True)
+            self._write_json(result.stem, line)
+        if ranking and len(ranking.places) > 1:
+            if not self._as_json:
+                print_ranking(ranking)
+            self._write_summary(ranking)
+
+    def _analyse(self, embryo: SourceEmbryo) -> _Result:
+        record = embryo.record
+        with _off_standard_output() as progress:
+            analysis = self._runner.analyse(record, progress=progress)
+            rationale = self._composer.compose(analysis, record.specimen)
+        if not self._as_json:
+            print_result(embryo.source, analysis, rationale, record.specimen)
+        if len(analysis.skipped) >= sum(len(stack.planes) for stack in record.stacks):
+            self._messages.problem(f"{embryo.source}: {analysis.skipped[0].reason}")
+        elif not analysis.findings:
+            self._messages.problem(f"{embryo.source}: no plugin gave a finding.")
+        self._stems.append(stem := file_stem(record.specimen))
+        copy = self._stems.count(stem)
+        return _Result(embryo, analysis, rationale, f"{stem}_{copy}" if copy > 1 else stem)
+
+    def _write_json(self, stem: str, line: str) -> None:
+        if self._out:
+            (self._out / f"{stem}.json").write_text(line + "\n", encoding="utf-8")
+
+    def _write_report(self, result: _Result) -> ReportReference | None:
+        """Only what the node would send: a patient's DICOM that shows an embryo."""
+        record, analysis = result.embryo.record, result.analysis
+        if not (self._out and record.stacks[-1].central_plane.dicom and record.specimen.patient):
+            return None
+        if analysis.shows_no_embryo or not analysis.findings:
+            return None
+        from embryonode.delivery.folder import write_report
+
+        report = issue(record, analysis, result.rationale, version=1, issued_at=self._now())
+        write_report(report, self._out, result.stem)
+        return reference_to(report)
+
+    def _write_summary(self, ranking: Ranking) -> None:
+        self._write_json(ranking.cohort.file_stem, cohort_json(ranking))
+        if self._out and len(ranking.reported) > 1:
+            from embryonode.delivery.folder import write_report
+
+            try:
+                summary = issue_summary(ranking, issued_at=self._now())
+                write_report(summary, self._out, ranking.cohort.file_stem)
+            except EmbryonodeError as error:
+                self._messages.problem(f"{ranking.cohort.name}: {error}")
+
+    def _now(self) -> datetime:
+        return datetime.now(self._settings.time_zone)

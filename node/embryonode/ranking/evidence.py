@@ -1,0 +1,54 @@
+"""All that a criterion may see of an embryo. Uncertain and withheld findings are not in it."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from embryonode.domain import wording
+from embryonode.domain.cohort import Member
+from embryonode.domain.disagreements import BEFORE_BLASTOCYST
+from embryonode.sdk import Facts, Finding
+from embryonode.sdk.standard import STAGE
+
+Development = Literal["before", "begun", "early", "full"]
+"""Towards a blastocyst. With "begun", whether it is early or full is not known."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    facts: Facts
+    findings: dict[str, Finding]
+
+    @classmethod
+    def of(cls, member: Member) -> Self:
+        found = member.analysis.findings if member.analysis else ()
+        certain = (each for each in found if not (each.withheld or each.alternatives))
+        return cls(member.specimen.facts, {each.code: each for each in certain})
+
+    def value(self, code: str) -> int | float | str | None:
+        return self.findings[code].value if code in self.findings else None
+
+    @property
+    def development(self) -> Development | None:
+        """By the stage or, where that is uncertain, by what only a blastocyst can have."""
+        stage, expansion = self.value("stage"), self.value("gardner-expansion")
+        if stage is not None:
+            known: dict[object, Development] = {"early-blastocyst": "early", "blastocyst": "full"}
+            return "before" if stage in BEFORE_BLASTOCYST else known.get(stage)
+        if "tB" in self.findings or expansion in (3, 4, 5, 6):
+            return "full"
+        if expansion:
+            return "early"
+        return "begun" if "tSB" in self.findings else None
+
+    @property
+    def sighting(self) -> Finding | None:
+        """The finding that says what it looked like, and when."""
+        return self.findings.get("stage") or self.findings.get("gardner-expansion")
+
+    @property
+    def stage_text(self) -> str:
+        """Such as "4 cells at 44 h"."""
+        names = {"full": "full blastocyst", "early": "early blastocyst", "begun": "blastocyst"}
+        name = names.get(self.development or "") or STAGE.choice(self.value("stage") or "").meaning
+        hours = self.sighting.at_hours if self.sighting else None
+        return name.lower() + ("" if hours is None else f" at {wording.number(hours)} h")

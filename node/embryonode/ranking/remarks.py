@@ -1,0 +1,85 @@
+"""What is said of each embryo beside its rank: a description, flags, or why it has no rank."""
+
+from collections.abc import Iterator
+
+from embryonode.domain import wording
+from embryonode.domain.cohort import Member
+from embryonode.domain.disagreements import disagreements
+from embryonode.ranking.criteria import CRITERIA
+from embryonode.ranking.evidence import Evidence
+from embryonode.ranking.settings import CohortSettings
+
+NOT_CHECKED = "Fertilisation was not checked: no pronuclei were entered."
+_LAGGING_HOURS = 12
+_GRADES = {"gardner": "Gardner", "quality": "quality", "video-grade": "development"}
+_PARTS = {"gardner-expansion": "expansion", "gardner-icm": "ICM", "gardner-te": "TE"}
+
+
+def why_unranked(member: Member, settings: CohortSettings) -> str | None:
+    facts, evidence = member.specimen.facts, Evidence.of(member)
+    entered = []
+    if facts.fate in ("transferred", "discarded", "excluded"):
+        entered.append(f"The laboratory has {facts.fate} it.")
+    if (facts.pronuclei or 0) >= 3:
+        entered.append(f"It was abnormally fertilised ({facts.pronuclei}PN).")
+    if facts.genetic_test == "aneuploid" and not settings.rank_aneuploid:
+        entered.append("Its genetic test was entered as aneuploid.")
+    if entered or member.analysis is None:
+        return " ".join(entered) or member.obstacle or "It has not been analysed."
+    # Without a stage, a good grade on day 3 could put an embryo above a blastocyst.
+    if evidence.development is None:
+        return f"There is nothing to rank it by. {_no_stage(member)}"
+    if not any(
+        not CRITERIA[name].entered and CRITERIA[name].read(evidence) for name in settings.order
+    ):
+        return "There is nothing to rank it by. No criterion has a certain finding for it."
+    return None
+
+
+def _no_stage(member: Member) -> str:
+    stage = member.analysis.finding("stage") if member.analysis else None
+    if stage is None or member.analysis is None:
+        return "Its stage was not assessed."
+    if stage.value == "empty":
+        return "The well is empty."
+    result = wording.result_text(stage, member.analysis.definition(stage))
+    return wording.sentence(f"Its stage is {result}")
+
+
+def described(member: Member) -> str:
+    evidence, parts = Evidence.of(member), []
+    if evidence.development:
+        parts.append(evidence.stage_text)
+        if day := CRITERIA["blastulation-day"].read(evidence):
+            parts.append(day.text)
+    grades = _GRADES if "gardner" in evidence.findings else _PARTS | _GRADES
+    parts += [f"{name} {value}" for code, name in grades.items() if (value := evidence.value(code))]
+    found = ", ".join(parts)
+    entered = wording.facts_text(member.specimen.facts)
+    return " ".join(filter(None, (found and f"{found[0].upper()}{found[1:]}.", entered)))
+
+
+def flags(member: Member, *, ranked: bool, newest_hours: float | None) -> Iterator[str]:
+    pronuclei = member.specimen.facts.pronuclei
+    if ranked and pronuclei is None:
+        yield NOT_CHECKED
+    elif ranked and pronuclei != 2:
+        yield f"Normal fertilisation was not seen ({pronuclei}PN)."
+    if member.analysis:
+        yield from disagreements(member.analysis)
+        yield from (wording.failure_text(run) for run in member.analysis.plugins if run.failure)
+    emptied = Evidence.of(member).value("well-emptied")
+    if ranked and emptied and member.specimen.facts.fate in (None, "culture"):
+        yield f"Its well was empty at {wording.number(float(emptied))} h. Enter its fate."
+    hours = last_seen_hours(member)
+    lags = hours is not None and newest_hours is not None and newest_hours - hours > _LAGGING_HOURS
+    if ranked and lags and Evidence.of(member).development != "full":
+        yield (
+            f"Last seen at {wording.number(hours or 0)} h, and others at up to "
+            f"{wording.number(newest_hours or 0)} h. It may have developed since."
+        )
+
+
+def last_seen_hours(member: Member) -> float | None:
+    stage = member.analysis.finding("stage") if member.analysis else None
+    return stage.at_hours if stage and stage.value not in (None, "empty") else None

@@ -1,0 +1,181 @@
+"""What the transactions for an embryo's report and for a cohort's summary have in common.
+
+Every entry is a PUT to an id derived from what it describes, so posting twice adds nothing.
+Conditional creates would do that too, but Medplum then limits a transaction to eight entries.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from fhir.resources.R4B.bundle import Bundle
+
+from embryonode.domain import wording
+from embryonode.domain.cohort import Document, Summary
+from embryonode.domain.embryo import Specimen
+from embryonode.domain.results import PluginRun
+from embryonode.report import codes
+from embryonode.report.fhir_addresses import (
+    DICOM_UID_SYSTEM,
+    VERSION_SYSTEM,
+    Address,
+    Addresses,
+    Json,
+)
+from embryonode.report.fhir_observations import TERMINOLOGY, concept, instant, own_concept
+from embryonode.report.versions import authors
+
+_AI_ASSERTED = {
+    "system": f"{TERMINOLOGY}/v3-ObservationValue",
+    "code": "AIAST",
+    "display": "Artificial Intelligence asserted",
+}
+_TEST_DATA = {
+    "system": f"{TERMINOLOGY}/v3-ActReason",
+    "code": "HTEST",
+    "display": "test health data",
+}
+_EMBRYO = concept("http://ncicb.nci.nih.gov/xml/owl/EVS/Thesaurus.owl", "C28147", "Embryo")
+_LABORATORY = concept(f"{TERMINOLOGY}/observation-category", "laboratory", "Laboratory")
+
+
+def labels(document: Document) -> Json:
+    return {"security": [_AI_ASSERTED, _TEST_DATA] if document.simulated else [_AI_ASSERTED]}
+
+
+def kind_of(document: Document) -> Json:
+    return own_concept(codes.COHORT if isinstance(document, Summary) else codes.ASSESSMENT)
+
+
+class Transaction:
+    """`charted` is what the server holds already."""
+
+    def __init__(
+        self, document: Document, subject: Json | None, charted: Mapping[Address, Json]
+    ) -> None:
+        self._document = document
+        self._charted = charted
+        self.addresses = Addresses(document)
+        self.subject = {"subject": subject} if subject else {}
+
+    def bundle(
+        self,
+        report: Json,
+        observations: Mapping[Address, Json],
+        context: Mapping[Address, Json],
+        source: Address | None = None,
+    ) -> Json:
+        # The report leads, so that even a server without rollback stops at its stale If-Match.
+        results = {self.addresses.diagnostic_report: report, **observations}
+        devices = {self.addresses.device(run): _device(run) for run in authors(self._document)}
+        # The EHR or the PACS may own these, so they are only ever added.
+        missing = {
+            address: each
+            for address, each in {**context, **devices}.items()
+            if address not in self._charted
+        }
+        provenance = self._provenance(results, source)
+        written = {**results, **missing, self.addresses.provenance: provenance}
+        transaction = {
+            "resourceType": "Bundle",
+            "type": "transaction",
+            "timestamp": instant(self._document.issued_at),
+            "entry": [self._entry(*item) for item in written.items()],
+        }
+        Bundle.model_validate(transaction)
+        return transaction
+
+    def reference(self, address: Address) -> Json:
+        if found := self._charted.get(address):
+            return {"reference": f"{address.type}/{found['id']}"}
+        return {"reference": f"urn:uuid:{address.id}"}
+
+    def diagnostic_report(
+        self, conclusion: Iterable[str], specimens: Iterable[Address], results: Iterable[Address]
+    ) -> Json:
+        document = self._document
+        lists = {"specimen": specimens, "result": results}
+        return {
+            "meta": labels(document),
+            "identifier": [
+                {"system": VERSION_SYSTEM, "value": str(document.version)},
+                {"system": DICOM_UID_SYSTEM, "value": f"urn:oid:{document.uid}"},
+            ],
+            "status": "preliminary",
+            "category": [concept(f"{TERMINOLOGY}/v2-0074", "LAB", "Laboratory")],
+            "code": kind_of(document),
+            **self.subject,
+            "issued": instant(document.issued_at),
+            "conclusion": "\n".join(filter(None, conclusion)),
+            **{key: each for key in lists if (each := [*map(self.reference, lists[key])])},
+        }
+
+    def observation(self, elements: Json, author: PluginRun, specimen: Address | None) -> Json:
+        embryo = specimen and self.reference(specimen)
+        return {
+            "meta": labels(self._document),
+            "category": [_LABORATORY],
+            **self.subject,
+            **({"focus": [embryo], "specimen": embryo} if embryo else {}),
+            "issued": instant(self._document.issued_at),
+            "device": self.reference(self.addresses.device(author)),
+            **elements,
+        }
+
+    def specimen(self, specimen: Specimen) -> Json:
+        places = {"Cycle": specimen.cycle, "Dish": specimen.container, "Well": specimen.well}
+        notes = [f"Embryo {specimen.identifier}"]
+        notes += [f"{label} {value}" for label, value in places.items() if value]
+        notes += [wording.SIMULATED] if specimen.simulated else []
+        elements: Json = {
+            "type": _EMBRYO,
+            **self.subject,
+            "note": [{"text": " ".join(map(wording.sentence, notes))}],
+        }
+        if name := wording.printable(specimen.identifier):
+            elements["identifier"] = [{"value": name}]
+        return elements | self.test_label()
+
+    def test_label(self) -> Json:
+        return {"meta": {"security": [_TEST_DATA]}} if self._document.simulated else {}
+
+    def _entry(self, address: Address, elements: Json) -> Json:
+        found = self._charted.get(address)
+        resource_id = found["id"] if found else address.id
+        request = {"method": "PUT", "url": f"{address.type}/{resource_id}"}
+        if found:
+            request["ifMatch"] = f'W/"{found["meta"]["versionId"]}"'
+        resource = {"resourceType": address.type, "id": resource_id, **elements}
+        if address.type != "Provenance":  # The one type that has no identifier.
+            resource["identifier"] = [address.identifier, *elements.get("identifier", [])]
+        return {"fullUrl": f"urn:uuid:{address.id}", "resource": resource, "request": request}
+
+    def _provenance(self, results: Iterable[Address], source: Address | None) -> Json:
+        author = concept(f"{TERMINOLOGY}/provenance-participant-type", "author", "Author")
+        elements: Json = {
+            "meta": labels(self._document),
+            "target": list(map(self.reference, results)),
+            "recorded": instant(self._document.issued_at),
+            "reason": [{"coding": [_AI_ASSERTED]}],
+            "agent": [
+                {"type": author, "who": self.reference(self.addresses.device(run))}
+                for run in authors(self._document)
+            ],
+        }
+        if source:
+            elements["entity"] = [{"role": "source", "what": self.reference(source)}]
+        return elements
+
+
+def _device(run: PluginRun) -> Json:
+    models = [
+        {
+            "type": {"text": wording.printable(f"Model {model.name}")},
+            "component": {"type": {"text": "SHA-256"}, "value": model.sha256},
+            "value": wording.printable(model.version) or "unknown",
+        }
+        for model in run.models
+    ]
+    software = wording.printable(run.version) or "unknown"
+    return {
+        "deviceName": [{"name": wording.printable(run.name), "type": "model-name"}],
+        "version": [{"type": {"text": "Software"}, "value": software}, *models],
+    }

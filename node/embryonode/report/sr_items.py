@@ -1,0 +1,83 @@
+"""The parts of a TID 1500 tree that an embryo's report and a cohort's summary share."""
+
+from collections.abc import Sequence
+
+from highdicom import sr
+from pydicom.sr.coding import Code
+
+from embryonode.domain import wording
+from embryonode.domain.identifiers import derived_uid
+from embryonode.domain.results import PluginRun
+from embryonode.report import codes
+from embryonode.report.versions import device_uid
+
+Group = sr.MeasurementsAndQualitativeEvaluations | sr.PlanarROIMeasurementsAndQualitativeEvaluations
+
+COMMENT = Code("121106", "DCM", "Comment")
+VALUE_UNKNOWN = Code("114010", "DCM", "Value unknown")
+CONTAINS = sr.RelationshipTypeValues.CONTAINS
+_DEVICE = sr.CodedConcept("121007", "DCM", "Device")
+_IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")  # CID 100 has no microscopy.
+
+
+def measurement_report(
+    node: PluginRun, groups: Sequence[Group], subject: sr.SubjectContext | None = None
+) -> sr.MeasurementReport:
+    """Without a `subject`, it is the patient."""
+    device = sr.DeviceObserverIdentifyingAttributes(uid=device_uid(node), name=node.name)
+    return sr.MeasurementReport(
+        observation_context=sr.ObservationContext(
+            observer_device_context=sr.ObserverContext(_DEVICE, device), subject_context=subject
+        ),
+        procedure_reported=_IMAGING_PROCEDURE,
+        imaging_measurements=groups,
+    )
+
+
+def group(
+    subject_uid: str,
+    subject_name: str,
+    code: str,
+    author: PluginRun,
+    items: Sequence[sr.ContentItem],
+    region: sr.ImageRegion | None = None,
+) -> Group:
+    """TID 1501, or TID 1410 with a region.
+
+    Its tracking UID is the same in every version, so that a viewer can follow a finding.
+    """
+    tracking = sr.TrackingIdentifier(
+        uid=derived_uid("tracking", subject_uid, code),
+        identifier=wording.printable(f"{subject_name} {code}"),
+    )
+    algorithm = sr.AlgorithmIdentification(
+        name=wording.printable(author.name),
+        version=wording.printable(author.version) or "unknown",
+        parameters=[wording.model_text(model) for model in author.models],
+    )
+    made: Group
+    if region:
+        made = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
+            tracking, referenced_region=region, algorithm_id=algorithm
+        )
+    else:
+        made = sr.MeasurementsAndQualitativeEvaluations(tracking, algorithm_id=algorithm)
+    # Both also take TEXT items, for which highdicom has no argument.
+    made[0].ContentSequence.extend(items)
+    return made
+
+
+def number(
+    name: Code, value: float, unit: str, relationship: sr.RelationshipTypeValues = CONTAINS
+) -> sr.NumContentItem:
+    # PS3.16 section 7.2.2: a unit's meaning may repeat its code, except for "1".
+    ucum = Code(unit, "UCUM", "no units" if unit == "1" else unit)
+    return sr.NumContentItem(name, float(value), ucum, relationship_type=relationship)
+
+
+def text(name: Code, words: str) -> sr.TextContentItem:
+    return sr.TextContentItem(name, wording.sentence(words), CONTAINS)
+
+
+def own(concept: codes.Concept) -> Code:
+    return Code(concept.code, codes.DICOM_SCHEME, concept.meaning)

@@ -1,0 +1,107 @@
+"""Judges a blastocyst as it last looked, unless it may merely be young."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import floor
+from statistics import fmean, median
+from typing import Annotated
+
+from pydantic import Field
+
+from embryonode.sdk import Embryo, Finding, Frozen, TimePoint, UnreadableTimePointError
+from embryonode_plugins.quality.task import BUNDLE, GOOD, NAME, POOR, Answer, beats_chance
+
+_EARLY, _FULL = "early-blastocyst", "blastocyst"
+_FULL_EXPANSIONS = {3, 4, 5, 6}
+_EARLIER_HOURS = 2
+_UNFIT = "No recent image of the blastocyst is fit to be judged. Take another."
+_UNFAMILIAR = (
+    "The image is unlike those that the quality model learnt from, as with another microscope. "
+    "Judge it by eye, or train the model on this laboratory's images."
+)
+
+
+class Settings(Frozen):
+    assessment_hours: Annotated[float, Field(ge=108, le=168)] = 116
+    """Until then, a blastocyst that is not yet full may still become a good one."""
+
+
+@dataclass(frozen=True)
+class Quality:
+    settings: Settings
+    name: str = NAME
+    version: str = "1"
+    needs: Sequence[str] = ("stage", "gardner-expansion")
+    provides: Sequence[str] = (NAME,)
+
+    def analyse(self, embryo: Embryo) -> Iterator[Finding]:
+        stage = embryo.findings.get("stage")
+        if stage and stage.value in (_EARLY, _FULL):
+            yield self._judge(embryo, stage)
+
+    def _judge(self, embryo: Embryo, stage: Finding) -> Finding:
+        model = embryo.model(BUNDLE)
+        last = embryo.time_points[stage.evidence[0] if stage.evidence else -1]
+        points = [point for point in self._recent(embryo.time_points, last) if _is_fit(point)]
+        if not points:
+            return _withheld(_UNFIT, [last])
+        predictions = [model.predict(point) for point in points]
+        if median(each.strangeness for each in predictions) > 1:
+            return _withheld(_UNFAMILIAR, points)
+        good = fmean(each.probabilities[model.classes.index(GOOD)] for each in predictions)
+        answer = Answer.of(good, beats_chance=beats_chance(model))
+        may_be_poor = POOR in (answer.value, *answer.alternatives)
+        is_full = _is_surely_full(stage, embryo.findings.get("gardner-expansion"))
+        if may_be_poor and not is_full and not self._is_due(points[0]):
+            return _withheld(self._too_soon(points[0]), points)
+        return Finding(
+            code=NAME,
+            value=answer.value,
+            confidence=answer.confidence,
+            alternatives=answer.alternatives,
+            at_hours=points[0].hours,
+            evidence=tuple(point.index for point in points),
+            weights=(1 / len(points),) * len(points),
+        )
+
+    def _recent(self, points: Sequence[TimePoint], last: TimePoint) -> list[TimePoint]:
+        """The last image, and the first of each of the two hours before its own.
+
+        So one collapse does not decide, and a growing recording keeps images already examined.
+        Images from before the assessment time do not count against an embryo that has reached it.
+        """
+        if last.hours is None:
+            return [last]
+        firsts: dict[int, TimePoint] = {}
+        for point in points[: last.index]:
+            if point.hours is not None and self._is_due(point) == self._is_due(last):
+                firsts.setdefault(floor(last.hours) - floor(point.hours), point)
+        return [last, *(firsts[ago] for ago in range(1, _EARLIER_HOURS + 1) if ago in firsts)]
+
+    def _is_due(self, point: TimePoint) -> bool:
+        return point.hours is not None and point.hours >= self.settings.assessment_hours
+
+    def _too_soon(self, point: TimePoint) -> str:
+        doubt = "The blastocyst may still be expanding"
+        if point.hours is None:
+            return f"{doubt}, and its age is unknown. Give the insemination time or start hour."
+        return f"{doubt}. Assess it again from {self.settings.assessment_hours:g} h."
+
+
+def _is_fit(point: TimePoint) -> bool:
+    try:
+        return point.location().fault is None
+    except UnreadableTimePointError:
+        return False
+
+
+def _is_surely_full(stage: Finding, expansion: Finding | None) -> bool:
+    """Staging and grading must both say so: expansion 2 often passes for a full blastocyst."""
+    if expansion is None or {stage.value, *stage.alternatives} != {_FULL}:
+        return False
+    return {expansion.value, *expansion.alternatives} <= _FULL_EXPANSIONS
+
+
+def _withheld(reason: str, points: Sequence[TimePoint]) -> Finding:
+    evidence = tuple(point.index for point in points)
+    return Finding(code=NAME, withheld=reason, at_hours=points[0].hours, evidence=evidence)

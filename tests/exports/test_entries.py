@@ -9,7 +9,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.exports.conversion import convert, convert_entries
 from embryonode.exports.reading import Context, read_embryos
 from embryonode.sdk import Facts
-from tests.exports.folders import records, write
+from tests.exports.folders import SLIDE, hours, records, write
 from tests.peers.validators import dciodvfy, dsrdump
 
 MONDAY = datetime(2026, 3, 2, 9, tzinfo=UTC)
@@ -105,3 +105,16 @@ def test_entries_for_another_patient_hold_the_embryo(converted, tmp_path):
     document.save_as(entries)
     with pytest.raises(EmbryonodeError, match="different patient IDs"):
         records(tmp_path / "dicom")
+
+
+def test_a_worksheet_by_well_describes_a_flat_export_and_shifts_no_time(tmp_path):
+    runs = {"01": (1, 2), "02": (2, 3), "10": (1,)}
+    export = write(tmp_path / "a", *(f"{SLIDE}_WELL{w}_RUN{r}.jpg" for w in runs for r in runs[w]))
+    (manifest := tmp_path / "m.csv").write_text("Well,Fertilisation\n1,2PN\nWell 02,3PN\n4,0PN")
+    options, notes = {"start_hours": 20, "interval_minutes": 60}, []
+    dish = read_embryos([export], Context(manifest=manifest, **options), note=notes.append)
+    assert [each.record.specimen.facts.pronuclei for each in dish] == [2, 3, None]
+    assert [hours(each.record) for each in dish] == list(map(hours, records(export, **options)))
+    assert "line 4: no input's name or folder says that it shows well 4" in notes[0]
+    with pytest.raises(EmbryonodeError, match="several dishes"):
+        records(export, write(tmp_path / "b", "well7/run1.jpg"), manifest=manifest)

@@ -22,7 +22,7 @@ SPELLINGS = {
     },
     "fate": {"frozen": ["Vitrified", "cryo"], "transferred": ["ET"], "culture": ["in culture"]},
     "fragmentation_percent": {
-        10: ["10", "10%", "10 %", "10,0", "10.00%"],
+        10: ["10", "10%", "10 %", "10,0", "10.00%", "1.0E+01"],
         0.5: ["0.5%"],
         0: ["0", "none"],
         5: ["<10%", "< 10", "0-10%"],

@@ -125,11 +125,11 @@ def test_a_plugins_own_findings_need_only_their_definitions():
 
 def test_an_outline_is_a_closed_region_on_the_first_evidence_image():
     document = read(report_of(analysis_of([OUTLINED])))
-    [group] = document.content.get_planar_roi_measurement_groups()
-    assert group.tracking_identifier == "E3 gardner-icm"
-    assert group.roi.value.tolist() == [[10.5, 20.5], [31, 20.5], [0, 40.5], [10.5, 20.5]]
-    assert group.roi.ContentSequence[0].value[1] == "2.25.300.2.1"
-    assert [each.value.meaning for each in group.get_qualitative_evaluations()] == ["A"]
+    group = document.content.get_image_measurement_groups()[1][0]
+    [region] = (each for each in group.ContentSequence if each.ValueType == "SCOORD")
+    assert region.value.tolist() == [[10.5, 20.5], [31, 20.5], [0, 40.5], [10.5, 20.5]]
+    [image] = region.ContentSequence
+    assert (image.RelationshipType, image.value[1]) == ("SELECTED FROM", "2.25.300.2.1")
 
 
 def test_each_weight_names_its_image_and_hour():

@@ -43,8 +43,12 @@ class Naming:
         return bool(self.well and _SLIDE.fullmatch(self.dish))
 
     @property
-    def folder_of_wells(self) -> Path:
-        return self.folder.parent if _WELL.search(self.folder.name) else self.folder
+    def dish_key(self) -> str:
+        """Equal for the wells of one dish, and empty for what is in no well."""
+        if self.is_unique_worldwide:
+            return self.dish
+        folder = self.folder.parent if _WELL.search(self.folder.name) else self.folder
+        return self.well and f"{folder} {self.dish}"
 
 
 def read_name(path: Path, *, numbered: bool = False, planes: bool = True) -> Naming:
@@ -77,6 +81,12 @@ def read_name(path: Path, *, numbered: bool = False, planes: bool = True) -> Nam
         run=int(run) if run else None,
         focal_offset_um=float(int(plane)) if plane else None,
     )
+
+
+def read_well(typed: str) -> str:
+    """Such as 07 or Well 7, as `read_name` gives it. Empty if it is no well."""
+    found = _WELL.fullmatch(typed) or _WELL.fullmatch(f"well{typed.removesuffix('.0')}")
+    return found[1].upper() if found else ""
 
 
 def are_focal_offsets(offsets: set[float], *, in_recording: bool) -> bool:

@@ -13,8 +13,9 @@ from embryonode.domain.instance import StoredInstance
 from embryonode.domain.wording import natural_order
 from embryonode.errors import EmbryonodeError
 from embryonode.exports import dicom_files
-from embryonode.exports.context import Context, contexts_of
+from embryonode.exports.context import Context
 from embryonode.exports.folders import Found, find_files
+from embryonode.exports.manifest import contexts_of
 from embryonode.exports.records import build_record
 from embryonode.exports.sorting import ImageFile, grouped, name_files, sort_into_embryos
 from embryonode.progress import Progress, silent
@@ -64,7 +65,7 @@ def read_embryos(
     found = find_files(paths, problem, note)
     contexts = contexts_of([file.path for file in found], context, note)
     images = [file for file in found if not file.is_dicom]
-    candidates = [*_from_images(images, contexts, each, problem, note)]
+    candidates = [*_from_images(images, contexts, context, each, problem, note)]
     if dicom := [file.path for file in found if file.is_dicom]:
         objects = dicom_files.read_objects(dicom, problem, note, progress)
         candidates += _from_dicom(objects, contexts, each, note)
@@ -102,36 +103,38 @@ def _from_dicom(
 
 
 def _from_images(
-    found: Sequence[Found], contexts: Mapping[Path, Context], each: bool, problem: Tell, note: Tell
+    found: Sequence[Found],
+    contexts: Mapping[Path, Context],
+    options: Context,
+    each: bool,
+    problem: Tell,
+    note: Tell,
 ) -> Iterator[_Candidate]:
     files = name_files(found, contexts)
     # A dish's wells are photographed together, so a well that lacks the first run starts later.
     first_runs: dict[object, int] = {}
     for file in files:
         if (run := file.naming.run) is not None:
-            first_runs[_clock(file)] = min(run, first_runs.get(_clock(file), run))
+            clock = _clock(file, options)
+            first_runs[clock] = min(run, first_runs.get(clock, run))
     has_entries = any(context.facts != Facts() for context in set(contexts.values()))
     for group in [[file] for file in files] if each else sort_into_embryos(files, problem, note):
         first = group[0]
         name = _own_name(first) if each else ""
-        build = partial(build_record, group, first_run=first_runs.get(_clock(first)), name=name)
+        build = partial(
+            build_record, group, first_run=first_runs.get(_clock(first, options)), name=name
+        )
         # A manifest with the laboratory's entries is the worksheet of a dish.
-        dish = ("" if each else _dish(first)) or ("manifest" if has_entries else "")
+        dish = ("" if each else first.naming.dish_key) or ("manifest" if has_entries else "")
         yield _Candidate([file.path for file in group], build, dish)
 
 
-def _dish(file: ImageFile) -> str:
-    naming = file.naming
-    if naming.is_unique_worldwide:
-        return naming.dish
-    return str(naming.folder_of_wells) if naming.well else ""
-
-
-def _clock(file: ImageFile) -> object:
+def _clock(file: ImageFile, options: Context) -> object:
     """Equal for files whose runs count from the same start."""
     naming, context = file.naming, file.context
     incubator = naming.dish if naming.is_unique_worldwide else (naming.folder, naming.label)
-    return incubator, context.start_hours, context.manifest and naming.well
+    has_its_own_start = context.start_hours != options.start_hours
+    return incubator, context.start_hours, has_its_own_start and naming.well
 
 
 def _own_name(file: ImageFile) -> str:

@@ -17,6 +17,10 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
+class MissingColumnError(EmbryonodeError):
+    """No row could be the header."""
+
+
 @dataclass(frozen=True)
 class Row:
     """Cells are trimmed, and keyed by `column_name` of their heading."""
@@ -74,7 +78,9 @@ def read_table(
     header_line, separator, headings = max(_possible_headers(text), key=fit)
     columns = names(headings)
     if missing := sorted(required.difference(columns)):
-        raise EmbryonodeError(f"{path} has no header row with the column {' and '.join(missing)}.")
+        raise MissingColumnError(
+            f"{path} has no header row with the column {' and '.join(missing)}."
+        )
     if twice := next((name for name in columns if name and columns.count(name) > 1), None):
         raise EmbryonodeError(f"{path}, line {header_line}: two columns are {twice}.")
     rows = []

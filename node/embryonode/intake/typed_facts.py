@@ -10,7 +10,7 @@ from embryonode.sdk import Facts
 _FRAGMENTATION_BANDS = ((0, 10), (10, 25), (25, 100))
 """The 2025 Istanbul consensus's, in percent."""
 _BLANK = {"", "na", "nd", "unknown", "notchecked", "notassessed", "notdone", "notentered"}
-_NUMBER = r"(\d{1,3}(?:[.,]\d{1,2}|\.\d+)?) ?%?"
+_NUMBER = r"(\d{1,3}(?:[.,]\d{1,2}|\.\d+)?(?:e[+-]\d\d)?) ?%?"
 
 # The first spelling of each value is the one that messages and the node's own documents use.
 _GENETIC_TESTS: Mapping[object, str] = {

@@ -52,11 +52,12 @@ def _finding_group(report: Report, finding: Finding) -> Group:
     items = list(_finding_items(finding, report.analysis.definition(finding)))
     items += [_weight(report, index, share) for index, share in weighted(finding)]
     region = _region(report, finding)
+    items += [region] if region else []
     # A weight and a region each name their own image.
     images = [] if finding.weights else key_images(report, finding)[1 if region else 0 :]
     sources = map(_reference, images)
     items += [sr.SourceImageForMeasurementGroup(*source) for source in sources if source]
-    return _group(report, finding.code, author_of(report, finding), items, region)
+    return _group(report, finding.code, author_of(report, finding), items)
 
 
 def _finding_items(finding: Finding, definition: FindingDefinition) -> Iterator[sr.ContentItem]:
@@ -92,7 +93,7 @@ def _weight(report: Report, index: int, share: float) -> sr.ContentItem:
     """A measurement (TID 300) on the image that had this share."""
     about: list[sr.ContentItem] = []
     if (hours := report.key_stacks[index].hours_post_insemination) is not None:
-        about.append(number(own(codes.HOURS), hours, "h", sr.RelationshipTypeValues.HAS_PROPERTIES))
+        about.append(number(own(codes.HOURS), hours, "h", sr.RelationshipTypeValues.INFERRED_FROM))
     if source := _reference(key_image(report, index)):
         about.append(sr.SourceImageForMeasurement(*source))
     item = number(own(codes.WEIGHT), share, "1")
@@ -101,13 +102,17 @@ def _weight(report: Report, index: int, share: float) -> sr.ContentItem:
     return item
 
 
-def _region(report: Report, finding: Finding) -> sr.ImageRegion | None:
+def _region(report: Report, finding: Finding) -> sr.ScoordContentItem | None:
+    """Not as a TID 1410 group, beside which PixelMed faults every TID 1501 group."""
     source = _reference(key_image(report, finding.evidence[0])) if finding.outline else None
     if source is None:
         return None
     # PS3.3 C.18.6.1.2: the first pixel's centre is at 0.5, and a polygon ends where it began.
     points = np.maximum(np.array([*finding.outline, finding.outline[0]]) + 0.5, 0)
-    return sr.ImageRegion(sr.GraphicTypeValues.POLYLINE, points, sr.SourceImageForRegion(*source))
+    shape = sr.GraphicTypeValues.POLYLINE
+    region = sr.ScoordContentItem(own(codes.OUTLINE), shape, points, relationship_type=CONTAINS)
+    region.ContentSequence = sr.ContentSequence([sr.SourceImageForRegion(*source)])
+    return region
 
 
 def _reference(image: Image) -> tuple[str, str, list[int] | None] | None:
@@ -117,12 +122,5 @@ def _reference(image: Image) -> tuple[str, str, list[int] | None] | None:
     return image.dicom.sop_class_uid, image.dicom.sop_instance_uid, frames
 
 
-def _group(
-    report: Report,
-    code: str,
-    author: PluginRun,
-    items: Sequence[sr.ContentItem],
-    region: sr.ImageRegion | None = None,
-) -> Group:
-    specimen = report.specimen
-    return sr_items.group(specimen.uid, specimen.identifier, code, author, items, region)
+def _group(report: Report, code: str, author: PluginRun, items: Sequence[sr.ContentItem]) -> Group:
+    return sr_items.group(report.specimen.uid, report.specimen.identifier, code, author, items)

@@ -11,7 +11,7 @@ from embryonode.domain.results import PluginRun
 from embryonode.report import codes
 from embryonode.report.versions import device_uid
 
-Group = sr.MeasurementsAndQualitativeEvaluations | sr.PlanarROIMeasurementsAndQualitativeEvaluations
+Group = sr.MeasurementsAndQualitativeEvaluations
 
 COMMENT = Code("121106", "DCM", "Comment")
 VALUE_UNKNOWN = Code("114010", "DCM", "Value unknown")
@@ -40,12 +40,8 @@ def group(
     code: str,
     author: PluginRun,
     items: Sequence[sr.ContentItem],
-    region: sr.ImageRegion | None = None,
 ) -> Group:
-    """TID 1501, or TID 1410 with a region.
-
-    Its tracking UID is the same in every version, so that a viewer can follow a finding.
-    """
+    """Its tracking UID is the same in every version, so that a viewer can follow a finding."""
     tracking = sr.TrackingIdentifier(
         uid=derived_uid("tracking", subject_uid, code),
         identifier=wording.printable(f"{subject_name} {code}"),
@@ -55,14 +51,8 @@ def group(
         version=wording.printable(author.version) or "unknown",
         parameters=[wording.model_text(model) for model in author.models],
     )
-    made: Group
-    if region:
-        made = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
-            tracking, referenced_region=region, algorithm_id=algorithm
-        )
-    else:
-        made = sr.MeasurementsAndQualitativeEvaluations(tracking, algorithm_id=algorithm)
-    # Both also take TEXT items, for which highdicom has no argument.
+    made = Group(tracking, algorithm_id=algorithm)
+    # TID 1501 also takes TEXT and SCOORD items, for which highdicom has no argument.
     made[0].ContentSequence.extend(items)
     return made
 

@@ -168,6 +168,15 @@ def test_a_timed_or_graded_blastocyst_is_ranked_although_its_stage_is_uncertain(
     assert ranks(*embryos, member("E3", stage("morula"))) == {"E1": 1, "E2": 1, "E3": 3}
 
 
+@pytest.mark.parametrize(("basis", "expected"), [("observation", 1), ("forecast", None)])
+def test_an_observed_cavity_shows_a_blastocyst_and_a_sure_forecast_does_not(basis, expected):
+    unsure = stage("blastocyst", alternatives=("early-blastocyst",))
+    seen = member(
+        "E1", unsure, found("blastocyst-probability", 1.0), found("blastocyst-basis", basis)
+    )
+    assert ranks(seen, member("E2", stage("morula")))["E1"] == expected
+
+
 def test_an_unused_well_is_no_embryo():
     assert ranks(member("well 1", stage("empty")), blastocyst("well 2")) == {"well 2": 1}
 

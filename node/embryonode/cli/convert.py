@@ -35,6 +35,7 @@ def convert(
 ) -> None:
     """Convert image files to DICOM, without recompressing them."""
     from embryonode.exports import conversion
+    from embryonode.exports.attributes import names_its_cycle
     from embryonode.exports.reading import Context, read_embryos
 
     context = Context.from_options(
@@ -87,8 +88,6 @@ def convert(
             what = f"{len(written)} image{'' if len(written) == 1 else 's'}"
             what += " and the laboratory's entries" if entries else ""
             print(printable(f"{embryo.source}: wrote {what} of '{specimen.identifier}' to {out}"))
-    if len(embryos) > 1 and not any(
-        conversion.names_its_cycle(each, accession) for each in specimens
-    ):
+    if len(embryos) > 1 and not any(names_its_cycle(each, accession) for each in specimens):
         messages.note("A node ranks embryos only within a cycle. To name theirs, add --cycle.")
     messages.finish()

@@ -1,9 +1,7 @@
 """Reads what a DICOM object says about its embryo, without touching its pixels."""
 
-import re
 import struct
-from contextlib import suppress
-from datetime import date, tzinfo
+from datetime import tzinfo
 from io import SEEK_END, BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -13,13 +11,20 @@ from pydicom.errors import InvalidDicomError
 from pydicom.pixels.utils import get_expected_length
 from pydicom.uid import UID
 
-from embryonode.domain.embryo import DicomReference, InseminationMethod, Patient, Specimen, Study
-from embryonode.domain.identifiers import derived_uid, derived_uuid
+from embryonode.domain.embryo import DicomReference, InseminationMethod, Specimen
+from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.instance import Evidence, Instance
 from embryonode.errors import EmbryonodeError
 from embryonode.imaging.dicom_frames import TRANSFER_SYNTAXES, UNCOMPRESSED
 from embryonode.imaging.pixels import check_size
 from embryonode.intake import entries, frames
+from embryonode.intake.identity import (
+    UID_PATTERN,
+    embryo_key,
+    read_patient,
+    read_reference,
+    required_uid,
+)
 from embryonode.intake.profiles import Profile, Profiles
 from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
 from embryonode.intake.sources import Header
@@ -35,7 +40,6 @@ UNKNOWN = "UNKNOWN"
 PIXEL_SIZES_UM = (0.02, 10.0)
 """Outside these it is a screen's pitch or a placeholder, and no microscope's."""
 
-_UID = re.compile(r"[0-9.]{1,64}")
 _METHODS: dict[str, InseminationMethod] = {"icsi": "icsi", "ivf": "ivf"}
 
 # pydicom would quote each nonconforming value in a warning, patients' names included.
@@ -50,7 +54,7 @@ def read_instance(
         try:
             header = Header(dcmread(file, stop_before_pixels=True))
             if entries.is_entry(header):
-                return _describe_entry(header, site_zone)
+                return entries.read_entry(header, site_zone)
             profile = _select_profile(header, profiles, calling_ae)
             count = _count_frames(header.dataset, file)
             return _describe(header, profile, count, site_zone)
@@ -73,7 +77,7 @@ def _select_profile(header: Header, profiles: Profiles, calling_ae: str) -> Prof
         raise NotForAnalysisError("It is one of this node's own results.")
     if "Image Storage" not in sop_class.name and "Rows" not in header.dataset:
         raise NotForAnalysisError(f"It is not an image, but {sop_class.name}.")
-    _required_uid(header, "SOPClassUID")
+    required_uid(header, "SOPClassUID")
     if profile := profiles.select(header, calling_ae):
         return profile
     modality = header.text("Modality") or "none"
@@ -105,12 +109,12 @@ def _count_frames(dataset: Dataset, file: BinaryIO) -> int:
 
 def _describe(header: Header, profile: Profile, count: int, site_zone: tzinfo) -> Instance:
     read = profile.read
-    dicom = _reference(header)
+    dicom = read_reference(header)
     stated_uid = header.text(*read.specimen_uid)
     stated = Specimen(
-        uid=stated_uid if _UID.fullmatch(stated_uid) else "",
+        uid=stated_uid if UID_PATTERN.fullmatch(stated_uid) else "",
         identifier=_label(header, read.embryo_id),
-        patient=_patient(header),
+        patient=read_patient(header),
         cycle=_label(header, read.cycle),
         container=_label(header, read.container),
         well=_label(header, read.well),
@@ -120,7 +124,7 @@ def _describe(header: Header, profile: Profile, count: int, site_zone: tzinfo) -
     )
     indexed = count == 1 and header.first(*profile.series_joined_by) is not None
     evidence, scope = _evidence(stated, dicom, indexed=indexed)
-    key = _key(evidence, *scope)
+    key = embryo_key(evidence, *scope)
     uid = stated.uid or derived_uid("specimen", key)
     identifier = stated.identifier or _stand_in_name(stated, header, evidence, key)
     pixel_size = header.number(*read.pixel_size_um, units=frames.MICROMETRES) or 0
@@ -136,27 +140,6 @@ def _describe(header: Header, profile: Profile, count: int, site_zone: tzinfo) -
         pixel_size_um=pixel_size if PIXEL_SIZES_UM[0] <= pixel_size <= PIXEL_SIZES_UM[1] else None,
         doubt=_doubt(header, evidence, count),
     )
-
-
-def _describe_entry(header: Header, site_zone: tzinfo) -> Instance:
-    uid = entries.item(header, entries.SPECIMEN_UID)
-    identifier = entries.item(header, entries.SPECIMEN_IDENTIFIER)
-    if not (_UID.fullmatch(uid) and identifier):
-        raise UnreadableObjectError("Its entries need a Specimen UID and a Specimen Identifier.")
-    facts = entries.facts_of(header)
-    return Instance(
-        embryo_key=_key("specimen-uid", uid),
-        evidence="specimen-uid",
-        profile="",
-        specimen=Specimen(uid=uid, identifier=identifier, patient=_patient(header), facts=facts),
-        dicom=_reference(header),
-        frames=(),
-        entered_at=entries.entered_at(header, site_zone),
-    )
-
-
-def _key(evidence: Evidence, *scope: str) -> str:
-    return derived_uuid("embryo", evidence, *scope).hex
 
 
 def _label(header: Header, sources: tuple[str, ...]) -> str:
@@ -207,41 +190,3 @@ def _doubt(header: Header, evidence: Evidence, count: int) -> str | None:
             "Send them as separate images, or name the specimen."
         )
     return None
-
-
-def _required_uid(header: Header, keyword: str) -> str:
-    if not _UID.fullmatch(uid := header.text(keyword)):
-        raise UnreadableObjectError(f"Its {keyword} is missing or is not a UID.")
-    return uid
-
-
-def _reference(header: Header) -> DicomReference:
-    return DicomReference(
-        study=Study(
-            uid=_required_uid(header, "StudyInstanceUID"),
-            id=header.text("StudyID"),
-            accession=header.text("AccessionNumber"),
-            date=header.text("StudyDate"),
-            time=header.text("StudyTime"),
-            referring_physician=header.text("ReferringPhysicianName"),
-        ),
-        series_uid=_required_uid(header, "SeriesInstanceUID"),
-        sop_class_uid=header.text("SOPClassUID"),
-        sop_instance_uid=_required_uid(header, "SOPInstanceUID"),
-        modality=header.text("Modality"),
-    )
-
-
-def _patient(header: Header) -> Patient | None:
-    if not (patient_id := header.text("PatientID")):
-        return None
-    birth_date = None
-    with suppress(ValueError):  # Old senders write 1990.01.31.
-        birth_date = date.fromisoformat(header.text("PatientBirthDate").replace(".", ""))
-    return Patient(
-        id=patient_id,
-        issuer=header.text("IssuerOfPatientID"),
-        name=header.text("PatientName"),
-        birth_date=birth_date,
-        sex=header.text("PatientSex"),
-    )

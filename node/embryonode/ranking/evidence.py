@@ -38,12 +38,14 @@ class Evidence:
             return "full"
         if expansion:
             return "early"
-        return "begun" if "tSB" in self.findings else None
+        observed = self.value("blastocyst-basis"), self.value("blastocyst-probability")
+        return "begun" if "tSB" in self.findings or observed == ("observation", 1) else None
 
     @property
     def sighting(self) -> Finding | None:
         """The finding that says what it looked like, and when."""
-        return self.findings.get("stage") or self.findings.get("gardner-expansion")
+        codes = ("stage", "gardner-expansion", "blastocyst-basis")
+        return next((self.findings[code] for code in codes if code in self.findings), None)
 
     @property
     def stage_text(self) -> str:

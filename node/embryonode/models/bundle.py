@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, JsonValue, ValidationError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from embryonode.domain.results import ModelIdentity
 from embryonode.errors import EmbryonodeError
@@ -54,9 +54,9 @@ class DomainCheck:
 
     def save(self, folder: Path) -> None:
         arrays = {"whitening": self.whitening, "means": self.means}
-        save_file(
-            {k: np.ascontiguousarray(v, np.float32) for k, v in arrays.items()}, folder / DOMAIN
-        )
+        # `save_file` would make a file that only its owner can read.
+        content = save({k: np.ascontiguousarray(v, np.float32) for k, v in arrays.items()})
+        (folder / DOMAIN).write_bytes(content)
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ def fit_domain(
     kinds: Sequence[str],
     origins: Sequence[str | None],
     quantile: float = _DOMAIN_QUANTILE,
+    margin: float = _DOMAIN_MARGIN,
 ) -> DomainCheck:
     """Each kind of image gets a mean. The edge is where images of an unseen origin end.
 
@@ -46,7 +47,7 @@ def fit_domain(
         rest = _unit_domain(tokens[origin != left_out], kind[origin != left_out])
         own = [rest.strangeness(token) for token in tokens[origin == left_out]]
         distances.append(float(np.quantile(own, quantile)))
-    check, edge = _unit_domain(tokens, kind), np.float32(_DOMAIN_MARGIN * np.median(distances))
+    check, edge = _unit_domain(tokens, kind), np.float32(margin * np.median(distances))
     return DomainCheck(check.whitening / edge, check.means / edge)
 
 

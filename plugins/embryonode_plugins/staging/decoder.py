@@ -18,6 +18,11 @@ Doubles = NDArray[np.float64]
 
 _INDEPENDENT_AFTER_HOURS = np.array([0.5, 0.5, 0.5, 0.75, 0.75, 1.5, 1.5, 1.5, 1.5])
 """Frames closer than this share one vote. Divisions are sudden; the later events are gradual."""
+_SHARPENING = 1.5
+"""A frame is calibrated to stand alone, for errors that a recording's other frames partly outvote.
+
+This power makes intervals hold the truth about as often as they claim, on unseen real recordings.
+"""
 _LOUDEST_VOTE = 5.0
 _MOST_GRID_STEPS = 160
 _LEANINGS = np.array([0, -2.56, -1.3, -0.59, 0.59, 1.3, 2.56])
@@ -30,7 +35,8 @@ distribution. An event stays vague for as long as the frames are in doubt about 
 
 def already(phases: Floats) -> Doubles:
     """From the probabilities of the phases to those that each event has happened."""
-    return np.asarray(1 - np.cumsum(phases, axis=-1, dtype=np.float64)[..., :-1])
+    sharp = phases.astype(np.float64) ** _SHARPENING
+    return np.asarray(1 - np.cumsum(sharp, axis=-1)[..., :-1] / sharp.sum(axis=-1, keepdims=True))
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,8 @@ def read_label(label: str) -> frozenset[str]:
 
 
 def is_empty_well(location: Location, prediction: Prediction) -> bool:
-    sure = prediction.probabilities[CLASSES.index(EMPTY)] > 0.8 and prediction.strangeness <= 1
-    return location.fault == "no-embryo" and bool(sure)
+    sure = prediction.probabilities[CLASSES.index(EMPTY)] > 0.8
+    return bool(location.fault == "no-embryo" and sure and prediction.strangeness <= 1)
 
 
 def withholds(location: Location, prediction: Prediction) -> str | None:
@@ -88,6 +88,8 @@ TASK = Task(
     limits=(
         "Cells that hide behind others are missed in a single focal plane, so counts from 3 to 8 "
         "are often off by one class. Large fragments can pass for cells.",
+        "Few real images of 1 to 8 cells were learnt, and fewest of 3 and of 5 to 7. Those two "
+        "classes are mostly answered as a neighbour.",
         "Morula and early blastocyst shade into each other, and published labels disagree on them.",
         "An unfertilised oocyte is reported as 1-cell: pronuclei are not assessed.",
         "A collapsed blastocyst in a single image can be taken for a morula.",

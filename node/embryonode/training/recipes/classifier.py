@@ -30,6 +30,8 @@ from embryonode.training.run import Run
 from embryonode.training.scores import Verdict, balanced_weights
 
 _FEWEST_GROUPS = 5
+_DOMAIN_MARGIN = 1.35
+"""Wide, since the check must turn away other pictures and not other microscopes."""
 _SIMULATED_IN_DOMAIN = 600
 
 
@@ -188,7 +190,8 @@ def _domain(network: architectures.Classifier, material: _Material, rows: Rows) 
     origins += [None] * len(material.simulated_tokens)
     inside = np.flatnonzero(kinds != NOT_AN_EMBRYO)
     stacked = np.concatenate([material.tokens[kept], material.simulated_tokens])
-    return fit_domain(stacked[inside], kinds[inside].tolist(), [origins[row] for row in inside])
+    origins = [origins[row] for row in inside]
+    return fit_domain(stacked[inside], kinds[inside].tolist(), origins, margin=_DOMAIN_MARGIN)
 
 
 def _temperature(material: _Material, logits: Floats, among: NDArray[np.bool_]) -> float:

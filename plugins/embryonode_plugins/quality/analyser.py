@@ -50,9 +50,8 @@ class Quality:
             return _withheld(_UNFAMILIAR, points)
         good = fmean(each.probabilities[model.classes.index(GOOD)] for each in predictions)
         answer = Answer.of(good, beats_chance=beats_chance(model))
-        may_be_poor = POOR in (answer.value, *answer.alternatives)
-        is_full = _is_surely_full(stage, embryo.findings.get("gardner-expansion"))
-        if may_be_poor and not is_full and not self._is_due(points[0]):
+        expansion = embryo.findings.get("gardner-expansion")
+        if _may_blame_youth(answer, stage, expansion) and not self._is_due(points[0]):
             return _withheld(self._too_soon(points[0]), points)
         return Finding(
             code=NAME,
@@ -95,11 +94,13 @@ def _is_fit(point: TimePoint) -> bool:
         return False
 
 
-def _is_surely_full(stage: Finding, expansion: Finding | None) -> bool:
-    """Staging and grading must both say so: expansion 2 often passes for a full blastocyst."""
-    if expansion is None or {stage.value, *stage.alternatives} != {_FULL}:
-        return False
-    return {expansion.value, *expansion.alternatives} <= _FULL_EXPANSIONS
+def _may_blame_youth(answer: Answer, stage: Finding, expansion: Finding | None) -> bool:
+    """Whether the answer might hold it against a blastocyst that it is early."""
+    grades = set() if expansion is None else {expansion.value, *expansion.alternatives} - {None}
+    if {stage.value, *stage.alternatives} != {_FULL} or grades - _FULL_EXPANSIONS:
+        return POOR in (answer.value, *answer.alternatives)
+    # Staging alone is not enough to say poor: expansion 2 often passes for a full blastocyst.
+    return answer.value == POOR and not grades
 
 
 def _withheld(reason: str, points: Sequence[TimePoint]) -> Finding:

@@ -80,8 +80,6 @@ def test_what_is_no_blastocyst_gets_no_finding(stage):
             ((FULL, "morula"), (4,)),
             ((FULL,), (2,)),
             ((FULL,), (3, 2)),
-            ((FULL,), "withheld"),
-            ((FULL,), None),
         ]
     ),
 )
@@ -89,6 +87,12 @@ def test_what_may_be_early_is_never_poor_before_its_time_or_without_one(hours, g
     finding = judge(Frame(hours, good), stage=signs[0], expansion=signs[1])
     assert "poor" not in (finding.value, *finding.alternatives)
     assert finding.value == "good" or good < 0.9
+
+
+@pytest.mark.parametrize("expansion", [None, "withheld"])
+def test_staging_alone_allows_an_untimed_good_but_no_poor(expansion):
+    assert judge(Frame(None, 0.7), expansion=expansion).value == "good"
+    assert judge(Frame(None, 0.3), expansion=expansion).withheld
 
 
 def test_the_reason_says_to_wait_or_to_give_the_time():

@@ -20,7 +20,7 @@ def test_a_simulated_cohort_comes_back_answered_and_marked_as_simulated(tmp_path
     t2_true = [Simulation(well).times["t2"] for well in CULTURE_HOURS]
     assert list(map(float, t2_printed)) == pytest.approx(t2_true, abs=2)
     ranking = printed.partition("Cohort summary, cycle DEMO")[2]
-    assert re.findall(r"^ *(?:\d|unranked)[^E]*(E\d)", ranking, re.MULTILINE)[2:] == ["E3"]
+    assert re.findall(r"^(?:\d|unranked)[^E]*(E\d)", ranking, re.MULTILINE)[2:] == ["E3"]
     assert "Cohort summaries issued: 1." in ranking
     reports = [path.read_bytes() for path in tmp_path.glob("pacs/*.dcm")]
     assert [SIMULATED.encode() in each for each in reports] == [True] * 4

@@ -177,6 +177,20 @@ def test_an_observed_cavity_shows_a_blastocyst_and_a_sure_forecast_does_not(basi
     assert ranks(seen, member("E2", stage("morula")))["E1"] == expected
 
 
+def test_a_graded_embryo_without_a_cavity_is_ranked_although_its_cells_are_uncertain():
+    unsure = stage("8+-cell", 68, alternatives=("5-7-cell",))
+    graded_good = (
+        unsure,
+        found("blastocyst-basis", "forecast", at_hours=68),
+        found("video-grade", "good"),
+    )
+    place = places(member("E1", *graded_good, pronuclei=2), blastocyst("E2", "3CC"))["E1"]
+    assert (place.rank, place.described[:21]) == (2, "No blastocyst at 68 h")
+    assert place.flags[0].endswith(
+        "could also be 5 to 7 cells. It is ranked by its other findings."
+    )
+
+
 def test_an_unused_well_is_no_embryo():
     assert ranks(member("well 1", stage("empty")), blastocyst("well 2")) == {"well 2": 1}
 
@@ -206,9 +220,10 @@ VALUES = {
     "gardner-expansion": [1, 3, 4],
     "gardner-icm": ["A", "B", "C"],
     "gardner-te": ["A", "B", "C"],
+    "blastocyst-basis": ["observation", "forecast"],
     "quality": ["good", "poor"],
     "video-grade": ["good", "fair", "poor"],
-    "blastocyst-probability": [0.1, 0.5, 0.6],
+    "blastocyst-probability": [0.1, 0.5, 0.6, 1.0],
 }
 
 

@@ -29,7 +29,7 @@ class Evidence:
 
     @property
     def development(self) -> Development | None:
-        """By the stage or, where that is uncertain, by what only a blastocyst can have."""
+        """By the stage or, where that is uncertain, by the findings that are not."""
         stage, expansion = self.value("stage"), self.value("gardner-expansion")
         if stage is not None:
             known: dict[object, Development] = {"early-blastocyst": "early", "blastocyst": "full"}
@@ -38,8 +38,11 @@ class Evidence:
             return "full"
         if expansion:
             return "early"
-        observed = self.value("blastocyst-basis"), self.value("blastocyst-probability")
-        return "begun" if "tSB" in self.findings or observed == ("observation", 1) else None
+        basis, chance = self.value("blastocyst-basis"), self.value("blastocyst-probability")
+        if "tSB" in self.findings or (basis, chance) == ("observation", 1):
+            return "begun"
+        # That it is no blastocyst yet is too little: it would tie with every cleavage stage.
+        return "before" if basis == "forecast" and "video-grade" in self.findings else None
 
     @property
     def sighting(self) -> Finding | None:
@@ -51,6 +54,8 @@ class Evidence:
     def stage_text(self) -> str:
         """Such as "4 cells at 44 h"."""
         names = {"full": "full blastocyst", "early": "early blastocyst", "begun": "blastocyst"}
-        name = names.get(self.development or "") or STAGE.choice(self.value("stage") or "").meaning
+        name = names.get(self.development or "", "no blastocyst")
+        if self.development == "before" and (stage := self.value("stage")):
+            name = STAGE.choice(stage).meaning
         hours = self.sighting.at_hours if self.sighting else None
         return name.lower() + ("" if hours is None else f" at {wording.number(hours)} h")

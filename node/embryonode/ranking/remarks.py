@@ -68,6 +68,8 @@ def flags(member: Member, *, ranked: bool, newest_hours: float | None) -> Iterat
     if member.analysis:
         yield from disagreements(member.analysis)
         yield from (wording.failure_text(run) for run in member.analysis.plugins if run.failure)
+    if ranked and "stage" not in Evidence.of(member).findings:
+        yield f"{_no_stage(member)} It is ranked by its other findings."
     emptied = Evidence.of(member).value("well-emptied")
     if ranked and emptied and member.specimen.facts.fate in (None, "culture"):
         yield f"Its well was empty at {wording.number(float(emptied))} h. Enter its fate."

@@ -30,6 +30,7 @@ def export(
     """
     network = network.cpu().eval()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    logging.getLogger("onnxscript").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         sizes = (dict.fromkeys((2, 3), torch.export.Dim.DYNAMIC),) if any_size else None
         program = torch.onnx.export(

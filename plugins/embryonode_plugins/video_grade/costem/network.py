@@ -38,14 +38,17 @@ class BypassAdapters(nn.Module):
             each = [statistic(kind, (0, 2), keepdim=True).repeat(1, 1, n, 1) for kind, n in kinds]
             # Flat, because a bundle rounds large matrices to 8 bits, and these need all of theirs.
             self.register_buffer(name, torch.cat(each, dim=2).flatten() + 1e-4)
-        width = settings.width
+        width, self.noise = settings.width, settings.token_noise
         self.adapters = nn.ModuleList(
             _mlp(channels, width, width, settings.dropout) for _ in LAYERS
         )
         self.norm = nn.LayerNorm(width)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        layers = ((tokens.flatten(1) - self.mean) / self.deviation).view_as(tokens).unbind(1)
+        standard = ((tokens.flatten(1) - self.mean) / self.deviation).view_as(tokens)
+        if self.training:  # One draw for a whole frame, so that averaging cannot undo it.
+            standard.add_(torch.randn_like(standard[:, :, :1]), alpha=self.noise)
+        layers = standard.unbind(1)
         adapted = [adapter(layer) for adapter, layer in zip(self.adapters, layers, strict=True)]
         summed: Tensor = self.norm(torch.stack(adapted).sum(dim=0))
         return summed

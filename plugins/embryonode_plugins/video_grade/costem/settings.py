@@ -13,6 +13,8 @@ class Settings:
     """Patch tokens are averaged down to this many a side. None keeps them all."""
     augment: bool = False
     """Distort the images, and so run the backbone at every step instead of once."""
+    token_noise: float = 1
+    """In deviations. It stands in for distortion where tokens are computed once."""
     width: int = 64
     heads: int = 4
     spatial_experts: int = 8
@@ -23,7 +25,7 @@ class Settings:
     dropout: float = 0.1
     diversity_weight: float = 0.1
     label_smoothing: float = 0.1
-    epochs: int = 50
+    epochs: int = 25
     batch_size: int = 16
     learning_rate: float = 1e-3
     initial_rate: float = 1e-6
@@ -37,8 +39,10 @@ PRESETS = {
         backbone="clip",
         grid=None,
         augment=True,
+        token_noise=0,
         width=768,
         heads=12,
+        epochs=50,
         batch_size=8,
         learning_rate=2.5e-5,
         parts_scored=(3, 10),

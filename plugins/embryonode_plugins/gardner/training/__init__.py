@@ -1,0 +1,1 @@
+"""Trains and scores Gardner models. Nothing here is imported when serving."""

@@ -1,0 +1,101 @@
+"""The frozen backbone's tokens for each image and some distorted copies, kept on disk."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.lib.format import open_memmap
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from embryonode.sdk import Floats
+from embryonode.sdk.training import DEVICE, Run, dinov2, forward, move, on_device, relight
+from embryonode_plugins.gardner.scale import MAP_SIDE, NAME
+from embryonode_plugins.gardner.training.material import REGIONS, Material, Rows
+
+LAYERS = (6, 9, 12)
+_BATCH = 16
+_MOST_COPIES, _COPIES_IN_ALL = 5, 1500
+
+
+def standardised(tokens: Tensor) -> Tensor:
+    """Brings the patch tokens of all layers to one scale. Class tokens stay as they are."""
+    patches = functional.layer_norm(tokens[:, :, 1:], (dinov2.WIDTH,))
+    return torch.cat([tokens[:, :, :1], patches], dim=2)
+
+
+@dataclass(frozen=True)
+class Views:
+    """The first are the undistorted images, in the order of the material's rows."""
+
+    folder: Path
+    rows: Rows
+    """The image that each shows."""
+    tokens: NDArray[np.float16]
+    """View x layer x token x width, standardised."""
+    masks: NDArray[np.float16]
+
+    @cached_property
+    def counts(self) -> Rows:
+        return np.bincount(self.rows)
+
+    def class_tokens(self, layer: int) -> Floats:
+        return np.asarray(self.tokens[: len(self.counts), LAYERS.index(layer), 0], np.float32)
+
+
+def views_of(material: Material, run: Run, *, distort: bool) -> Views:
+    """An interrupted call goes on from its last batch."""
+    graded = material.is_kind("graded") & material.is_real
+    each = np.clip(_COPIES_IN_ALL // graded.sum(), 1, _MOST_COPIES)
+    copies = (graded * each + material.is_kind("phase")) * material.usable * distort
+    rounds = [np.flatnonzero(copies >= number) for number in range(copies.max() + 1)]
+    rows = np.concatenate(rounds)
+    numbers = np.repeat(np.arange(len(rounds)), list(map(len, rounds)))
+    crops = (material.real.folder.name, material.simulated.folder.name)
+    folder = run.path_for(f"{NAME}-tokens", crops, material.regions, rows.tobytes(), run.seed)
+    folder.mkdir(exist_ok=True)
+    marker = folder / "done"
+    done = marker.stat().st_size if marker.exists() else 0
+    shapes = {"tokens": (len(LAYERS), 257, dinov2.WIDTH), "masks": (len(REGIONS), *[MAP_SIDE] * 2)}
+    tokens, masks = (
+        open_memmap(folder / f"{name}.npy", "r+" if done else "w+", np.float16, (len(rows), *shape))
+        for name, shape in shapes.items()
+    )
+    backbone = _Backbone(run).to(DEVICE)
+    for start in range(done, len(rows), _BATCH):
+        batch = slice(start, start + _BATCH)
+        torch.manual_seed(run.seed * len(rows) + start)
+        pictures = _distorted(np.stack([material.picture(r) for r in rows[batch]]), numbers[batch])
+        with torch.no_grad():
+            tokens[batch] = standardised(forward(backbone, pictures[:, :1])).cpu().numpy()
+        masks[batch] = functional.adaptive_avg_pool2d(pictures[:, 1:], MAP_SIDE).cpu().numpy()
+        with marker.open("ab") as tally:
+            tally.write(bytes(len(pictures)))
+        run.progress("Running the frozen backbone", start + len(pictures), len(rows))
+    return Views(folder, rows, tokens, masks)
+
+
+def _distorted(plain: Floats, numbers: Rows) -> Tensor:
+    """Every copy is turned and mirrored, and every other one is also relit."""
+    pictures = on_device(plain)
+    if (moved := torch.tensor(numbers > 0)).any():
+        pictures[moved] = move(pictures[moved], zoom=0.06, shift=0.03)
+    if (relit := torch.tensor(numbers % 2 == 1)).any():
+        pictures[relit, :1] = relight(pictures[relit, :1])
+    return pictures
+
+
+class _Backbone(nn.Module):
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        spans = zip((0, *LAYERS), LAYERS, strict=False)
+        self.segments = nn.ModuleList(dinov2.segment(run.backbone_weights, *span) for span in spans)
+
+    def forward(self, images: Tensor) -> Tensor:
+        layers = [images]
+        for segment in self.segments:
+            layers.append(segment(layers[-1]))
+        return torch.stack(layers[1:], dim=1)

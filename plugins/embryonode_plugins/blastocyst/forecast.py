@@ -10,18 +10,18 @@ from embryonode_plugins.blastocyst.findings import EXPECTED_TSB, PROBABILITY
 from embryonode_plugins.blastocyst.learnt import COVERAGE, Odds, StageTiming
 from embryonode_plugins.blastocyst.sighting import Sighting
 
-_SELECTED = "Those were a selected group, so a laboratory's own rate is likely to be far lower."
+_SELECTED = "Those were a selected group: in a laboratory, even odds cannot be excluded."
 
 
 def probability(sighting: Sighting, hours: float, reading: Reading, odds: Odds) -> Finding:
     value, rate = round(odds.probability(reading.logit, hours), 2), odds.base_rate(hours)
     earned = odds.cutoff(hours).beats_base_rate
-    alternatives = [] if earned else [_apart(rate, value)]
+    alternatives = [] if earned else _not_excluded(value, rate, odds.selected)
     notes = [
         f"On day {day_of(hours)} this model {'beats' if earned else 'does not beat'} the base rate"
         f" of {rate:.1%} among the embryos that it learnt from.",
         _SELECTED if odds.selected else "",
-        "" if odds.cutoff(hours).slope else "The images do not move the forecast from that rate.",
+        "The images do not move the forecast from that rate." if abs(value - rate) < 0.01 else "",
         reading.in_words,
     ]
     if sighting.is_doubtful:
@@ -39,9 +39,13 @@ def probability(sighting: Sighting, hours: float, reading: Reading, odds: Odds) 
     )
 
 
-def _apart(rate: float, value: float) -> float:
-    """An alternative cannot equal the value, and without one the forecast would pass as sure."""
-    return rounded if (rounded := round(rate, 3)) != value else round(value - 0.001, 3)
+def _not_excluded(value: float, rate: float, selected: bool) -> list[float]:
+    """The base rate and, if that is a selected group's, even odds.
+
+    An alternative cannot equal the value, but without any the forecast would pass as sure.
+    """
+    others = dict.fromkeys((round(rate, 2), 0.5) if selected else (round(rate, 2),))
+    return [each for each in others if each != value] or [round(value - 0.01, 2)]
 
 
 def expected_tsb(sighting: Sighting, hours: float, timings: Mapping[str, StageTiming]) -> Finding:

@@ -49,7 +49,7 @@ def limits(courses: Sequence[Course], learnt: Learnt, *, own_timings: bool) -> l
         "embryos, and is no chance to quote to a patient.": odds is not None and odds.selected,
         "Composed sequences carry each day's stage and nothing else of the embryo, so they cannot "
         "teach what fragments or uneven cells foretell. Their figures are not those of real "
-        "sequences.": composed,
+        "sequences, and their intervals ignore how few embryos lent the images.": composed,
         "The real sequences are few, and most have only some frames of their recording, so the "
         "frame that shows a cavity can be missing.": composed and any(c.frames for c in courses),
         "A timeline without hours is scaled to put its own t2 at 26 h. That removes the true "

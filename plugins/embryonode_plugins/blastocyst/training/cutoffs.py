@@ -148,7 +148,16 @@ def table(forecasts: Sequence[Forecast], odds: Odds) -> Table:
             if own := [f for f in _on(day, forecasts) if f.shot.course.is_composed == composed]:
                 sure = odds.cutoffs.get(day, Cutoff()).beats_base_rate
                 rows.append((kind, day, *_figures(own), "reported" if sure else "uncertain"))
-    header = ("Sequences", "Day", "Embryos", "Failed", "Base rate", "AUC", "Brier gain", "Given as")
+    header = (
+        "Sequences",
+        "Day",
+        "Embryos",
+        "Failed",
+        "Rate learnt",
+        "AUC",
+        "Brier gain",
+        "Given as",
+    )
     note = (
         "Embryos with no cavity yet, each once with all its days and once with days left out. A "
         f"recording that ends before {LONG_ENOUGH_HOURS:.0f} h with no cavity is censored; one "

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
+from scipy.stats import mannwhitneyu
 
 from embryonode.sdk.training import bootstrap
 
@@ -21,5 +21,8 @@ def with_interval(groups: Sequence[str], figure: Callable[[Rows], float], style:
 
 
 def auc(labels: NDArray[np.bool_], scores: NDArray[np.float64]) -> float:
-    """NaN where all have one outcome."""
-    return float(roc_auc_score(labels, scores)) if 0 < labels.sum() < len(labels) else np.nan
+    """NaN where all have one outcome. It equals scikit-learn's, and is quicker to bootstrap."""
+    if not (pairs := labels.sum() * (~labels).sum()):
+        return np.nan
+    test = mannwhitneyu(scores[labels], scores[~labels], method="asymptotic")
+    return float(test.statistic / pairs)

@@ -81,7 +81,11 @@ def evaluate(dataset: Dataset, bundles: Sequence[Bundle], run: Run) -> Evaluatio
     images = [example for course in real for _, example in course.frames]
     new = {example.group for example in splits.unseen(images, bundle.manifest.trained_on)}
     if unseen := [course for course in real if course.group in new]:
-        scored = _score(bundle, unseen, run)
+        if not (scored := _score(bundle, unseen, run)).tables:
+            raise EmbryonodeError(
+                f"{scored.method} Nothing is left to score: that takes an embryo with a known "
+                "outcome and a usable image from before any cavity."
+            )
         left_out = f"Another {len(real) - len(unseen)} were left out: it learnt their patient."
         return replace(scored, method=f"{scored.method} {left_out}")
     if (learnt := Learnt.model_validate(bundle.manifest.extras)).odds is None:
@@ -152,7 +156,7 @@ def _score(bundle: Bundle, courses: Sequence[Course], run: Run) -> Evaluation:
             "image is unlike those that it learnt."
         )
     times = timing.table(list(timing.score(learnt.timings, courses)))
-    return Evaluation(_TITLE, method, [table, times] if times.rows else [table])
+    return Evaluation(_TITLE, method, [each for each in (table, times) if each.rows])
 
 
 def _domain(material: Material, run: Run) -> DomainCheck:

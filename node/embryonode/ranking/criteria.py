@@ -23,14 +23,14 @@ class Reading:
     span: tuple[float, float] | None = None
     """Of the measurement behind the score. Two that overlap are not told apart."""
     basis: str = ""
-    """Readings on different bases are not compared."""
+    """A difference between readings on different bases means nothing."""
     hours: float | None = None
     step: int = 0
     """How far it has developed, for the stage."""
 
 
 def _by_score(one: Reading, other: Reading) -> int | None:
-    if one.basis != other.basis:
+    if one.basis != other.basis and one.score != other.score:
         return None
     if one.span and other.span and one.span[0] < other.span[1] and other.span[0] < one.span[1]:
         return 0

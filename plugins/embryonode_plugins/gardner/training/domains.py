@@ -84,6 +84,13 @@ def distances(
     return list(map(domain.strangeness, views.class_tokens(12)[rows])), foreignness.numpy()[:, 0]
 
 
+def new_tokens(views: Views, rows: Rows) -> Tensor:
+    """To check an export on. A small domain holds its own tokens so near that rounding shows."""
+    tokens = views.class_tokens(MICROSCOPE_LAYER)
+    noise = np.random.default_rng(0).normal(0, tokens.std(axis=0), tokens[rows].shape)
+    return torch.tensor(tokens[rows] + noise, dtype=torch.float32)
+
+
 def _sources(material: Material) -> NDArray[np.str_]:
     made = [_SIMULATOR] * len(material.simulated.inputs)
     return np.array([example.source for example in material.examples] + made)

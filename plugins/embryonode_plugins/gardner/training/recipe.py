@@ -22,10 +22,11 @@ from embryonode.sdk.training import (
     write_card,
 )
 from embryonode_plugins.gardner.judgement import Extras
-from embryonode_plugins.gardner.reading import MICROSCOPE, MICROSCOPE_LAYER, read
+from embryonode_plugins.gardner.reading import MICROSCOPE, read
 from embryonode_plugins.gardner.scale import EXPANSION, NAME
 from embryonode_plugins.gardner.training import card, kromp, report
 from embryonode_plugins.gardner.training.baselines import BaselineLearner
+from embryonode_plugins.gardner.training.domains import new_tokens
 from embryonode_plugins.gardner.training.finder import has_polygons
 from embryonode_plugins.gardner.training.grader import Grader, RegionLearner
 from embryonode_plugins.gardner.training.labels import Label, label_of
@@ -89,13 +90,12 @@ def train(dataset: Dataset, out: Path, run: Run) -> Evaluation:
     rows = np.flatnonzero(trained.learnt & material.is_real)
     seen = [examples[row] for row in rows.tolist()]
     some = rows[:: len(rows) // 8 + 1]
-    tokens = torch.from_numpy(views.class_tokens(MICROSCOPE_LAYER)[some])
     bundle, facts = write_bundle(
         out,
         trained.network,
         torch.from_numpy(learner.inputs(some)),
         seen,
-        parts={MICROSCOPE: (trained.microscopes, tokens)},
+        parts={MICROSCOPE: (trained.microscopes, new_tokens(views, some))},
         name=NAME,
         architecture=run.preset or card.REGIONAL,
         preprocessing=FUSED_CROP,

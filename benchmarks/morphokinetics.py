@@ -15,13 +15,14 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 
-from embryonode.analysis.plugins import load_plugins
+from embryonode.analysis.plugins import plugins_from
 from embryonode.analysis.runner import Runner
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.models.bundle import Bundle
 from embryonode.models.downloads import default_models_dir
 from embryonode.simulator import Optics, Simulation
 from embryonode.training.datasets import read_datasets
+from embryonode_plugins import staging
 from embryonode_plugins.staging import analyser, survey
 from embryonode_plugins.staging.durations import EVENTS, Durations
 from embryonode_plugins.staging.task import CLASSES, TASK, read_label
@@ -84,8 +85,10 @@ def agreement(runner, frames):
     ]
 
 
-def main(data, recordings="6", bundle=TASK.bundle):
-    runner = Runner(load_plugins(), default_models_dir(), {TASK.name: Path(bundle)})
+def main(data, recordings="3", bundle=TASK.bundle):
+    runner = Runner(
+        plugins_from({"staging": staging}), default_models_dir(), {TASK.name: Path(bundle)}
+    )
     prior = Durations(Bundle.open(Path(bundle)).manifest.extras).medians()
     runner.warm_up()
     agreed, errors, prior_errors, covered = [], [], [], []

@@ -133,7 +133,7 @@ class StoredTimePoint:
             except UnreadableImageError as error:
                 skipped.append(SkippedImage(name=image.name, reason=str(error)))
         shapes = [pixels.shape[:2] for pixels in planes.values()]
-        usual = max(shapes, key=shapes.count, default=None)
+        usual = max(shapes, key=lambda shape: (shapes.count(shape), shape), default=None)
         for image in [image for image, pixels in planes.items() if pixels.shape[:2] != usual]:
             reason = "Its size differs from that of the other focal planes."
             skipped.append(SkippedImage(name=image.name, reason=reason))

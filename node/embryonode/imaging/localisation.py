@@ -14,6 +14,8 @@ DETECTOR_SIDE = 128
 CROP_MARGIN = 1.32
 """The crop's side as a multiple of the cells' diameter. It leaves room for the zona."""
 _RAYS = 96
+_FEWEST_PIXELS = 64
+"""Across the embryo. Below this, membranes vanish and cells are miscounted."""
 _LEAST_DETAIL = 0.19
 """Usable real images have 0.23 or more. A blur of 2.5% of the diameter leaves 0.17 or less."""
 _NOWHERE = np.zeros((0, 2), np.float32)
@@ -133,6 +135,8 @@ def _fault(image: Pixels, outline: Floats) -> Fault | None:
     interior = Square.around(outline, 0.8).cut(image, 128)
     if _is_dark(interior):
         return "dark"
+    if Square.around(outline, 1).side < _FEWEST_PIXELS:
+        return "too-small"
     if _on_edge(outline, image) > 0.4:
         return "cut-off"
     return "blurred" if fine_detail(interior) < _LEAST_DETAIL else None

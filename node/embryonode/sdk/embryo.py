@@ -14,7 +14,7 @@ from embryonode.sdk.models import Model, Preprocessing, View
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
-Fault = Literal["no-embryo", "several", "dark", "blurred", "cut-off"]
+Fault = Literal["no-embryo", "several", "dark", "blurred", "cut-off", "too-small"]
 
 
 class UnreadableTimePointError(Exception):

@@ -16,7 +16,8 @@ from embryonode.sdk import (
     UnreadableTimePointError,
 )
 from embryonode_plugins.staging import events
-from embryonode_plugins.staging.decoder import Doubles, decode
+from embryonode_plugins.staging.contradictions import IMPLAUSIBLE, implausible_timing, reversal
+from embryonode_plugins.staging.decoder import Decoding, Doubles, decode
 from embryonode_plugins.staging.durations import EVENTS, Durations
 from embryonode_plugins.staging.survey import survey
 from embryonode_plugins.staging.task import CLASSES, EMPTY, TASK, is_empty_well, withholds
@@ -24,7 +25,10 @@ from embryonode_plugins.staging.task import CLASSES, EMPTY, TASK, is_empty_well,
 _EXCLUDED_BELOW = 0.1
 """Stages become alternatives until those that are left hold less than this probability."""
 _NO_HOURS = "The images carry no hours post insemination. Give the insemination time or start hour."
-_REVERSED = "The stage runs backwards. Check the images' order, and that they show one embryo."
+_CONTRADICTED = "The stage runs backwards or too fast, so the recording cannot be timed."
+_ENDS_OTHERWISE = "The last images disagree with those before: a collapse, or another embryo."
+_UNSUPPORTED = 0.2
+_ONE_SITTING_HOURS = 0.5
 _USUAL_SPACING_HOURS = 0.25
 
 
@@ -43,7 +47,7 @@ class Staging:
     needs: Sequence[str] = ()
     provides: Sequence[str] = (
         *("stage", *EVENTS, "cc2", "s2", "diameter", "area"),
-        *("direct-cleavage", "stage-reversal", "well-emptied"),
+        *("direct-cleavage", "stage-reversal", "well-emptied", IMPLAUSIBLE.code),
     )
 
     def analyse(self, embryo: Embryo) -> Iterator[Finding]:
@@ -66,31 +70,34 @@ class Staging:
             yield _no_embryo(looks, points)
             return
         recording = events.Recording([*usable], hours[[*usable]], np.array([*usable.values()]))
-        last = points[recording.indices[-1]]
-        if len(points) == 1:
-            yield _stage(recording.phases[-1], last)
-        elif len(timed) < len(points):
-            yield _stage(recording.phases[-1], last)
-            yield from _withheld_times(recording, _NO_HOURS)
-        elif reversal := events.reversal(recording):
-            yield from (_stage(recording.phases[-1], last), reversal)
-            yield from _withheld_times(recording, _REVERSED)
+        last, is_timed = points[recording.indices[-1]], len(timed) == len(points)
+        flags = [reversal(recording), implausible_timing(recording) if is_timed else None]
+        flag = next(filter(None, flags), None)
+        times: list[Finding] = []
+        if len(points) == 1 or (is_timed and np.ptp(hours) < _ONE_SITTING_HOURS):
+            stage = _stage(recording.phases.mean(axis=0), last)
+        elif flag or not is_timed:
+            stage = _stage(recording.phases[-1], last)
+            reached = (
+                recording.phases[slice(None) if flag else slice(-1, None)].argmax(axis=1).max()
+            )
+            reason = _CONTRADICTED if flag else _NO_HOURS
+            times = [Finding(code=code, withheld=reason) for code in EVENTS[:reached]]
         else:
             decoding = decode(hours, examined, durations, cautious=True)
-            yield _stage(decoding.last_phase, last, PHASES[decoding.events_reached].stage)
-            times = events.event_times(recording, decoding)
-            yield from (*times.values(), *events.durations_between(times))
-            yield from filter(None, [events.direct_cleavage(recording, times)])
+            stage = _decoded_stage(recording, decoding, last)
+            found = events.event_times(recording, decoding)
+            times = [*found.values(), *events.durations_between(found)]
+            times += filter(None, [events.direct_cleavage(recording, found)])
+        later = {index: look for index, look in sorted(looks.items()) if index > last.index}
+        notes = filter(None, [stage.note, _unjudged(later, points)])
+        yield stage.model_copy(update={"note": " ".join(notes) or None})
+        yield from times
+        if flag:
+            yield flag if is_timed else flag.model_copy(update={"at_hours": None})
         yield from _sizes(last)
-        emptied = min((i for i, look in looks.items() if look.empty and i > last.index), default=0)
-        if emptied and (hour := points[emptied].hours) is not None:
-            yield Finding(
-                code="well-emptied",
-                value=round(hour, 1),
-                at_hours=hour,
-                confidence=_confidence(looks[emptied].empty),
-                evidence=(emptied,),
-            )
+        if emptied := next((index for index, look in later.items() if look.empty), None):
+            yield _emptied(points[emptied], later[emptied])
 
 
 def _look(model: Model, point: TimePoint) -> _Look:
@@ -136,9 +143,36 @@ def _stage(phases: Floats | Doubles, point: TimePoint, decoded: str | None = Non
     )
 
 
-def _withheld_times(recording: events.Recording, reason: str) -> Iterator[Finding]:
-    for code in EVENTS[: recording.phases.argmax(axis=1).max()]:
-        yield Finding(code=code, withheld=reason)
+def _decoded_stage(recording: events.Recording, decoding: Decoding, last: TimePoint) -> Finding:
+    """The recording's verdict, unless its last images show something else."""
+    reached, last_hour = decoding.events_reached, recording.hours >= recording.hours[-1] - 1
+    shown = recording.phases[last_hour][-3:].mean(axis=0)
+    stage = _stage(decoding.last_phase, last, PHASES[reached].stage)
+    if min(shown[max(reached - 1, 0) : reached + 2].sum(), stage.confidence or 0) >= _UNSUPPORTED:
+        return stage
+    both = _stage((decoding.last_phase + shown) / 2, last)
+    return both.model_copy(update={"note": _ENDS_OTHERWISE})
+
+
+def _unjudged(later: dict[int, _Look], points: Sequence[TimePoint]) -> str | None:
+    """The stage is out of date if the images after it show neither an embryo nor an empty well."""
+    if not later or any(look.empty for look in later.values()):
+        return None
+    reason = Counter(look.unusable for look in later.values()).most_common(1)[0][0]
+    end = "" if points[-1].hours is None else f", up to {points[-1].hours:.1f} h,"
+    return f"The later images{end} could not be judged, so it may have developed since. {reason}"
+
+
+def _emptied(point: TimePoint, look: _Look) -> Finding:
+    if point.hours is None:
+        return Finding(code="well-emptied", withheld=f"The well has emptied. {_NO_HOURS}")
+    return Finding(
+        code="well-emptied",
+        value=round(point.hours, 1),
+        at_hours=point.hours,
+        confidence=_confidence(look.empty),
+        evidence=(point.index,),
+    )
 
 
 def _sizes(point: TimePoint) -> Iterator[Finding]:

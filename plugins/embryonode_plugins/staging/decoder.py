@@ -88,8 +88,12 @@ def decode(
     # A frame that was not examined votes as its neighbours do, unless they are unusable.
     votes = np.array([np.interp(hours, seen, vote) for vote in votes.T])
     presence = np.interp(hours, hours[looked_at], [i in usable for i in looked_at])
-    spacing = np.gradient(hours) if len(hours) > 1 else np.ones(1)
-    weights = np.minimum(spacing / _INDEPENDENT_AFTER_HOURS[:, None], 1) * presence
+    # The window is a little off centre, so that its ends miss evenly spaced frames.
+    first, last = (
+        np.searchsorted(hours, hours + reach * _INDEPENDENT_AFTER_HOURS[:, None])
+        for reach in (-0.55, 0.45)
+    )
+    weights = presence / (last - first)
 
     start = min(0, seen[0] - 1)
     steps = min(int(seen[-1] - start) + 2, _MOST_GRID_STEPS)

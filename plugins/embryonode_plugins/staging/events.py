@@ -14,11 +14,10 @@ HIGHEST_CONFIDENCE = 0.99
 _RAPID_HOURS = 5.0
 """Rubio et al. 2012 call t3 - t2 under five hours direct cleavage."""
 _DURATIONS = {"cc2": ("t2", "t3"), "s2": ("t3", "t4")}
-_UNDONE_IF_BEFORE = np.array([0, 1, 1, 2, 2, 2, 4, 4, 4])
-"""For each event, the earlier one that must be seen undone to say that the stage runs backwards.
-
-Cells hide one another, and a blastocyst that collapses looks like a morula. Neither is a reversal.
-"""
+_HIGHEST_COVERAGE = 0.9
+"""On unseen real recordings, intervals have not held the truth more often than this."""
+_LONG_GAP_HOURS = 3.0
+_FRAGMENTS = "Large fragments can pass for cells, so check the images."
 
 
 @dataclass(frozen=True)
@@ -35,26 +34,6 @@ class Recording:
         return max(first, 0), min(int(np.searchsorted(self.hours, late)), len(self.hours) - 1)
 
 
-def reversal(recording: Recording) -> Finding | None:
-    """A later stage and then a clearly earlier one, each seen in more than a stray frame."""
-    happened = already(recording.phases)
-    run = 3 if len(happened) > 8 else 1
-    windows = np.lib.stride_tricks.sliding_window_view(happened, run, axis=0)
-    peak = np.maximum.accumulate(windows.min(axis=2))
-    sure = np.minimum(peak, 1 - windows.max(axis=2)[:, _UNDONE_IF_BEFORE])
-    position, event = np.unravel_index(np.argmax(sure), sure.shape)
-    if sure[position, event] < 0.85:
-        return None
-    earlier = int(np.argmax(happened[: position + 1, event]))
-    return Finding(
-        code="stage-reversal",
-        value="seen",
-        at_hours=float(recording.hours[position]),
-        confidence=round(min(float(sure[position, event]), HIGHEST_CONFIDENCE), 2),
-        evidence=(recording.indices[position], recording.indices[earlier]),
-    )
-
-
 def event_times(recording: Recording, decoding: Decoding) -> dict[str, Finding]:
     """An event that was not reached has no finding."""
     times = {}
@@ -66,7 +45,7 @@ def event_times(recording: Recording, decoding: Decoding) -> dict[str, Finding]:
             continue
         early, late = decoding.interval(event)
         before, after = recording.frames_around(hour, hour)
-        confidence = min(decoding.chance_between(event, early, late), HIGHEST_CONFIDENCE)
+        confidence = min(decoding.chance_between(event, early, late), _HIGHEST_COVERAGE)
         times[code] = Finding(
             code=code,
             value=round(hour, 1),
@@ -74,8 +53,16 @@ def event_times(recording: Recording, decoding: Decoding) -> dict[str, Finding]:
             interval=_outwards(early, late),
             confidence=round(confidence, 2),
             evidence=(recording.indices[after], recording.indices[before]),
+            note=_gap_note(*recording.hours[[before, after]], decoding),
         )
     return times
+
+
+def _gap_note(before: float, after: float, decoding: Decoding) -> str | None:
+    watched = decoding.watched[(before <= decoding.watched) & (decoding.watched <= after)]
+    if np.diff(watched).max(initial=0) <= _LONG_GAP_HOURS:
+        return None
+    return "No image is near it: the interval is measured, and the value is the usual pace."
 
 
 def durations_between(times: Mapping[str, Finding]) -> Iterator[Finding]:
@@ -85,6 +72,10 @@ def durations_between(times: Mapping[str, Finding]) -> Iterator[Finding]:
         start, end = times[opens], times[closes]
         if not (start.interval and end.interval):
             yield Finding(code=code, withheld=f"It needs both {opens} and {closes}.")
+            continue
+        if start.note and end.note:
+            reason = f"No image is near {opens} or {closes}."
+            yield Finding(code=code, withheld=reason)
             continue
         shortest = max(end.interval[0] - start.interval[1], 0)
         yield Finding(
@@ -105,6 +96,9 @@ def direct_cleavage(recording: Recording, times: Mapping[str, Finding]) -> Findi
     if t3.interval[1] - t2.interval[0] >= _RAPID_HOURS:
         return None
     first, last = recording.frames_around(t2.interval[0], t3.interval[1])
+    soon = recording.frames_around(t3.interval[1], t2.interval[0] + _RAPID_HOURS)
+    if np.median(already(recording.phases[soon[0] : soon[1] + 1])[:, 1]) < 0.9:
+        return None
     two_cells = recording.phases[first : last + 1, 1].max() > 0.3
     # Two cells could also have come and gone between frames that are far apart.
     before, after = recording.frames_around(float(t2.value or 0), float(t3.value or 0))
@@ -116,6 +110,7 @@ def direct_cleavage(recording: Recording, times: Mapping[str, Finding]) -> Findi
         at_hours=t3.at_hours,
         confidence=_both(t2, t3),
         evidence=(t3.evidence[0], t2.evidence[1]),
+        note=_FRAGMENTS,
     )
 
 

@@ -11,7 +11,9 @@ from embryonode_plugins.staging.durations import Durations
 
 Examined = dict[int, Floats | None]
 _COARSE_HOURS = 8.5
-_SETTLED = 0.15
+_SETTLED = 0.05
+_WORTH_A_LOOK = 0.003
+"""The least chance that a gap holds an event, for it to be halved."""
 _FEW_FRAMES = 12
 _FINEST_HOURS = 1 / 12
 """No one times a division more closely than five minutes."""
@@ -54,7 +56,9 @@ def _open_gaps(
         first, last = np.searchsorted(decoding.edges, hours[[early, late]])
         ends = np.array([already(before), already(after)])
         in_doubt = (ends.max(axis=0) > _SETTLED) & (ends.min(axis=0) < 1 - _SETTLED)
-        may_hold_an_event = (in_doubt & (cumulative[:, last] - cumulative[:, first] > 0.03)).any()
+        may_hold_an_event = (
+            in_doubt & (cumulative[:, last] - cumulative[:, first] > _WORTH_A_LOOK)
+        ).any()
         runs_backwards = (ends[0] - ends[1]).max() > 0.8
         if may_hold_an_event or runs_backwards:
             yield early, late

@@ -16,6 +16,7 @@ _FAULTS: dict[Fault, str] = {
     "several": "The image shows several embryos. Send one image for each.",
     "dark": "The image is too dark to judge. Check the lamp and the exposure.",
     "blurred": "The embryo is out of focus. Refocus and take the image again.",
+    "too-small": "The embryo is too few pixels wide. Send the image at its full size.",
     "cut-off": "Much of the embryo lies outside the image. Centre it and take the image again.",
 }
 _SPELLINGS = {

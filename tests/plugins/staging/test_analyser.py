@@ -21,6 +21,7 @@ def holds(finding, hour):
 @settings(max_examples=25)
 @given(st.floats(15, 45), st.lists(st.floats(0.3, 25), min_size=8, max_size=8))
 def test_any_pace_is_timed_by_the_images_and_not_the_prior(t2, spans):
+    spans[4] += max(62 - t2 - sum(spans[:6]), 7)  # Any faster is flagged as impossible.
     times = dict(zip(EVENTS, np.cumsum([t2, *spans]), strict=True))
     found = recording(every_quarter_hour(1, times["tEB"] + 6), following(times)).analyse()
     assert found["stage"].value == "blastocyst"
@@ -61,6 +62,8 @@ def test_a_stage_passed_between_two_frames_gets_their_interval():
     assert [found[code].interval for code in ("t2", "t3", "t4")] == [(20, 44)] * 3
     assert found["t8"].interval == (44, 68)
     assert "direct-cleavage" not in found
+    assert "usual pace" in found["t2"].note
+    assert found["cc2"].withheld
 
 
 @pytest.mark.parametrize("gap", ["missing", "dark", "unreadable"])
@@ -106,8 +109,56 @@ def test_a_recording_that_runs_backwards_is_flagged_and_not_timed():
     assert "backwards" in found["t2"].withheld
 
 
+def test_an_untimed_recording_keeps_its_flags():
+    backwards = recording(every_quarter_hour(), lambda h: following(USUAL)(121 - h))
+    emptied = recording(every_quarter_hour(), lambda h: "empty" if h > 30 else following(USUAL)(h))
+    for frame in backwards.time_points + emptied.time_points:
+        frame.hours = None
+    assert backwards.analyse()["stage-reversal"].at_hours is None
+    assert "has emptied" in emptied.analyse()["well-emptied"].withheld
+
+
+@pytest.mark.parametrize(
+    ("hours", "value"), [(every_quarter_hour(20, 60), "jump"), ([20, 50], "age"), ([50], "age")]
+)
+def test_a_blastocyst_that_comes_too_soon_is_flagged_and_not_timed(hours, value):
+    found = recording(
+        hours, lambda h: "full-blastocyst" if h > 47 else following(USUAL)(h)
+    ).analyse()
+    assert found["implausible-timing"].value == value
+    assert not [code for code in EVENTS if code in found and not found[code].withheld]
+
+
+@pytest.mark.parametrize("shows", ["1-cell", "full-blastocyst"])
+@pytest.mark.parametrize("before", [[], [20]])
+def test_photographs_of_one_sitting_outweigh_the_prior(shows, before):
+    hours = [*before, 80, 80.01, 80.02]
+    stage = recording(hours, lambda h: shows if h > 20 else "1-cell").analyse()["stage"]
+    assert shows.endswith(stage.value)
+
+
+def test_last_images_that_disagree_with_the_recording_make_the_stage_uncertain():
+    hours = every_quarter_hour(100, 119)
+    stage = recording(hours, lambda h: "8+-cell" if h > 117 else following(USUAL)(h)).analyse()[
+        "stage"
+    ]
+    assert "8+-cell" in (stage.value, *stage.alternatives)
+    assert stage.confidence < 0.6
+    assert "disagree" in stage.note
+
+
+def test_a_stage_says_that_later_images_were_unusable():
+    hours = every_quarter_hour(1, 72)
+    stage = recording(hours, lambda h: "dark" if h > 30 else following(USUAL)(h)).analyse()["stage"]
+    assert (stage.value, stage.at_hours) == ("2-cell", 30)
+    assert "up to 72.0 h" in stage.note
+    assert "too dark" in stage.note
+
+
 def test_a_collapse_or_a_stray_frame_is_no_reversal():
     def shows(hour):
+        if 27 < hour < 28.5:
+            return "4-cell"
         return "morula" if 114 < hour < 117 else "1-cell" if hour == 65 else following(USUAL)(hour)
 
     found = recording(every_quarter_hour(), shows).analyse()

@@ -12,7 +12,7 @@ _NEAR_HOURS = 2
 _OFFSETS_HOURS = (-8, -6, -4, -3, -2, -1, 0, 1, 2)
 """The early ones show the size from which a blastocyst may have collapsed."""
 _USUAL_SPACING_HOURS = 0.25
-_COLLAPSED_BELOW = 0.85
+_COLLAPSED_BELOW = 0.9
 """As a share of the area that the blastocyst had reached."""
 _SOFT_BELOW = 0.8
 """As a share of the sharpest frame's focus."""

@@ -99,7 +99,8 @@ def finding_of(graded: Graded, model: Model, points: Sequence[TimePoint]) -> Fin
     learnt = Learnt.model_validate(model.extras)
     ranked = np.argsort(-graded.probabilities)
     covered = np.cumsum(graded.probabilities[ranked])
-    doubts = int((covered < 1 - _EXCLUDED_BELOW).sum()) if learnt.beats_chance else len(GRADES)
+    proven = learnt.beats_chance and not learnt.simulated
+    doubts = int((covered < 1 - _EXCLUDED_BELOW).sum()) if proven else len(GRADES)
     filled = np.flatnonzero(graded.slots != MISSING)
     selected = filled[np.argsort(-graded.shares[filled], kind="stable")][:_MOST_EVIDENCE]
     shown = [points[graded.slots[slot]] for slot in selected]
@@ -110,8 +111,8 @@ def finding_of(graded: Graded, model: Model, points: Sequence[TimePoint]) -> Fin
         f"hold {graded.shares[selected].sum():.0%} of its attention to morphology.",
         "Not assessed: the laboratory's entries and the rule table.",
     ]
-    if not learnt.beats_chance:
-        note.append("It was not shown to beat chance on unseen embryos, so no grade is excluded.")
+    if not proven:
+        note.append("It was not shown to beat chance on real embryos, so no grade is excluded.")
     return Finding(
         code=CODE,
         value=GRADES[ranked[0]],

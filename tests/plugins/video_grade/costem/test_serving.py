@@ -32,12 +32,13 @@ class Model:
     logits: tuple = (0, 0, 5)
     distance: float = 0.5
     beats_chance: bool = True
+    simulated: bool = False
     fingerprint = "scripted"
 
     @property
     def extras(self):
         coverage = {"frames": 30, "from_hours": 20, "until_hours": 110}
-        fixed = {"shares_backbone": True, "temperature": 1, "simulated": False}
+        fixed = {"shares_backbone": True, "temperature": 1, "simulated": self.simulated}
         return fixed | {"coverage": coverage, "beats_chance": self.beats_chance}
 
     def strangeness(self, point):
@@ -71,6 +72,7 @@ def test_the_model_grades_in_place_of_the_rules_and_reports_the_frames_it_select
 def test_a_close_call_and_a_model_that_does_not_beat_chance_are_uncertain():
     assert embryo(Model(logits=(0, 4, 5))).grades() == ("poor", "fair")
     assert {*embryo(Model(beats_chance=False)).grades()} == {"good", "fair", "poor"}
+    assert {*embryo(Model(simulated=True)).grades()} == {"good", "fair", "poor"}
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,12 @@ def test_a_converted_dish_lands_in_orthanc_as_one_study_also_when_sent_twice(run
     assert len({each.SeriesInstanceUID for each in stored}) == 2
 
 
+def test_convert_says_when_another_patients_files_stay_in_the_folder(run, export, tmp_path):
+    convert = ("convert", export, "--out", tmp_path / "out", "--cycle", "C1", "--patient-id")
+    assert [run(*convert, "P-1")[2], run(*convert, "P-1")[2]] == ["", ""]
+    assert "also holds 4 DICOM files from before" in run(*convert, "P-2")[2]
+
+
 def test_convert_names_a_bad_file_writes_the_rest_and_fails(run, export, tmp_path):
     bad = export / f"{SLIDE}_WELL1_RUN2.jpg"
     bad.write_bytes(bad.read_bytes()[:-100])

@@ -68,6 +68,7 @@ def convert(
     conversion.check_whose(specimens, context.patient_id)
     if not embryos:
         messages.problem("There is nothing to convert.")
+    earlier = set(out.glob("*.dcm"))
     for embryo in embryos:
         specimen = embryo.record.specimen
         try:
@@ -85,9 +86,15 @@ def convert(
         except EmbryonodeError as error:
             messages.problem(f"{embryo.source}: {error}")
         else:
+            earlier -= {*written, *entries}
             what = f"{len(written)} image{'' if len(written) == 1 else 's'}"
             what += " and the laboratory's entries" if entries else ""
             print(printable(f"{embryo.source}: wrote {what} of '{specimen.identifier}' to {out}"))
+    if earlier:
+        messages.note(
+            f"{out} also holds {len(earlier)} DICOM files from before, which `send` would send "
+            "too. Delete any that were made with a wrong patient or name."
+        )
     if len(embryos) > 1 and not any(names_its_cycle(each, accession) for each in specimens):
         messages.note("A node ranks embryos only within a cycle. To name theirs, add --cycle.")
     messages.finish()

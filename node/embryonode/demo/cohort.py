@@ -9,16 +9,21 @@ import cv2
 from embryonode.domain.embryo import EmbryoRecord, Patient
 from embryonode.exports.reading import Context, SourceEmbryo, read_embryos
 from embryonode.progress import Progress
+from embryonode.sdk import Facts
 from embryonode.simulator import FOCAL_OFFSETS_UM, Simulation
 
 PATIENT = Patient(id="DEMO-1", name="Simulated^Patient")
 INSEMINATED_AT = datetime(2025, 3, 3, 13, tzinfo=UTC)
-START_HOURS = 18
-INTERVAL_HOURS = 2
-CULTURE_HOURS = {1: 118, 2: 118, 3: 68}
+START_HOURS = 19
+INTERVAL_HOURS = 3
+CULTURE_HOURS = {1: 118, 2: 118, 3: 67}
 """When each well was last photographed. Its number is also its seed."""
-PRONUCLEI = {1: 2, 2: 2}
-"""As the laboratory entered them. Nobody checked well 3."""
+ENTRIES = {
+    1: Facts(pronuclei=2),
+    2: Facts(pronuclei=2),
+    3: Facts(fragmentation_percent=5, stage_specific_cell_size=True, multinucleation=False),
+}
+"""As a laboratory might have entered them. Nobody checked the pronuclei of well 3."""
 
 
 def simulated_cohort(folder: Path, progress: Progress) -> Iterator[SourceEmbryo]:
@@ -33,7 +38,7 @@ def simulated_cohort(folder: Path, progress: Progress) -> Iterator[SourceEmbryo]
                 jpeg = cv2.imencode(".jpg", plane, [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
                 (export / f"WELL{well}_RUN{run}_F{offset:g}.jpg").write_bytes(jpeg.tobytes())
         context = Context(
-            pronuclei=PRONUCLEI.get(well),
+            **ENTRIES[well].model_dump(),
             patient_id=PATIENT.id,
             cycle="DEMO",
             embryo_id=f"E{well}",

@@ -78,7 +78,7 @@ def _to_8_bit(samples: NDArray[Any]) -> NDArray[np.uint8]:
     # A few hot pixels must not push everything else into the dark.
     brightest = min(above_darkest.max(), 2 * np.percentile(above_darkest, 99.9) or np.inf)
     scaled: NDArray[np.float32] = above_darkest * (255 / max(float(brightest), 1))
-    return np.rint(scaled.clip(0, 255)).astype(np.uint8)
+    return np.asarray(np.rint(scaled.clip(0, 255)), np.uint8)
 
 
 @contextmanager

@@ -58,8 +58,9 @@ class Block(nn.Module):
         likeness = (heads[0] * (WIDTH // _HEADS) ** -0.5) @ heads[1].transpose(2, 3)
         attended = likeness.softmax(dim=3) @ heads[2]
         tokens = tokens + self.scale1 * self.output(attended.transpose(1, 2).flatten(2))
-        mixed: Tensor = self.narrow(functional.gelu(self.widen(self.norm2(tokens))))
-        return tokens + self.scale2 * mixed
+        mixed = self.narrow(functional.gelu(self.widen(self.norm2(tokens))))
+        updated: Tensor = tokens + self.scale2 * mixed
+        return updated
 
 
 def segment(weights_file: Path, after: int, until: int) -> nn.Sequential:

@@ -156,7 +156,7 @@ def draw_cavity(
         depth = side * cavity_um * rng.uniform(0.25, 0.9)
         bumps = _cobbles(tissue, rng, 3.6 * cavity_um / count) * (1 - solid) * rng.uniform(3, 9)
         tissue.add(patch, depth, bumps, membrane=0, grain=1.2, relief=1.3)
-    return solid
+    return np.asarray(solid)
 
 
 def _cobbles(tissue: Tissue, rng: Rng, size_um: float) -> Field:

@@ -69,8 +69,12 @@ class _Pretrained(nn.Module):
             raise EmbryonodeError(
                 "This architecture needs the extra `architectures`: pip install '.[architectures]'."
             ) from error
+        # With torch's fused attention, Swin cannot be exported to ONNX.
         self.model = AutoModelForImageClassification.from_pretrained(
-            repository, num_labels=classes, ignore_mismatched_sizes=True
+            repository,
+            num_labels=classes,
+            ignore_mismatched_sizes=True,
+            attn_implementation="eager",
         )
 
     def forward(self, images: Tensor) -> Tensor:

@@ -53,7 +53,7 @@ def event_times(recording: Recording, decoding: Decoding) -> dict[str, Finding]:
             interval=_outwards(early, late),
             confidence=round(confidence, 2),
             evidence=(recording.indices[after], recording.indices[before]),
-            note=_gap_note(*recording.hours[[before, after]], decoding),
+            note=_gap_note(recording.hours[before], recording.hours[after], decoding),
         )
     return times
 

@@ -100,7 +100,9 @@ def prepare_lessons(
     vague = real.admitted.sum(axis=1) > _MOST_EXACT
     for kind, share, undistorted in ((~vague, _EXACT, None), (vague, _VAGUE, plain)):
         if len(members := np.flatnonzero(kind & usable & learnable(real))):
-            shares = sampling_shares(real.admitted[members], [examples[row] for row in members])
+            shares = sampling_shares(
+                real.admitted[members], [examples[row] for row in members.tolist()]
+            )
             copies = max(1, round(count * share / (_EXACT + _VAGUE)))
             # Evenly spaced draws give every image its share, which random ones would not.
             picks = np.searchsorted(np.cumsum(shares), (np.arange(copies) + 0.5) / copies)

@@ -64,8 +64,9 @@ def _transformer(place: str, classes: int) -> nn.Module:
             "This preset needs the extra `architectures`: pip install '.[architectures]'."
         ) from error
     try:
+        # With torch's fused attention, Swin cannot be exported to ONNX.
         model: nn.Module = AutoModelForImageClassification.from_pretrained(
-            place, num_labels=classes, ignore_mismatched_sizes=True
+            place, num_labels=classes, ignore_mismatched_sizes=True, attn_implementation="eager"
         )
     except (OSError, ValueError) as error:
         raise EmbryonodeError(

@@ -74,7 +74,7 @@ def half_way(embryo):
         (plugin(Simple("bad", says("x", 1), ("x",))), "undefined finding 'x'"),
         (plugin(Simple("bad", says("t3", 1), ("t3",), needs=("t3",))), "need each other"),
         (plugin(Simple("bad", says("t2", 1), ("t2",))), "which 'good' provides"),
-        (SimpleNamespace(register_analyzers=hookimpl(list)), "register_analyzers"),
+        (SimpleNamespace(register_analyzers=hookimpl(lambda: ())), "register_analyzers"),
         (
             plugin(
                 definitions=[FindingDefinition(code="t2", meaning="x", dicom_code="X", unit="s")]

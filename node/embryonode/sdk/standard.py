@@ -69,6 +69,17 @@ FLAGS = (
         choices=(Choice(value="seen", meaning="Seen", dicom_code="SEEN"),),
     ),
     FindingDefinition(
+        code="implausible-timing",
+        meaning="Development too fast to be true",
+        dicom_code="IMPLAUSIBLE",
+        choices=(
+            Choice(
+                value="jump", meaning="From cleavage to a cavity at once", dicom_code="IMPL-JUMP"
+            ),
+            Choice(value="age", meaning="A blastocyst before 60 h", dicom_code="IMPL-AGE"),
+        ),
+    ),
+    FindingDefinition(
         code="well-emptied",
         meaning="Time of the first image of the emptied well",
         dicom_code="WELL-EMPTIED",

@@ -17,7 +17,6 @@ from embryonode_plugins.blastocyst.learnt import BUNDLE, NAME, Learnt
 from embryonode_plugins.blastocyst.sighting import NEEDS, Sighting
 
 _NO_HOURS = "A forecast needs hours post insemination. Give the insemination time or start hour."
-_REVERSED = "The stage runs backwards. Check the images' order, and that they show one embryo."
 _STRANGE = (
     "The last image is unlike those that the model learnt from. Train it on this microscope's."
 )
@@ -40,13 +39,13 @@ class Blastocyst:
             last = embryo.time_points[sighting.stage.evidence[0]]
             return read_days(model, embryo.time_points, last) if learnt.odds else None
 
-        if observation.is_settled(sighting):
+        if reason := sighting.conflict:
+            yield from _withheld(sighting, reason, PROBABILITY, EXPECTED_TSB.code)
+        elif observation.is_settled(sighting):
             yield observation.observed(sighting, read())
             yield _basis(sighting, OBSERVATION, FORECAST)
         elif hours is None:
             yield from _withheld(sighting, _NO_HOURS, PROBABILITY, EXPECTED_TSB.code)
-        elif "stage-reversal" in embryo.findings:
-            yield from _withheld(sighting, _REVERSED, PROBABILITY, EXPECTED_TSB.code)
         elif reason := sighting.unlike_any(hours, learnt.timings):
             yield from _withheld(sighting, reason, PROBABILITY, EXPECTED_TSB.code)
         else:

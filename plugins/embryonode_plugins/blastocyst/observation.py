@@ -1,14 +1,15 @@
-"""The answer where the images settle it: a cavity is visible, or day 6 is over without one."""
+"""The answer where the images settle it: a cavity was seen, or day 6 is over without one."""
 
 from embryonode.sdk import Finding
 from embryonode_plugins.blastocyst.daily import Reading
 from embryonode_plugins.blastocyst.days import END_OF_DAY_6_HOURS
 from embryonode_plugins.blastocyst.findings import PROBABILITY
 from embryonode_plugins.blastocyst.sighting import Sighting
+from embryonode_plugins.doubts import contradiction
 
 
 def is_settled(sighting: Sighting) -> bool:
-    return sighting.has_cavity or (sighting.hours or 0) >= END_OF_DAY_6_HOURS
+    return sighting.had_cavity or (sighting.hours or 0) >= END_OF_DAY_6_HOURS
 
 
 def observed(sighting: Sighting, reading: Reading | None) -> Finding:
@@ -33,18 +34,25 @@ def observed(sighting: Sighting, reading: Reading | None) -> Finding:
 
 def _verdict(sighting: Sighting) -> tuple[bool, bool, str]:
     """Whether blastulation began by the end of day 6, whether that is sure, and why."""
-    if not sighting.has_cavity:
+    if not sighting.had_cavity:
         note = "Day 6 is over and no cavity is visible. One can still form on day 7."
         if sighting.is_doubtful or "morula" in sighting.stages_before_cavity:
             return False, False, f"{note} A collapsed blastocyst can look like this."
-        return False, "stage-reversal" not in sighting.findings, note
+        return False, True, note
+    early, late = sighting.began_between()
+    if not sighting.has_cavity:
+        note = "A cavity was seen earlier, but is not now: a collapse, or another embryo."
+        if early >= END_OF_DAY_6_HOURS:
+            return False, False, f"{note} It began to form after day 6."
+        return True, False, note
     if sighting.is_doubtful:
         return True, False, "A cavity seems visible, but an earlier stage cannot be excluded."
-    early, late = sighting.began_between()
     if early >= END_OF_DAY_6_HOURS:
         return False, True, "A blastocyst is visible, but it began to form after day 6."
     if late > END_OF_DAY_6_HOURS:
         return True, False, "A blastocyst is visible, but it may have begun to form after day 6."
     if sighting.hours is None:
         return True, True, "A blastocyst is visible. The image has no time, so its day is unknown."
+    if reason := contradiction(sighting.findings):
+        return True, True, f"A blastocyst is visible, but its day is unknown. {reason}"
     return True, True, "A blastocyst is visible."

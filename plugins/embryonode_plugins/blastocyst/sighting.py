@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from embryonode.sdk import Finding
 from embryonode_plugins.blastocyst.days import END_OF_DAY_6_HOURS, FIRST_WITH_CAVITY, STAGES
 from embryonode_plugins.blastocyst.learnt import StageTiming
+from embryonode_plugins.doubts import CONTRADICTIONS, ENDS_OTHERWISE, WITH_CAVITY, contradiction
 
-_WITH_CAVITY = STAGES[FIRST_WITH_CAVITY:]
 _OPENS = {"8+-cell": "t8", "morula": "tM"}
-NEEDS = ("stage", *_OPENS.values(), "tSB", "stage-reversal", "well-emptied")
+NEEDS = ("stage", *_OPENS.values(), "tSB", *CONTRADICTIONS, "well-emptied")
 _SHARPLY_TIMED_HOURS = 8.0
 
 
@@ -29,12 +29,25 @@ class Sighting:
 
     @property
     def has_cavity(self) -> bool:
-        return self.stage.value in _WITH_CAVITY
+        return self.stage.value in WITH_CAVITY
+
+    @property
+    def had_cavity(self) -> bool:
+        """In this image or an earlier one: staging gives a tSB, timed or not, once it sees one."""
+        return self.has_cavity or "tSB" in self.findings
+
+    @property
+    def conflict(self) -> str | None:
+        """Why an image without a cavity settles nothing, and supports no forecast."""
+        if self.has_cavity:
+            return None
+        disagrees = not self.had_cavity and ENDS_OTHERWISE in (self.stage.note or "")
+        return contradiction(self.findings) or (ENDS_OTHERWISE if disagrees else None)
 
     @property
     def is_doubtful(self) -> bool:
         """One of the stages that cannot be excluded lies across the start of blastulation."""
-        return any((each in _WITH_CAVITY) != self.has_cavity for each in self.stage.alternatives)
+        return any((each in WITH_CAVITY) != self.has_cavity for each in self.stage.alternatives)
 
     @property
     def confidence(self) -> float | None:
@@ -47,7 +60,7 @@ class Sighting:
         return [str(each) for each in named if each in STAGES[:FIRST_WITH_CAVITY]]
 
     def began_between(self) -> tuple[float, float]:
-        """The hours that bound the start of a cavity that is visible."""
+        """The hours that bound the start of a cavity that was seen."""
         start = self.findings.get("tSB")
         if start and start.interval:
             return start.interval

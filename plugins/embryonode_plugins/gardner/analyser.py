@@ -6,12 +6,19 @@ from typing import Annotated
 from pydantic import Field
 
 from embryonode.sdk import Embryo, Finding, Frozen, TimePoint
+from embryonode_plugins.doubts import (
+    CONTRADICTIONS,
+    WITH_CAVITY,
+    contradiction,
+    may_lack_cavity,
+    no_surer_than,
+)
 from embryonode_plugins.gardner.frames import Selection, select
 from embryonode_plugins.gardner.judgement import Extras, judge
 from embryonode_plugins.gardner.reading import Reading, read
 from embryonode_plugins.gardner.scale import BUNDLE, CRITERIA, EXPANSION, ICM, NAME, has_letters
 
-_BLASTOCYSTS = ("early-blastocyst", "blastocyst")
+_STALE_AFTER_HOURS = 12
 _UNFIT = "No image at the assessment time is fit to grade. Check the focus and the framing."
 
 
@@ -23,7 +30,7 @@ class Settings(Frozen):
 class Gardner:
     name = NAME
     version = "1"
-    needs: Sequence[str] = ("stage", "tB")
+    needs: Sequence[str] = ("stage", "tB", *CONTRADICTIONS)
     provides: Sequence[str] = (NAME, *(criterion.code for criterion in CRITERIA))
 
     def __init__(self, settings: Settings) -> None:
@@ -31,7 +38,7 @@ class Gardner:
 
     def analyse(self, embryo: Embryo) -> Iterator[Finding]:
         stage = embryo.findings.get("stage")
-        if stage is None or stage.value not in _BLASTOCYSTS:
+        if stage is None or stage.value not in WITH_CAVITY:
             return
         # The stage is that of the last image with an embryo in it.
         points = embryo.time_points[: stage.evidence[0] + 1 if stage.evidence else None]
@@ -41,16 +48,18 @@ class Gardner:
         expansion = findings[EXPANSION.code].value if findings else None
         if expansion is None or not has_letters(int(expansion)):
             findings = _grade(embryo, points, None)
-        yield from findings.values()
+        yield from (no_surer_than(stage, finding) for finding in findings.values())
 
     def _assessment_time(self, embryo: Embryo, points: Sequence[TimePoint]) -> float | None:
-        """The latest that the recording has reached, unless the blastocyst filled only later."""
+        """The latest that was reached, unless it is stale or the blastocyst filled only later."""
         last = points[-1].hours
         if len(points) == 1 or last is None or any(point.hours is None for point in points):
             return None
         due = max((hour for hour in self._settings.assessment_hours if hour <= last), default=None)
+        if due is None or last - due > _STALE_AFTER_HOURS or contradiction(embryo.findings):
+            return None
         full = embryo.findings["tB"].value if "tB" in embryo.findings else None
-        return None if due is None or (isinstance(full, int | float) and full > due) else due
+        return None if isinstance(full, int | float) and full > due else due
 
 
 def _grade(embryo: Embryo, points: Sequence[TimePoint], due: float | None) -> dict[str, Finding]:
@@ -62,8 +71,9 @@ def _grade(embryo: Embryo, points: Sequence[TimePoint], due: float | None) -> di
     reading = Reading.mean([read(model, extras.layers, frame) for frame in selection.frames])
     source = {"at_hours": sharpest.hours, "evidence": tuple(f.index for f in selection.frames)}
     note = _note(selection, due) if len(points) > 1 else None
+    uncertain = may_lack_cavity(embryo.findings["stage"])
     findings = {}
-    for code, finding in judge(reading, extras.skills).items():
+    for code, finding in judge(reading, extras.skills, uncertain=uncertain).items():
         more: dict[str, object] = {"note": note} if code in (NAME, EXPANSION.code) else {}
         if code == ICM.code and finding.value and (outline := reading.icm_outline()) is not None:
             corners = sharpest.from_crop(outline).tolist()

@@ -6,14 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from embryonode.sdk import Floats, Pixels, TimePoint, UnreadableTimePointError
+from embryonode.sdk import Floats, Pixels, TimePoint
+from embryonode_plugins.collapse import NEAR_HOURS, measure
 
-_NEAR_HOURS = 2
-_OFFSETS_HOURS = (-8, -6, -4, -3, -2, -1, 0, 1, 2)
-"""The early ones show the size from which a blastocyst may have collapsed."""
-_USUAL_SPACING_HOURS = 0.25
-_COLLAPSED_BELOW = 0.9
-"""As a share of the area that the blastocyst had reached."""
 _SOFT_BELOW = 0.8
 """As a share of the sharpest frame's focus."""
 _MOST_FRAMES = 3
@@ -29,35 +24,16 @@ class Selection:
 
 def select(points: Sequence[TimePoint], at_hours: float | None) -> Selection:
     """With None, those near the last of the points."""
-    hours = np.array([point.hours for point in points], float)
-    if np.isnan(hours).any():  # Only their order is known. These hours are never reported.
-        hours = _USUAL_SPACING_HOURS * np.arange(len(points))
-    target = hours[-1] if at_hours is None else at_hours
-    # Whole hours, so that a recording that has grown picks the frames that it did before.
-    wanted = [target, *(np.floor(target) + _OFFSETS_HOURS)]
-    nearest = sorted({int(np.abs(hours - hour).argmin()) for hour in wanted})
-    within = (i for i in nearest if _OFFSETS_HOURS[0] - 1 <= hours[i] - target <= _NEAR_HOURS)
-    looks = {index: look for index in within if (look := _look(points[index])).any()}
-    if not any(abs(hours[index] - target) <= _NEAR_HOURS for index in looks):
+    measured = measure(points, at_hours)
+    if not measured.whole:
         return Selection([])
-    shrunken = collapses([float(area) for area, _ in looks.values()])
-    whole = [index for index, is_shrunken in zip(looks, shrunken, strict=True) if not is_shrunken]
-    anchor = min(whole, key=lambda index: abs(hours[index] - target))
-    near = [index for index in whole if abs(hours[index] - hours[anchor]) <= _NEAR_HOURS]
-    near.sort(key=lambda index: -looks[index][1])
-    sharp = [index for index in near if looks[index][1] >= _SOFT_BELOW * looks[near[0]][1]]
-    passed = [i for i in looks if i not in whole and hours[i] >= hours[anchor] - _NEAR_HOURS]
+    anchor = min(measured.whole.values(), key=abs)
+    near = [index for index, hour in measured.whole.items() if abs(hour - anchor) <= NEAR_HOURS]
+    focuses = {index: _focus_of(points[index]) for index in near}
+    near.sort(key=lambda index: -focuses[index])
+    sharp = [index for index in near if focuses[index] >= _SOFT_BELOW * focuses[near[0]]]
+    passed = [index for index, hour in measured.collapsed.items() if hour >= anchor - NEAR_HOURS]
     return Selection([points[i] for i in sharp[:_MOST_FRAMES]], [points[i] for i in passed])
-
-
-def collapses(areas: Sequence[float]) -> list[bool]:
-    """A blastocyst only grows, so one that is smaller than it was has collapsed."""
-
-    def reached(before: Sequence[float]) -> float:
-        # The second largest, so that one outline which strayed cannot condemn the rest.
-        return sorted(before)[-2] if len(before) > 2 else min(before, default=0)
-
-    return [area < _COLLAPSED_BELOW * reached(areas[:index]) for index, area in enumerate(areas)]
 
 
 def focus(crop: Pixels) -> float:
@@ -67,15 +43,8 @@ def focus(crop: Pixels) -> float:
     return float(np.std(fine - coarse) / (coarse.mean() + 1))
 
 
-def _look(point: TimePoint) -> Floats:
-    """The area in pixels and the focus; zeros for a frame that is not fit to judge."""
-
+def _focus_of(point: TimePoint) -> float:
     def compute() -> Floats:
-        try:
-            location = point.location()
-            look = (0, 0) if location.fault else (location.area_px, focus(point.crop()))
-        except UnreadableTimePointError:
-            look = (0, 0)
-        return np.array(look, np.float32)
+        return np.array([focus(point.crop())], np.float32)
 
-    return point.remember("gardner-area-and-focus", compute)
+    return float(point.remember("gardner-focus", compute)[0])

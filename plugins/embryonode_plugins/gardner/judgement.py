@@ -60,19 +60,27 @@ class Extras(Frozen):
     """By finding code. A criterion that was not learnt is missing."""
 
 
-def judge(reading: Reading, skills: Mapping[str, Skill]) -> dict[str, Finding]:
-    """By code. ICM and TE are left out where the expansion does not define them."""
-    expansion = _ranked(reading, EXPANSION, skills)
+def judge(
+    reading: Reading, skills: Mapping[str, Skill], *, uncertain: bool = False
+) -> dict[str, Finding]:
+    """By code. ICM and TE are left out where the expansion does not define them.
+
+    With `uncertain`, each criterion keeps its runner-up however unlikely that is.
+    """
+    fewest = 2 if uncertain or reading.strangeness > 1 else 1
+    expansion = _ranked(reading, EXPANSION, skills, fewest)
     if isinstance(expansion, str):
         return {code: Finding(code=code, withheld=expansion) for code in (NAME, EXPANSION.code)}
-    letters = {criterion: _ranked(reading, criterion, skills) for criterion in LETTERS}
+    letters = {criterion: _ranked(reading, criterion, skills, fewest) for criterion in LETTERS}
     verdicts = {NAME: _written(expansion, letters), EXPANSION.code: expansion}
     if has_letters(next(iter(expansion))):
         verdicts |= {criterion.code: verdict for criterion, verdict in letters.items()}
     return {code: _finding(code, verdict) for code, verdict in verdicts.items()}
 
 
-def _ranked(reading: Reading, criterion: Criterion, skills: Mapping[str, Skill]) -> Ranked | str:
+def _ranked(
+    reading: Reading, criterion: Criterion, skills: Mapping[str, Skill], fewest: int
+) -> Ranked | str:
     """Or why it is withheld."""
     if criterion.code not in skills:
         return f"The model had too few examples to learn {criterion.name}. Grade it by eye."
@@ -88,7 +96,7 @@ def _ranked(reading: Reading, criterion: Criterion, skills: Mapping[str, Skill])
     count = 1 + int((np.cumsum(chances[order]) < 1 - _EXCLUDED_BELOW).sum())
     if not skill.beats_chance:
         count = len(order)
-    kept = order[: max(count, 2 if reading.strangeness > 1 else 1)]
+    kept = order[: max(count, fewest)]
     return {criterion.marks[i]: float(chances[i]) for i in order if min(kept) <= i <= max(kept)}
 
 

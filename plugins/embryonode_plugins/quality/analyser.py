@@ -8,13 +8,22 @@ from typing import Annotated
 
 from pydantic import Field
 
-from embryonode.sdk import Embryo, Finding, Frozen, TimePoint, UnreadableTimePointError
+from embryonode.sdk import Embryo, Finding, Frozen, TimePoint
+from embryonode_plugins.collapse import measure
+from embryonode_plugins.doubts import (
+    CONTRADICTIONS,
+    WITH_CAVITY,
+    contradiction,
+    may_lack_cavity,
+    no_surer_than,
+)
 from embryonode_plugins.quality.task import BUNDLE, GOOD, NAME, POOR, Answer, beats_chance
 
-_EARLY, _FULL = "early-blastocyst", "blastocyst"
+_FULL = "blastocyst"
 _FULL_EXPANSIONS = {3, 4, 5, 6}
 _EARLIER_HOURS = 2
 _UNFIT = "No recent image of the blastocyst is fit to be judged. Take another."
+_COLLAPSED = "The blastocyst has collapsed. Assess it again once it has expanded."
 _UNFAMILIAR = (
     "The image is unlike those that the quality model learnt from, as with another microscope. "
     "Judge it by eye, or train the model on this laboratory's images."
@@ -31,28 +40,33 @@ class Quality:
     settings: Settings
     name: str = NAME
     version: str = "1"
-    needs: Sequence[str] = ("stage", "gardner-expansion")
+    needs: Sequence[str] = ("stage", "gardner-expansion", *CONTRADICTIONS)
     provides: Sequence[str] = (NAME,)
 
     def analyse(self, embryo: Embryo) -> Iterator[Finding]:
         stage = embryo.findings.get("stage")
-        if stage and stage.value in (_EARLY, _FULL):
-            yield self._judge(embryo, stage)
+        if stage and stage.value in WITH_CAVITY:
+            yield no_surer_than(stage, self._judge(embryo, stage))
 
     def _judge(self, embryo: Embryo, stage: Finding) -> Finding:
         model = embryo.model(BUNDLE)
         last = embryo.time_points[stage.evidence[0] if stage.evidence else -1]
-        points = [point for point in self._recent(embryo.time_points, last) if _is_fit(point)]
-        if not points:
+        measured = measure(embryo.time_points[: last.index + 1])
+        if not measured.whole:
             return _withheld(_UNFIT, [last])
+        points = self._recent([embryo.time_points[index] for index in measured.whole])
         predictions = [model.predict(point) for point in points]
         if median(each.strangeness for each in predictions) > 1:
             return _withheld(_UNFAMILIAR, points)
         good = fmean(each.probabilities[model.classes.index(GOOD)] for each in predictions)
-        answer = Answer.of(good, beats_chance=beats_chance(model))
+        answer = Answer.of(good, beats_chance=beats_chance(model) and not may_lack_cavity(stage))
         expansion = embryo.findings.get("gardner-expansion")
-        if _may_blame_youth(answer, stage, expansion) and not self._is_due(points[0]):
-            return _withheld(self._too_soon(points[0]), points)
+        if _may_blame_youth(answer, stage, expansion):
+            if reason := contradiction(embryo.findings):
+                return _withheld(reason, points)
+            if not self._is_due(points[0]):
+                has_collapsed = self._is_due(last) and measured.collapsed
+                return _withheld(_COLLAPSED if has_collapsed else self._too_soon(last), points)
         return Finding(
             code=NAME,
             value=answer.value,
@@ -63,16 +77,17 @@ class Quality:
             weights=(1 / len(points),) * len(points),
         )
 
-    def _recent(self, points: Sequence[TimePoint], last: TimePoint) -> list[TimePoint]:
-        """The last image, and the first of each of the two hours before its own.
+    def _recent(self, whole: Sequence[TimePoint]) -> list[TimePoint]:
+        """The last uncollapsed image, and the first of each of the two hours before its own.
 
-        So one collapse does not decide, and a growing recording keeps images already examined.
+        So one image does not decide, and a growing recording keeps those already examined.
         Images from before the assessment time do not count against an embryo that has reached it.
         """
+        *earlier, last = whole
         if last.hours is None:
             return [last]
         firsts: dict[int, TimePoint] = {}
-        for point in points[: last.index]:
+        for point in earlier:
             if point.hours is not None and self._is_due(point) == self._is_due(last):
                 firsts.setdefault(floor(last.hours) - floor(point.hours), point)
         return [last, *(firsts[ago] for ago in range(1, _EARLIER_HOURS + 1) if ago in firsts)]
@@ -85,13 +100,6 @@ class Quality:
         if point.hours is None:
             return f"{doubt}, and its age is unknown. Give the insemination time or start hour."
         return f"{doubt}. Assess it again from {self.settings.assessment_hours:g} h."
-
-
-def _is_fit(point: TimePoint) -> bool:
-    try:
-        return point.location().fault is None
-    except UnreadableTimePointError:
-        return False
 
 
 def _may_blame_youth(answer: Answer, stage: Finding, expansion: Finding | None) -> bool:

@@ -1,14 +1,8 @@
 """Developmental stage and morphokinetic times."""
 
-from embryonode.sdk import Analyser, FindingDefinition, Task, hookimpl
+from embryonode.sdk import Analyser, Task, hookimpl
 from embryonode_plugins.staging.analyser import Staging
-from embryonode_plugins.staging.contradictions import IMPLAUSIBLE
 from embryonode_plugins.staging.task import TASK
-
-
-@hookimpl
-def register_findings() -> list[FindingDefinition]:
-    return [IMPLAUSIBLE]
 
 
 @hookimpl

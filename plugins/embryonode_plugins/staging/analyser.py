@@ -15,8 +15,9 @@ from embryonode.sdk import (
     TimePoint,
     UnreadableTimePointError,
 )
+from embryonode_plugins.doubts import ENDS_OTHERWISE
 from embryonode_plugins.staging import events
-from embryonode_plugins.staging.contradictions import IMPLAUSIBLE, implausible_timing, reversal
+from embryonode_plugins.staging.contradictions import implausible_timing, reversal
 from embryonode_plugins.staging.decoder import Decoding, Doubles, decode
 from embryonode_plugins.staging.durations import EVENTS, Durations
 from embryonode_plugins.staging.survey import survey
@@ -26,7 +27,6 @@ _EXCLUDED_BELOW = 0.1
 """Stages become alternatives until those that are left hold less than this probability."""
 _NO_HOURS = "The images carry no hours post insemination. Give the insemination time or start hour."
 _CONTRADICTED = "The stage runs backwards or too fast, so the recording cannot be timed."
-_ENDS_OTHERWISE = "The last images disagree with those before: a collapse, or another embryo."
 _UNSUPPORTED = 0.2
 _ONE_SITTING_HOURS = 0.5
 _USUAL_SPACING_HOURS = 0.25
@@ -47,7 +47,7 @@ class Staging:
     needs: Sequence[str] = ()
     provides: Sequence[str] = (
         *("stage", *EVENTS, "cc2", "s2", "diameter", "area"),
-        *("direct-cleavage", "stage-reversal", "well-emptied", IMPLAUSIBLE.code),
+        *("direct-cleavage", "stage-reversal", "well-emptied", "implausible-timing"),
     )
 
     def analyse(self, embryo: Embryo) -> Iterator[Finding]:
@@ -151,7 +151,7 @@ def _decoded_stage(recording: events.Recording, decoding: Decoding, last: TimePo
     if min(shown[max(reached - 1, 0) : reached + 2].sum(), stage.confidence or 0) >= _UNSUPPORTED:
         return stage
     both = _stage((decoding.last_phase + shown) / 2, last)
-    return both.model_copy(update={"note": _ENDS_OTHERWISE})
+    return both.model_copy(update={"note": ENDS_OTHERWISE})
 
 
 def _unjudged(later: dict[int, _Look], points: Sequence[TimePoint]) -> str | None:

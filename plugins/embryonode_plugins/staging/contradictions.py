@@ -2,20 +2,11 @@
 
 import numpy as np
 
-from embryonode.sdk import Choice, Finding, FindingDefinition
+from embryonode.sdk import Finding
 from embryonode_plugins.staging.decoder import Doubles, already
 from embryonode_plugins.staging.durations import EVENTS
 from embryonode_plugins.staging.events import HIGHEST_CONFIDENCE, Recording
 
-IMPLAUSIBLE = FindingDefinition(
-    code="implausible-timing",
-    meaning="Development too fast to be true",
-    dicom_code="IMPLAUSIBLE",
-    choices=(
-        Choice(value="jump", meaning="From cleavage to a cavity at once", dicom_code="IMPL-JUMP"),
-        Choice(value="age", meaning="A blastocyst before 60 h", dicom_code="IMPL-AGE"),
-    ),
-)
 _SURE = 0.85
 _LASTING_HOURS = 3
 _UNDONE_IF_BEFORE = np.array([0, 1, 1, 2, 2, 2, 4, 4, 4])
@@ -58,7 +49,7 @@ def implausible_timing(recording: Recording) -> Finding | None:
     if not jumped and hour >= _EARLIEST_CAVITY_HOURS:
         return None
     return Finding(
-        code=IMPLAUSIBLE.code,
+        code="implausible-timing",
         value="jump" if jumped else "age",
         at_hours=hour,
         evidence=(recording.indices[first],),

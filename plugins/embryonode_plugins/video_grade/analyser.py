@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from embryonode.sdk import Embryo, Finding
+from embryonode_plugins.doubts import CONTRADICTIONS, contradiction
 from embryonode_plugins.video_grade.costem import serving
 from embryonode_plugins.video_grade.grades import CODE, NAME
 from embryonode_plugins.video_grade.judgement import judge
@@ -10,7 +11,6 @@ from embryonode_plugins.video_grade.readings import READABLE
 from embryonode_plugins.video_grade.table import RuleTable
 
 _NO_HOURS = "The grade depends on the embryo's age. Give the insemination time or start hour."
-_REVERSED = "The stage runs backwards. Check the recording, and grade it by eye."
 
 
 class VideoGrade:
@@ -21,7 +21,7 @@ class VideoGrade:
         self._table = table
         self.version = f"1+{table.digest}"  # So a report shows which table graded it.
         read = (code for rule in table.rules.values() for code in READABLE[rule.reads].needs)
-        self.needs: Sequence[str] = tuple(dict.fromkeys(("stage", "stage-reversal", *read)))
+        self.needs: Sequence[str] = tuple(dict.fromkeys(("stage", *CONTRADICTIONS, *read)))
 
     def analyse(self, embryo: Embryo) -> Iterator[Finding]:
         stage = embryo.findings.get("stage")
@@ -30,10 +30,10 @@ class VideoGrade:
         if stage.at_hours is None:
             yield Finding(code=CODE, withheld=_NO_HOURS)
             return
-        if not (period := self._table.period_at(stage.at_hours, stage.value)):
+        if reason := contradiction(embryo.findings):
+            yield Finding(code=CODE, withheld=reason, at_hours=stage.at_hours)
             return
-        if "stage-reversal" in embryo.findings:
-            yield Finding(code=CODE, withheld=_REVERSED, at_hours=stage.at_hours)
+        if not (period := self._table.period_at(stage.at_hours, stage.value)):
             return
         remark = ""
         if model := embryo.clinic_model(NAME):

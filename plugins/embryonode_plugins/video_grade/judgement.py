@@ -8,7 +8,13 @@ from textwrap import shorten
 from embryonode.sdk import Embryo, Finding
 from embryonode_plugins.video_grade.grades import CODE, GRADES, Grade
 from embryonode_plugins.video_grade.readings import READABLE, Reading, stage_at
-from embryonode_plugins.video_grade.table import PeriodName, Rule, RuleTable
+from embryonode_plugins.video_grade.table import (
+    LABORATORY,
+    LOCAL_DEFAULT,
+    PeriodName,
+    Rule,
+    RuleTable,
+)
 
 _LONGEST_NOTE = 2000
 
@@ -27,7 +33,10 @@ class Outcome:
         if self.grade is None:
             return f"{rule.title} ({words})"
         others = "".join(f" or {g}" for g in GRADES if g in self.possible - {self.grade})
-        return f"{rule.title} {words}: {self.grade}{others} [{rule.source}]"
+        source = rule.source
+        if self.reading.is_late and source != LABORATORY:
+            source = LOCAL_DEFAULT
+        return f"{rule.title} {words}: {self.grade}{others} [{source}]"
 
 
 def outcome_of(rule: Rule, reading: Reading) -> Outcome:
@@ -37,6 +46,8 @@ def outcome_of(rule: Rule, reading: Reading) -> Outcome:
         choices = [*named, *reading.others] or rule.values
         possible = {each for choice in choices for each in rule.values[choice]}
         grade = rule.values[named[0]][0] if named else None
+        if reading.is_late and grade == "good":
+            grade, possible = "fair", possible | {"fair"}
     else:
         possible = rule.grades_between(*reading.interval or (0, math.inf))
         grade = None if reading.value is None else rule.grade_of(float(reading.value))
@@ -91,7 +102,7 @@ def judge(table: RuleTable, period: PeriodName, embryo: Embryo, remark: str = ""
 
 def _read(rule: Rule, embryo: Embryo) -> Reading:
     if rule.at_hours is not None:
-        return stage_at(embryo, rule.at_hours, rule.window_hours)
+        return stage_at(embryo, rule.at_hours, rule.window_hours, rule.late_until_hours)
     return READABLE[rule.reads].read(embryo)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
@@ -10,6 +10,7 @@ from embryonode.sdk import PHASES, STANDARD_FINDINGS, Embryo, Finding
 from embryonode_plugins.video_grade.grades import CODE
 
 EVENTS = tuple(phase.begins for phase in PHASES if phase.begins)
+_STAGES = tuple(dict.fromkeys(phase.stage for phase in PHASES))
 _LETTERS = "ABC"
 _UNITS = {"h": " h", "um": " µm", "um2": " µm²"}
 
@@ -24,6 +25,8 @@ class Reading:
     others: tuple[str, ...] = ()
     interval: tuple[float, float] | None = None
     evidence: tuple[int, ...] = ()
+    is_late: bool = False
+    """Read after the time of assessment, so it may have been reached too late to be good."""
 
 
 @dataclass(frozen=True)
@@ -34,20 +37,33 @@ class Readable:
     """None for a number."""
 
 
-def stage_at(embryo: Embryo, hours: float, window: tuple[float, float] | None) -> Reading:
-    """From the last image if it lies in the window, and otherwise from the timings."""
+def stage_at(
+    embryo: Embryo, hours: float, window: tuple[float, float] | None, latest: float | None
+) -> Reading:
+    """From the last image in the window, else from the timings, else from a late last image."""
+    last, now = embryo.findings["stage"], _now(embryo)
+    opens, closes = window or (hours, hours)
+    if opens <= now <= closes:
+        return _chosen(last, f" at {now:.1f} h")
+    if timed := _stage_by_timings(embryo, hours):
+        return timed
+    latest = max(closes, latest or 0)
+    if not closes < now <= latest:
+        return Reading(f"no image from {opens:g} to {latest:g} h")
+    seen = _chosen(last, f" at {now:.1f} h, and perhaps less advanced at {hours:g} h")
+    furthest = max(_STAGES.index(str(each)) for each in (seen.value, *seen.others))
+    return replace(seen, others=_STAGES[: furthest + 1], is_late=True)
+
+
+def _stage_by_timings(embryo: Embryo, hours: float) -> Reading | None:
     last, first_hours = embryo.findings["stage"], embryo.time_points[0].hours
-    early, late = window or (hours, hours)
-    if early <= _now(embryo) <= late:
-        return _chosen(last, f" at {_now(embryo):.1f} h")
-    unknown = Reading(f"no image from {early:g} to {late:g} h")
     if first_hours is None or not first_hours <= hours <= _now(embryo):
-        return unknown
+        return None
     timed = [embryo.findings[code] for code in EVENTS if code in embryo.findings]
     spans = {n: _span(each) for n, each in enumerate(timed, start=1) if not each.withheld}
     surely = max((n for n, (_, end) in spans.items() if end <= hours), default=0)
     if any(each.withheld for each in timed[surely:]):
-        return unknown
+        return None
     perhaps = max((n for n, (start, _) in spans.items() if start <= hours), default=0)
     likely = max((n for n in spans if float(timed[n - 1].value or 0) <= hours), default=0)
     stages = [PHASES[n].stage for n in (likely, *range(surely, perhaps + 1))]

@@ -46,6 +46,8 @@ class Rule(Frozen):
     """The hour for which a stage is read from a recording's timings."""
     window_hours: tuple[_Limit, _Limit] | None = None
     """When the last image can stand in for that hour."""
+    late_until_hours: _Limit | None = None
+    """Until when a last image after the window still counts, for a grade of fair at best."""
 
     @model_validator(mode="after")
     def _fits_what_it_reads(self) -> Self:
@@ -68,8 +70,11 @@ class Rule(Frozen):
         limits = [self.poor_below, self.good_below, self.poor_above]
         if (finite := [limit for limit in limits if limit < math.inf]) != sorted(finite):
             raise ValueError("The limits must rise from poor_below to good_below to poor_above.")
-        if self.reads != "stage" and (self.at_hours is not None or self.window_hours):
-            raise ValueError("Only a rule that reads 'stage' takes at_hours or window_hours.")
+        timing = (self.at_hours, self.window_hours, self.late_until_hours)
+        if self.reads != "stage" and any(each is not None for each in timing):
+            raise ValueError(
+                "Only a rule that reads 'stage' takes at_hours, window_hours or late_until_hours."
+            )
         if self.window_hours and not (
             self.at_hours and self.window_hours[0] <= self.at_hours <= self.window_hours[1]
         ):

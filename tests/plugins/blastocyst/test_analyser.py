@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from embryonode.sdk import Finding
 from embryonode_plugins.blastocyst.days import STAGES
+from embryonode_plugins.doubts import ENDS_OTHERWISE
 from tests.plugins.blastocyst.scripted import Frame, Scripted, embryo, event, odds
 
 P, BASIS, WHEN = "blastocyst-probability", "blastocyst-basis", "tSB-forecast"
@@ -56,6 +57,41 @@ def test_no_cavity_after_day_6_is_a_failure_unless_it_could_be_a_collapse(stage,
     found = embryo([*TO_DAY_5, 146], stage).analyse()
     assert (found[P].value, found[P].alternatives) == (0, alternatives)
     assert found[BASIS].value == "observation"
+
+
+@pytest.mark.parametrize("hours", [125, 146])
+@pytest.mark.parametrize("stage", ["8+-cell", "morula"])
+@pytest.mark.parametrize(
+    "began", [event("tSB", 98, 102), Finding(code="tSB", withheld="It was before the first image.")]
+)
+def test_a_later_collapse_does_not_undo_blastulation(began, stage, hours):
+    found = embryo([116, hours], stage, began).analyse()
+    assert (found[P].value, found[P].alternatives) == (1, (0,))
+    assert "seen earlier" in found[P].note
+    assert WHEN not in found
+
+
+def test_a_collapse_does_not_bring_a_day_7_cavity_forward():
+    found = embryo([140, 155, 164], "morula", event("tSB", 150, 152)).analyse()
+    assert (found[P].value, found[P].alternatives) == (0, (1,))
+
+
+def test_last_images_that_disagree_with_those_before_prove_no_failure():
+    case = embryo([116, 146], "8+-cell")
+    case.findings["stage"] = case.findings["stage"].model_copy(update={"note": ENDS_OTHERWISE})
+    assert "disagree" in case.analyse()[P].withheld
+
+
+@pytest.mark.parametrize("flag", [("implausible-timing", "age"), ("stage-reversal", "seen")])
+def test_hours_that_are_contradicted_leave_only_a_visible_cavity(flag):
+    raised = Finding(code=flag[0], value=flag[1])
+    for hours in (68, 146):
+        found = embryo([44, hours], "4-cell", raised).analyse()
+        assert found.keys() == {P, WHEN}
+        assert all("one embryo" in finding.withheld for finding in found.values())
+    visible = embryo([44], "blastocyst", raised).analyse()[P]
+    assert visible.value == 1
+    assert "its day is unknown" in visible.note
 
 
 def test_a_forecast_names_each_days_attention_with_the_greatest_first():

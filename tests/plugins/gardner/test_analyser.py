@@ -3,14 +3,12 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from embryonode.analysis.plugins import plugins_from
 from embryonode.sdk import Finding, Location, UnreadableTimePointError
 from embryonode_plugins import gardner, staging
 from embryonode_plugins.gardner import analyser
-from embryonode_plugins.gardner.frames import collapses, select
+from embryonode_plugins.gardner.frames import select
 from embryonode_plugins.gardner.judgement import Extras
 from tests.plugins.gardner.scripted import SKILLS, reading
 
@@ -60,8 +58,10 @@ def recording(last, at=lambda hour: {}):
     return [Frame(i, float(h), **at(h)) for i, h in enumerate(np.arange(90, last + 0.1, 0.25))]
 
 
-def analyse(frames, stage="blastocyst", *, last=-1, full=None, **settings):
-    known = {"stage": Finding(code="stage", value=stage, evidence=(frames[last].index,))}
+def analyse(frames, stage="blastocyst", *, last=-1, full=None, flag=None, or_else=(), **settings):
+    seen = {"confidence": 0.44, "alternatives": or_else, "evidence": (frames[last].index,)}
+    known = {"stage": Finding(code="stage", value=stage, **seen)}
+    known |= {flag[0]: Finding(code=flag[0], value=flag[1])} if flag else {}
     known |= {"tB": Finding(code="tB", value=full)} if full else {}
     [grader] = gardner.register_analysers(settings)
     return {finding.code: finding for finding in grader.analyse(Scripted(frames, known))}
@@ -90,15 +90,15 @@ def test_a_recording_is_graded_at_the_latest_assessment_time_that_it_reached(las
 
 
 def test_a_laboratory_sets_its_own_assessment_time():
-    assert np.allclose(graded_hours(recording(125), assessment_hours=[111]), 111, atol=2)
+    assert np.allclose(graded_hours(recording(125), assessment_hours=[114]), 114, atol=2)
     plugins = plugins_from({"staging": staging, "gardner": gardner}, {"gardner": {"hours": 1}})
     assert "hours" in plugins.failures["gardner"]
 
 
 def test_a_blastocyst_that_was_early_at_the_assessment_time_is_graded_at_its_last_image():
-    slow = recording(130, lambda hour: {"expansion": 2 if hour < 120 else 3})
-    assert min(graded_hours(slow)) >= 128
-    assert min(graded_hours(recording(130), full=121)) >= 128
+    slow = recording(127, lambda hour: {"expansion": 2 if hour < 120 else 3})
+    assert min(graded_hours(slow)) >= 125
+    assert min(graded_hours(recording(127), full=121)) >= 125
 
 
 def test_the_sharpest_frames_are_graded_and_named():
@@ -137,7 +137,7 @@ def test_a_recording_without_times_is_graded_at_its_end_and_names_no_hour():
 
 
 def test_a_daily_still_is_not_mixed_with_the_day_before():
-    assert graded_hours([Frame(0, 92), Frame(1, 116, side=200), Frame(2, 135)]) == [116]
+    assert graded_hours([Frame(0, 92), Frame(1, 116, side=200), Frame(2, 127)]) == [116]
     assert graded_hours([Frame(0, 110, side=200), Frame(1, 135)]) == [135]
 
 
@@ -145,11 +145,23 @@ def test_a_growing_recording_keeps_its_frames():
     assert select(recording(119), 116) == select(recording(135), 116)
 
 
-@given(st.lists(st.floats(1, 1e5), min_size=1, max_size=9))
-def test_growth_is_never_a_collapse_and_the_first_frame_never_is(areas):
-    assert not any(collapses(sorted(areas)))
-    assert not collapses(areas)[0]
+def test_an_assessment_time_that_is_long_past_gives_way_to_the_last_image():
+    assert graded_hours([Frame(0, 116), Frame(1, 139)]) == [139]
 
 
-def test_one_outline_that_strayed_does_not_condemn_the_rest():
-    assert collapses([100, 101, 160, 103, 104, 70]) == [False] * 5 + [True]
+@pytest.mark.parametrize("flag", [("implausible-timing", "jump"), ("stage-reversal", "seen")])
+def test_hours_that_are_contradicted_choose_no_assessment_time(flag):
+    assert min(graded_hours(recording(125), flag=flag)) >= 123
+
+
+@pytest.mark.parametrize("expansion", [1, 4])
+def test_what_may_be_a_morula_is_graded_as_uncertain_and_no_surer_than_its_stage(expansion):
+    still = [Frame(0, 116, expansion=expansion)]
+    findings = analyse(still, "early-blastocyst", or_else=("morula",))
+    assert findings["gardner-expansion"].value == expansion
+    for finding in findings.values():
+        assert finding.alternatives
+        assert finding.confidence == 0.44
+        assert "may not be a blastocyst yet" in finding.note
+    sure = analyse(still, "early-blastocyst", or_else=("blastocyst",))["gardner"]
+    assert (sure.confidence, sure.alternatives) == (0.95, ())

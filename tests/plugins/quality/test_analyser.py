@@ -20,11 +20,15 @@ class Frame:
     strangeness: float = 0.5
     fault: str | None = None
     index: int = 0
+    side: float = 100
 
     def location(self):
         if self.fault == "unreadable":
             raise UnreadableTimePointError("It is cut short.")
-        return Location(np.zeros((0, 2), np.float32), self.fault)
+        return Location(np.float32([[0, 0], [1, 0], [1, 1], [0, 1]]) * self.side, self.fault)
+
+    def remember(self, key, compute):
+        return compute()
 
 
 @dataclass
@@ -47,12 +51,12 @@ def found(code, values, **more):
     return Finding(code=code, value=values[0], alternatives=values[1:], **more)
 
 
-def judge(*frames, stage=(FULL,), expansion=(4,), last=-1, settings=None, **model):
+def judge(*frames, stage=(FULL,), expansion=(4,), last=-1, settings=None, flag=None, **model):
     for index, frame in enumerate(frames):
         frame.index = index
-    findings = {}
+    findings = {flag: found(flag, ("seen",))} if flag else {}
     if stage:
-        findings["stage"] = found("stage", stage, evidence=(frames[last].index,))
+        findings["stage"] = found("stage", stage, confidence=0.51, evidence=(frames[last].index,))
     if expansion:
         findings["gardner-expansion"] = found("gardner-expansion", expansion)
     [analyser] = plugins_from({"quality": quality}, {"quality": settings or {}}).analysers
@@ -122,7 +126,30 @@ def test_another_microscope_is_withheld_however_sure_the_model_is():
     assert "another microscope" in judge(Frame(118, 0.99, strangeness=1.1)).withheld
 
 
-def test_one_collapse_makes_a_good_blastocyst_uncertain_and_not_poor():
+def test_what_may_be_a_morula_is_uncertain_and_no_surer_than_its_stage():
+    finding = judge(Frame(116, 0.04), stage=(EARLY, "morula"))
+    assert (finding.value, finding.confidence, finding.alternatives) == ("poor", 0.51, ("good",))
+    assert "may not be a blastocyst yet" in finding.note
+
+
+@pytest.mark.parametrize("flag", ["implausible-timing", "stage-reversal"])
+def test_hours_that_are_contradicted_do_not_make_an_early_blastocyst_poor(flag):
+    assert "one embryo" in judge(Frame(118, 0.05), stage=(EARLY,), flag=flag).withheld
+    assert judge(Frame(118, 0.95), flag=flag).value == "good"
+
+
+def test_collapsed_images_are_passed_over():
+    shrunken = [Frame(hours, 0.03, side=80) for hours in (119, 120, 121)]
+    finding = judge(Frame(117, 0.97), Frame(118, 0.97), *shrunken)
+    assert (finding.value, finding.alternatives, finding.evidence) == ("good", (), (1, 0))
+
+
+def test_a_collapse_over_the_assessment_time_is_waited_out():
+    finding = judge(Frame(114, 0.05), Frame(117, 0.05, side=80), stage=(EARLY,))
+    assert "has collapsed" in finding.withheld
+
+
+def test_one_poor_image_makes_a_good_blastocyst_uncertain_and_not_poor():
     finding = judge(Frame(117, 0.97), Frame(118, 0.97), Frame(119, 0.03))
     assert (finding.value, finding.alternatives) == ("good", ("poor",))
 

@@ -46,7 +46,28 @@ def test_a_missing_entry_matters_only_if_it_could_change_the_grade():
 
 
 def test_cells_are_not_counted_between_the_times_of_assessment():
-    assert "no image from 42 to 46 h" in still("5-7-cell", 54).graded().withheld
+    assert "no image from 42 to 52 h" in still("5-7-cell", 54).graded().withheld
+
+
+@pytest.mark.parametrize(("stage", "hours"), [("4-cell", 50), ("5-7-cell", 50), ("8+-cell", 72)])
+def test_a_late_still_is_graded_but_never_good(stage, hours):
+    assert still(stage, hours).grades() == ("fair", "good", "poor")
+    assert "h: fair or good or poor [local default]" in still(stage, hours).graded().note
+
+
+def test_too_few_cells_in_a_late_still_are_surely_poor():
+    assert still("3-cell", 50).grades() == still("5-7-cell", 72).grades() == ("poor",)
+
+
+def test_a_recordings_timings_outrank_its_late_last_image():
+    assert recording(50).grades() == ("good",)
+    assert recording(50, t3=40, t4=48, t5=55).grades() == ("poor",)
+
+
+@pytest.mark.parametrize("hours", [30, 44])
+def test_a_blastocyst_that_comes_too_soon_is_not_graded_by_its_hours(hours):
+    embryo = still("blastocyst", hours).found("implausible-timing", "age")
+    assert "Check the insemination time" in embryo.graded().withheld
 
 
 def test_a_recording_is_counted_at_the_time_of_assessment():

@@ -41,7 +41,7 @@ def event_times(recording: Recording, decoding: Decoding) -> dict[str, Finding]:
         hour = decoding.quantile(decoding.best[event], 0.5)
         if hour <= recording.hours[0]:
             reason = f"It happened before the first usable image, at {recording.hours[0]:.1f} h."
-            times[code] = Finding(code=code, withheld=reason)
+            times[code] = Finding(code=code, withheld=reason, at_hours=float(recording.hours[0]))
             continue
         early, late = decoding.interval(event)
         before, after = recording.frames_around(hour, hour)

@@ -76,6 +76,7 @@ def test_a_gap_widens_the_interval(gap):
 def test_events_before_the_first_image_are_withheld():
     found = recording(every_quarter_hour(100), following(USUAL)).analyse()
     assert all("before the first" in found[code].withheld for code in EVENTS[:7])
+    assert found["tSB"].at_hours == 100
     assert found["cc2"].withheld
     assert holds(found["tB"], 107)
 

@@ -5,6 +5,7 @@ from embryonode.domain.identifiers import derived_uid
 from embryonode.ranking.ranks import rank
 from embryonode.ranking.settings import CohortSettings
 from embryonode.sdk import Facts
+from embryonode_plugins.blastocyst.findings import BASIS
 from tests.report.samples import analysis_of, found, specimen_of
 
 COHORT = Cohort(uid="2.25.700", name="cycle C1")
@@ -12,7 +13,14 @@ COHORT = Cohort(uid="2.25.700", name="cycle C1")
 
 def member(name, *findings, **facts):
     specimen = specimen_of(uid=derived_uid(name), identifier=name, facts=Facts(**facts))
-    return Member(specimen=specimen, analysis=analysis_of(findings))
+    analysis = analysis_of(findings)
+    if analysis.finding(BASIS.code):
+        analysis = analysis.model_copy(update={"definitions": (*analysis.definitions, BASIS)})
+    return Member(specimen=specimen, analysis=analysis)
+
+
+def either(code, value, *alternatives):
+    return found(code, value, alternatives=alternatives)
 
 
 def stage(value, hours=116.0, **fields):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from embryonode.ranking.remarks import NOT_CHECKED
 from embryonode.sdk.standard import STAGE
 from tests.ranking.members import blastocyst, event, graded, member, places, ranked, ranks, stage
-from tests.report.samples import analysis_of, found
+from tests.report.samples import found
 
 
 def test_a_dish_is_put_in_the_documented_order():
@@ -51,7 +53,8 @@ def test_equal_embryos_share_a_rank_and_the_next_is_skipped():
         ("E3", 3, False),
     ]
     assert found_places["E2"].reason == (
-        "Tied with E10: no certain finding sets them apart. Above E3 by trophectoderm: A against B."
+        "Tied with E10: no finding sets them apart for certain. "
+        "Above E3 by trophectoderm: A against B."
     )
 
 
@@ -99,7 +102,7 @@ def test_a_recording_that_stops_on_day_3_is_not_put_below_a_later_morula():
         ("stopped", 1),
         ("2", 3),
     ]
-    assert "Not compared: stage for its age." in found_places["stopped"].reason
+    assert "Left open: stage for its age." in found_places["stopped"].reason
     assert found_places["stopped"].flags[0].startswith("Last seen at 68 h, and others at up to 116")
 
 
@@ -108,13 +111,6 @@ def test_only_a_clear_difference_in_the_forecast_counts():
         return member(str(chance), stage("8+-cell", 68), found("blastocyst-probability", chance))
 
     assert ranks(*map(forecast, (0.8, 0.75, 0.4))) == {"0.75": 1, "0.8": 1, "0.4": 3}
-
-
-def test_an_embryo_that_fits_anywhere_ties_those_it_cannot_be_put_between():
-    found_places = places(blastocyst("E1"), blastocyst("E2", "4AB"), blastocyst("E3", "4A?"))
-    assert {each.rank for each in found_places.values()} == {1}
-    assert "Within the tie, ahead of E2 by trophectoderm: A against B." in found_places["E1"].reason
-    assert "Not compared: absence of a grade C, trophectoderm." in found_places["E3"].reason
 
 
 @pytest.mark.parametrize(
@@ -145,8 +141,8 @@ def test_a_laboratory_may_have_aneuploid_embryos_ranked():
         ([found("stage", withheld="It is blurred.")], "Its stage is withheld: It is blurred."),
         ([stage("empty")], "The well is empty."),
         (
-            [stage("4-cell", 44, alternatives=("3-cell",)), found("video-grade", "good")],
-            "uncertain, could also be 3 cells.",
+            [stage("blastocyst", alternatives=("1-cell",)), found("video-grade", "good")],
+            "uncertain, could also be 1 cell.",
         ),
     ],
 )
@@ -163,32 +159,18 @@ def test_an_order_that_has_nothing_on_an_embryo_leaves_it_unranked():
 
 
 def test_a_timed_or_graded_blastocyst_is_ranked_although_its_stage_is_uncertain():
-    unsure = stage("blastocyst", alternatives=("early-blastocyst",))
+    unsure = stage("blastocyst", alternatives=("early-blastocyst", "morula"))
     embryos = member("E1", unsure, event("tSB", 99)), member("E2", unsure, *graded("3BB"))
     assert ranks(*embryos, member("E3", stage("morula"))) == {"E1": 1, "E2": 1, "E3": 3}
 
 
-@pytest.mark.parametrize(("basis", "expected"), [("observation", 1), ("forecast", None)])
+@pytest.mark.parametrize(("basis", "expected"), [("observation", 2), ("forecast", 1)])
 def test_an_observed_cavity_shows_a_blastocyst_and_a_sure_forecast_does_not(basis, expected):
-    unsure = stage("blastocyst", alternatives=("early-blastocyst",))
+    unsure = stage("blastocyst", alternatives=("morula",))
     seen = member(
         "E1", unsure, found("blastocyst-probability", 1.0), found("blastocyst-basis", basis)
     )
-    assert ranks(seen, member("E2", stage("morula")))["E1"] == expected
-
-
-def test_a_graded_embryo_without_a_cavity_is_ranked_although_its_cells_are_uncertain():
-    unsure = stage("8+-cell", 68, alternatives=("5-7-cell",))
-    graded_good = (
-        unsure,
-        found("blastocyst-basis", "forecast", at_hours=68),
-        found("video-grade", "good"),
-    )
-    place = places(member("E1", *graded_good, pronuclei=2), blastocyst("E2", "3CC"))["E1"]
-    assert (place.rank, place.described[:21]) == (2, "No blastocyst at 68 h")
-    assert place.flags[0].endswith(
-        "could also be 5 to 7 cells. It is ranked by its other findings."
-    )
+    assert ranks(seen, member("E2", stage("morula")))["E2"] == expected
 
 
 def test_an_unused_well_is_no_embryo():
@@ -233,23 +215,31 @@ def dishes(draw):
     for number in range(draw(st.integers(0, 7))):
         hours, findings = draw(st.sampled_from([None, 44.0, 68.0, 116.0, 140.0])), []
         for code, values in VALUES.items():
-            value, other, *_ = draw(st.permutations(values))
+            value, other, *rest = draw(st.permutations(values))
             sure = {"value": value}
-            kinds = [sure, sure, sure | {"alternatives": (other,)}, {"withheld": "No."}, None]
+            kinds = [sure, sure, {"withheld": "No."}, None]
+            kinds += [sure | {"alternatives": each} for each in ((other,), (other, *rest))]
             if fields := draw(st.sampled_from(kinds)):
-                findings.append(found(code, at_hours=hours, **fields))
+                at_hours = None if "withheld" in fields else hours
+                findings.append(found(code, at_hours=at_hours, **fields))
         pronuclei = draw(st.sampled_from([2, None, 1, 3]))
         members.append(member(f"E{number}", *findings, pronuclei=pronuclei))
     return members
 
 
 @given(dishes())
-def test_uncertain_and_withheld_findings_never_move_a_rank(members):
-    def certain(one):
-        findings = [each for each in one.analysis.findings if each.value and not each.alternatives]
-        return one.model_copy(update={"analysis": analysis_of(findings)})
+def test_findings_that_are_withheld_or_exclude_nothing_never_move_a_rank(members):
+    def tells(finding):
+        if finding.code in ("tSB", "tB", "blastocyst-probability"):
+            return finding.value and not finding.alternatives
+        choices = 6 if finding.code == "gardner-expansion" else len(VALUES[finding.code])
+        return finding.value and 1 + len(finding.alternatives) < choices
 
-    assert ranks(*members) == ranks(*map(certain, members))
+    def stripped(one):
+        findings = filter(tells, one.analysis.findings)
+        return member(one.specimen.identifier, *findings, **dict(one.specimen.facts))
+
+    assert ranks(*members) == ranks(*map(stripped, members))
 
 
 @given(dishes(), st.randoms())
@@ -258,14 +248,18 @@ def test_the_order_of_arrival_makes_no_difference(members, random):
 
 
 @given(dishes())
-def test_an_embryo_that_is_above_another_is_so_with_no_third_one_present(members):
+def test_no_rank_or_reason_contradicts_what_two_embryos_show_alone(members):
     by_name, whole = {each.specimen.identifier: each for each in members}, places(*members)
     ordered = [(name, each.rank) for name, each in whole.items() if each.rank]
     for name, position in ordered:
         assert position == 1 + sum(other < position for _, other in ordered)
         assert whole[name].tied == (sum(other == position for _, other in ordered) > 1)
         for lower in (other for other, below in ordered if below > position):
-            assert ranks(by_name[name], by_name[lower]) == {name: 1, lower: 2}
+            assert ranks(by_name[name], by_name[lower])[name] == 1
+        for side, names in re.findall(r"(Above|Below) (E[^.]*?) (?:by|too)", whole[name].reason):
+            for other in re.findall(r"E\d", names):
+                alone = ranks(by_name[name], by_name[other])
+                assert alone[other if side == "Above" else name] == 2
 
 
 def test_a_reason_stays_short_in_a_large_cohort():

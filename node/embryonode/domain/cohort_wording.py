@@ -5,7 +5,7 @@ from embryonode.domain.cohort import Place, Ranking
 
 LOCAL_DEFAULT = (
     "The order is the laboratory's setting, not a consensus, and predicts no outcome. "
-    "Uncertain and withheld findings are not used."
+    "An uncertain finding counts only where all its possible values agree."
 )
 
 

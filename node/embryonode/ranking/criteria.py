@@ -1,12 +1,11 @@
 """What embryos can be ordered by. docs/cohort.md gives each criterion's source."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from embryonode.domain import wording
-from embryonode.domain.disagreements import BEFORE_BLASTOCYST
-from embryonode.ranking.evidence import Evidence
+from embryonode.ranking.evidence import EARLY, FULL, STAGES, Evidence
 from embryonode.sdk import Finding
 
 SAME_AGE_HOURS = 6
@@ -17,24 +16,31 @@ _BEST_STAGE_OF_DAY = {1: "2-cell", 2: "4-cell"}  # Istanbul 2025, table 5.
 
 @dataclass(frozen=True)
 class Reading:
-    score: float
-    """Higher is better."""
+    scores: Collection[float]
+    """One for each value that is possible. Higher is better."""
     text: str
     span: tuple[float, float] | None = None
     """Of the measurement behind the score. Two that overlap are not told apart."""
     basis: str = ""
     """A difference between readings on different bases means nothing."""
     hours: float | None = None
-    step: int = 0
-    """How far it has developed, for the stage."""
+    steps: Collection[int] = ()
+    """How far it may have developed, for the stage."""
 
 
 def _by_score(one: Reading, other: Reading) -> int | None:
-    if one.basis != other.basis and one.score != other.score:
+    if len({*one.scores, *other.scores}) == 1:
+        return 0
+    if one.basis != other.basis:
         return None
     if one.span and other.span and one.span[0] < other.span[1] and other.span[0] < one.span[1]:
         return 0
-    return (one.score > other.score) - (one.score < other.score)
+    return _apart(one.scores, other.scores) or None
+
+
+def _apart(one: Collection[float], other: Collection[float]) -> int:
+    """1 if all of the first exceed all of the second, -1 for the reverse, and else 0."""
+    return (min(one) > max(other)) - (max(one) < min(other))
 
 
 @dataclass(frozen=True)
@@ -47,77 +53,89 @@ class Criterion:
     """By the laboratory. An entry alone is nothing to rank an embryo by."""
 
 
-def _developed(scores: Mapping[str | None, int]) -> Callable[[Evidence], Reading | None]:
-    def read(embryo: Evidence) -> Reading | None:
-        score = scores.get(embryo.development)
-        return None if score is None else Reading(score, embryo.stage_text)
+def _blastocyst(embryo: Evidence) -> Reading | None:
+    scores = {each in (EARLY, FULL) for each in embryo.stages}
+    return Reading(scores, embryo.stage_text) if scores else None
 
-    return read
+
+def _full_blastocyst(embryo: Evidence) -> Reading | None:
+    if not embryo.stages or embryo.is_before_blastocyst:
+        return None
+    return Reading({each == FULL for each in embryo.stages}, embryo.stage_text)
 
 
 def _graded(code: str, *best_first: int | str) -> Callable[[Evidence], Reading | None]:
     def read(embryo: Evidence) -> Reading | None:
-        value = embryo.value(code)
-        return Reading(-best_first.index(value), str(value)) if value in best_first else None
+        scores = {-n for n, grade in enumerate(best_first) if grade in embryo.possible(code)}
+        return Reading(scores, embryo.text(code)) if scores else None
 
     return read
 
 
 def _pronuclei(embryo: Evidence) -> Reading:
     count = embryo.facts.pronuclei
-    return Reading(count in (2, None), "not checked" if count is None else f"{count}PN")
+    return Reading({count in (2, None)}, "not checked" if count is None else f"{count}PN")
 
 
 def _genetic_test(embryo: Evidence) -> Reading:
     result = embryo.facts.genetic_test
     score = {"euploid": 1, "mosaic": -1, "aneuploid": -2}.get(result or "", 0)
-    return Reading(score, (result or "not tested").replace("-", " "))
+    return Reading({score}, (result or "not tested").replace("-", " "))
 
 
 def _no_grade_c(embryo: Evidence) -> Reading | None:
-    icm, te = embryo.value("gardner-icm"), embryo.value("gardner-te")
-    known = " and ".join(f"{name} {grade}" for name, grade in (("ICM", icm), ("TE", te)) if grade)
-    if "C" in (icm, te):
-        return Reading(0, known)
-    return Reading(1, known) if icm and te else None
+    codes = {"ICM": "gardner-icm", "TE": "gardner-te"}
+    known = {name: code for name, code in codes.items() if embryo.possible(code)}
+    text = " and ".join(f"{name} {embryo.text(code)}" for name, code in known.items())
+    grades = [embryo.possible(code) for code in codes.values()]
+    if {"C"} in grades:
+        return Reading({0}, text)
+    if all(each and "C" not in each for each in grades):
+        return Reading({1}, text)
+    return None
 
 
 def _blastulation_day(embryo: Evidence) -> Reading | None:
     """The day on which it was first seen as a full blastocyst or, short of that, an early one."""
-    if embryo.development in (None, "before"):
+    if not embryo.is_blastocyst:
         return None
-    basis = "tB" if embryo.development == "full" else "tSB"
+    basis = "tB" if embryo.stages == (FULL,) else "tSB"
+    photographed_once = embryo.sighting and not any(embryo.sighting.evidence)
+    first_imaged = embryo.passed_by.get(basis, embryo.hours if photographed_once else None)
     if event := embryo.findings.get(basis):
         hours, span = max(_number(event), event.at_hours or 0), _span(event)
         when = f"{basis} {wording.number(_number(event))} h"
-    elif (seen := embryo.sighting) and seen.at_hours is not None and not any(seen.evidence):
-        hours = seen.at_hours  # Of its first image, as where each embryo is photographed once.
+    elif first_imaged is not None:
+        hours = first_imaged
         span = (hours - SAME_AGE_HOURS / 2, hours + SAME_AGE_HOURS / 2)
         when = f"first imaged at {wording.number(hours)} h"
     else:
         return None
     day = max(5, math.ceil(hours / 24))
-    return Reading(-day, f"day {day} ({when})", span, basis)
+    return Reading({-day}, f"day {day} ({when})", span, basis)
 
 
 def _time_to_blastocyst(embryo: Evidence) -> Reading | None:
     if (event := embryo.findings.get("tB")) is None:
         return None
-    return Reading(-_number(event), f"{wording.number(_number(event))} h", _span(event))
+    return Reading({-_number(event)}, f"{wording.number(_number(event))} h", _span(event))
 
 
 def _stage(embryo: Evidence) -> Reading | None:
-    stage = embryo.findings.get("stage")
-    if stage is None or stage.value not in BEFORE_BLASTOCYST:
+    if not embryo.stages or embryo.is_blastocyst:
         return None
-    score = step = BEFORE_BLASTOCYST.index(stage.value)
-    day = round((stage.at_hours or 0) / 24)
+    steps, day = [STAGES.index(each) for each in embryo.stages], round((embryo.hours or 0) / 24)
+    scores = {_score_on(day, step) for step in steps}
+    return Reading(scores, embryo.stage_text, basis=str(day), hours=embryo.hours, steps=steps)
+
+
+def _score_on(day: int, step: int) -> int:
     if best := _BEST_STAGE_OF_DAY.get(day):  # Too many cells is second best, and too few is last.
-        top = BEFORE_BLASTOCYST.index(best)
-        score = top + 1 if step == top else min(step, top)
-    elif day == 3:  # Compaction has often begun, and is no better than eight cells.
-        score = min(step, BEFORE_BLASTOCYST.index("8+-cell"))
-    return Reading(score, embryo.stage_text, basis=str(day), hours=stage.at_hours, step=step)
+        top = STAGES.index(best)
+        return top + 1 if step == top else min(step, top)
+    if day == 3:  # Compaction has often begun, and is no better than eight cells.
+        return min(step, STAGES.index("8+-cell"))
+    return step
 
 
 def _at_one_age(one: Reading, other: Reading) -> int | None:
@@ -130,19 +148,18 @@ def _by_stage(one: Reading, other: Reading) -> int | None:
     """At different ages, only an embryo that got further, and sooner, is known to be ahead."""
     if one.hours is None or other.hours is None or abs(one.hours - other.hours) <= SAME_AGE_HOURS:
         return _at_one_age(one, other)
-    if one.hours > other.hours:
-        return -1 if other.step > one.step else None
-    return 1 if one.step > other.step else None
+    younger = 1 if one.hours < other.hours else -1
+    return younger if _apart(one.steps, other.steps) == younger else None
 
 
 def _probability(embryo: Evidence) -> Reading | None:
-    forecast, stage = embryo.findings.get("blastocyst-probability"), embryo.findings.get("stage")
-    if not (forecast and stage and embryo.development == "before"):
+    forecast = embryo.findings.get("blastocyst-probability")
+    if not (forecast and embryo.is_before_blastocyst):
         return None
     chance, half = _number(forecast), PROBABILITY_MARGIN / 2
     low, high = _span(forecast)
     span = (round(min(low, chance - half), 6), round(max(high, chance + half), 6))
-    return Reading(chance, wording.confidence_text(chance), span, hours=stage.at_hours)
+    return Reading({chance}, wording.confidence_text(chance), span, hours=embryo.hours)
 
 
 def _number(finding: Finding) -> float:
@@ -154,12 +171,10 @@ def _span(finding: Finding) -> tuple[float, float]:
 
 
 CRITERIA = {
-    "blastocyst": Criterion(
-        "blastocyst formation", _developed({"before": 0, "begun": 1, "early": 1, "full": 1})
-    ),
+    "blastocyst": Criterion("blastocyst formation", _blastocyst),
     "pronuclei": Criterion("pronuclei", _pronuclei, entered=True),
     "genetic-test": Criterion("genetic test", _genetic_test, entered=True),
-    "full-blastocyst": Criterion("full or early blastocyst", _developed({"early": 0, "full": 1})),
+    "full-blastocyst": Criterion("full or early blastocyst", _full_blastocyst),
     "no-grade-c": Criterion("absence of a grade C", _no_grade_c),
     "blastulation-day": Criterion("day of blastulation", _blastulation_day),
     "gardner-te": Criterion("trophectoderm", _graded("gardner-te", *"ABC")),

@@ -1,12 +1,11 @@
-"""Compares embryos in pairs, and parts them into tiers only where every pair agrees.
+"""Compares embryos in pairs, and orders them by how many others beat each.
 
 Where findings are missing, no sort key exists: A may beat B on a grade that C lacks, while C is
-level with both. Whatever key stood in for C's grade would let a missing finding move a rank.
+level with both. Whatever key stood in for C's grade would be a guess.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 from embryonode.ranking.criteria import Criterion, Reading
 
@@ -21,7 +20,7 @@ class Verdict:
     deciding: int | None
     """The index of the criterion that decided."""
     passed_over: tuple[int, ...]
-    """Weightier criteria that had something on one of them, but could not compare the two."""
+    """Weightier criteria that had something on one of them, but left open which is better."""
 
 
 def compare(one: Readings, other: Readings, criteria: Sequence[Criterion]) -> Verdict:
@@ -36,18 +35,18 @@ def compare(one: Readings, other: Readings, criteria: Sequence[Criterion]) -> Ve
 
 
 def tiers(embryos: Sequence[Readings], criteria: Sequence[Criterion]) -> list[list[int]]:
-    """Their indices, in as many tiers as leave each embryo ahead of all in the tiers below."""
-    lead = [0] * len(embryos)
-    for one, other in combinations(range(len(embryos)), 2):
-        sign = compare(embryos[one], embryos[other], criteria).sign
-        lead[one] += sign
-        lead[other] -= sign
-    # Contests among the best k cancel, so their leads sum to k(n - k) only if they won all others.
-    found: list[list[int]] = [[]]
-    total = 0
-    for k, index in enumerate(sorted(range(len(embryos)), key=lambda i: -lead[i]), start=1):
-        found[-1].append(index)
-        total += lead[index]
-        if total == k * (len(embryos) - k):
-            found.append([])
-    return [sorted(tier) for tier in found[:-1]]
+    """Their indices, those that the fewest beat first.
+
+    Wins through a third embryo count, or one could stand below an embryo that it beats. Embryos
+    that beat one another in a circle do not count against each other, and so share a tier.
+    """
+    above = [
+        {index for index, other in enumerate(embryos) if compare(other, one, criteria).sign > 0}
+        for one in embryos
+    ]
+    for middle, its_betters in enumerate(above):
+        for betters in above:
+            if middle in betters:
+                betters.update(its_betters)
+    counts = [sum(one not in above[other] for other in each) for one, each in enumerate(above)]
+    return [[i for i, each in enumerate(counts) if each == count] for count in sorted(set(counts))]

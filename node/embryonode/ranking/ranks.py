@@ -1,7 +1,6 @@
 """From a cohort's members to its ranking."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 
 from embryonode.domain.cohort import Cohort, Member, Place, Ranking
 from embryonode.domain.wording import natural_order
@@ -48,10 +47,10 @@ def _standings(
     criteria = [CRITERIA[name] for name in settings.order]
     readings = [[each.read(embryo) for each in criteria] for embryo in map(Evidence.of, members)]
     reasons = Reasons([each.specimen.identifier for each in members], readings, criteria)
-    position = 1
-    for tier, next_tier in pairwise([*tiers(readings, criteria), []]):
+    position, best_first = 1, tiers(readings, criteria)
+    for tier in best_first:
         for index in tier:
-            yield members[index], position, len(tier) > 1, reasons.of(index, tier, next_tier)
+            yield members[index], position, len(tier) > 1, reasons.of(index, best_first)
         position += len(tier)
 
 

@@ -6,12 +6,13 @@ from embryonode.domain import wording
 from embryonode.domain.cohort import Member
 from embryonode.domain.disagreements import disagreements
 from embryonode.ranking.criteria import CRITERIA
-from embryonode.ranking.evidence import Evidence
+from embryonode.ranking.evidence import CONTRADICTIONS, FULL, Evidence
 from embryonode.ranking.settings import CohortSettings
 
 NOT_CHECKED = "Fertilisation was not checked: no pronuclei were entered."
+_CHECK_THE_CLOCK = "Check the insemination time, and that the images show one embryo, in order."
 _LAGGING_HOURS = 12
-_GRADES = {"gardner": "Gardner", "quality": "quality", "video-grade": "development"}
+_GRADES = {"quality": "quality", "video-grade": "development"}
 _PARTS = {"gardner-expansion": "expansion", "gardner-icm": "ICM", "gardner-te": "TE"}
 
 
@@ -27,12 +28,12 @@ def why_unranked(member: Member, settings: CohortSettings) -> str | None:
     if entered or member.analysis is None:
         return " ".join(entered) or member.obstacle or "It has not been analysed."
     # Without a stage, a good grade on day 3 could put an embryo above a blastocyst.
-    if evidence.development is None:
+    if not evidence.stages:
         return f"There is nothing to rank it by. {_no_stage(member)}"
     if not any(
         not CRITERIA[name].entered and CRITERIA[name].read(evidence) for name in settings.order
     ):
-        return "There is nothing to rank it by. No criterion has a certain finding for it."
+        return "There is nothing to rank it by. No criterion has a finding for it."
     return None
 
 
@@ -48,19 +49,19 @@ def _no_stage(member: Member) -> str:
 
 def described(member: Member) -> str:
     evidence, parts = Evidence.of(member), []
-    if evidence.development:
+    if evidence.stages:
         parts.append(evidence.stage_text)
         if day := CRITERIA["blastulation-day"].read(evidence):
             parts.append(day.text)
-    grades = _GRADES if "gardner" in evidence.findings else _PARTS | _GRADES
-    parts += [f"{name} {value}" for code, name in grades.items() if (value := evidence.value(code))]
+    grades = ({"gardner": "Gardner"} if evidence.value("gardner") else _PARTS) | _GRADES
+    parts += [f"{name} {value}" for code, name in grades.items() if (value := evidence.text(code))]
     found = ", ".join(parts)
     entered = wording.facts_text(member.specimen.facts)
     return " ".join(filter(None, (found and f"{found[0].upper()}{found[1:]}.", entered)))
 
 
 def flags(member: Member, *, ranked: bool, newest_hours: float | None) -> Iterator[str]:
-    pronuclei = member.specimen.facts.pronuclei
+    pronuclei, evidence = member.specimen.facts.pronuclei, Evidence.of(member)
     if ranked and pronuclei is None:
         yield NOT_CHECKED
     elif ranked and pronuclei != 2:
@@ -68,14 +69,17 @@ def flags(member: Member, *, ranked: bool, newest_hours: float | None) -> Iterat
     if member.analysis:
         yield from disagreements(member.analysis)
         yield from (wording.failure_text(run) for run in member.analysis.plugins if run.failure)
-    if ranked and "stage" not in Evidence.of(member).findings:
-        yield f"{_no_stage(member)} It is ranked by its other findings."
-    emptied = Evidence.of(member).value("well-emptied")
+    for code, contradiction in CONTRADICTIONS.items():
+        if code in evidence.findings:
+            yield f"{contradiction}, so no day or time of it is used. {_CHECK_THE_CLOCK}"
+    if ranked and evidence.value("stage") is None:
+        yield _no_stage(member)
+    emptied = evidence.value("well-emptied")
     if ranked and emptied and member.specimen.facts.fate in (None, "culture"):
         yield f"Its well was empty at {wording.number(float(emptied))} h. Enter its fate."
     hours = last_seen_hours(member)
     lags = hours is not None and newest_hours is not None and newest_hours - hours > _LAGGING_HOURS
-    if ranked and lags and Evidence.of(member).development != "full":
+    if ranked and lags and evidence.stages != (FULL,):
         yield (
             f"Last seen at {wording.number(hours or 0)} h, and others at up to "
             f"{wording.number(newest_hours or 0)} h. It may have developed since."
@@ -83,5 +87,5 @@ def flags(member: Member, *, ranked: bool, newest_hours: float | None) -> Iterat
 
 
 def last_seen_hours(member: Member) -> float | None:
-    stage = member.analysis.finding("stage") if member.analysis else None
-    return stage.at_hours if stage and stage.value not in (None, "empty") else None
+    stage = Evidence.of(member).findings.get("stage")
+    return stage.at_hours if stage and stage.value != "empty" else None

@@ -43,7 +43,9 @@ def test_a_laboratory_trains_a_model_that_is_right_on_new_embryos(tmp_path, mode
 
     run("evaluate", "staging", known, new, "--model", model, "--out", page, *work)
     text = page.read_text()
-    assert "Another 16 were left out" in text or "Another 18 were left out" in text
+    unseen, learnt = map(int, re.search(r"on (\d+) real images. Another (\d+)", text).groups())
+    assert unseen + learnt == 32
+    assert 16 <= learnt <= 20  # Eight embryos were learnt, and two may be in both manifests.
     assert text.count("<svg") == 2
     assert "Confusion matrix" in text
     right, scored = map(int, re.search(r"(\d+) of (\d+)", text).groups())

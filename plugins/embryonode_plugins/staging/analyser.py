@@ -147,6 +147,10 @@ def _decoded_stage(recording: events.Recording, decoding: Decoding, last: TimePo
     """The recording's verdict, unless its last images show something else."""
     reached, last_hour = decoding.events_reached, recording.hours >= recording.hours[-1] - 1
     shown = recording.phases[last_hour][-3:].mean(axis=0)
+    if PHASES[reached].begins == "t4" and events.four_cells_too_soon(decoding):
+        or_two_cells = (decoding.last_phase + np.eye(len(PHASES))[1]) / 2
+        doubtful = _stage(or_two_cells, last, PHASES[reached].stage)
+        return doubtful.model_copy(update={"note": events.TOO_SOON})
     stage = _stage(decoding.last_phase, last, PHASES[reached].stage)
     if min(shown[max(reached - 1, 0) : reached + 2].sum(), stage.confidence or 0) >= _UNSUPPORTED:
         return stage

@@ -17,6 +17,10 @@ _DURATIONS = {"cc2": ("t2", "t3"), "s2": ("t3", "t4")}
 _HIGHEST_COVERAGE = 0.9
 """On unseen real recordings, intervals have not held the truth more often than this."""
 _LONG_GAP_HOURS = 3.0
+TOO_SOON = (
+    "Four cells seem to follow two within 5 h. Check the images for large fragments, or for "
+    "direct cleavage."
+)
 _FRAGMENTS = "Large fragments can pass for cells, so check the images."
 
 
@@ -55,7 +59,15 @@ def event_times(recording: Recording, decoding: Decoding) -> dict[str, Finding]:
             evidence=(recording.indices[after], recording.indices[before]),
             note=_gap_note(recording.hours[before], recording.hours[after], decoding),
         )
+    if four_cells_too_soon(decoding) and not times["t4"].withheld:
+        times |= {code: Finding(code=code, withheld=TOO_SOON) for code in ("t3", "t4")}
     return times
+
+
+def four_cells_too_soon(decoding: Decoding) -> bool:
+    """Two cells with large fragments look like four, and are commoner than two rounds at once."""
+    t2, t4 = (decoding.quantile(decoding.best[event], 0.5) for event in (0, 2))
+    return decoding.events_reached > 2 and t2 > decoding.watched[0] and t4 - t2 < _RAPID_HOURS
 
 
 def _gap_note(before: float, after: float, decoding: Decoding) -> str | None:

@@ -21,6 +21,7 @@ def holds(finding, hour):
 @settings(max_examples=25)
 @given(st.floats(15, 45), st.lists(st.floats(0.3, 25), min_size=8, max_size=8))
 def test_any_pace_is_timed_by_the_images_and_not_the_prior(t2, spans):
+    spans[1] = max(spans[1], 6 - spans[0])  # Any faster is taken for fragments.
     spans[4] += max(62 - t2 - sum(spans[:6]), 7)  # Any faster is flagged as impossible.
     times = dict(zip(EVENTS, np.cumsum([t2, *spans]), strict=True))
     found = recording(every_quarter_hour(1, times["tEB"] + 6), following(times)).analyse()
@@ -101,6 +102,15 @@ def test_direct_cleavage_is_flagged_where_the_images_show_it(t3, value):
         every_quarter_hour(1, 45), following({"t2": 26, "t3": t3, "t4": 40})
     ).analyse()
     assert getattr(found.get("direct-cleavage"), "value", None) == value
+
+
+def test_four_cells_straight_after_two_may_be_fragments_and_are_neither_timed_nor_flagged():
+    shows = following({"t2": 24, "t3": 25, "t4": 25.3})
+    found = recording(every_quarter_hour(1, 33), shows).analyse()
+    assert holds(found["t2"], 24)
+    assert all(found[code].withheld for code in ("t3", "t4", "cc2", "s2"))
+    assert "direct-cleavage" not in found
+    assert (found["stage"].value, found["stage"].alternatives) == ("4-cell", ("2-cell",))
 
 
 def test_a_recording_that_runs_backwards_is_flagged_and_not_timed():

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -41,7 +41,9 @@ class Finder(nn.Module):
         return logits
 
     def save(self, folder: Path) -> None:
-        save_file({k: v.cpu().contiguous() for k, v in self.state_dict().items()}, folder / WEIGHTS)
+        # `save_file` would make a file that only its owner can read.
+        content = save({k: v.cpu().contiguous() for k, v in self.state_dict().items()})
+        (folder / WEIGHTS).write_bytes(content)
 
 
 def has_polygons(material: Material) -> bool:

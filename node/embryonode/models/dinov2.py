@@ -74,3 +74,18 @@ def segment(weights_file: Path, after: int, until: int) -> nn.Sequential:
         layers["norm"] = nn.LayerNorm(WIDTH, 1e-6)
         layers["norm"].load_state_dict({k: weights[f"layernorm.{k}"] for k in ("weight", "bias")})
     return nn.Sequential(layers)
+
+
+class Layers(nn.Module):
+    """From images to the tokens after each of some layers: images x layers x tokens x width."""
+
+    def __init__(self, weights_file: Path, layers: tuple[int, ...]) -> None:
+        super().__init__()
+        spans = zip((0, *layers), layers, strict=False)
+        self.segments = nn.ModuleList(segment(weights_file, *span) for span in spans)
+
+    def forward(self, images: Tensor) -> Tensor:
+        states = [images]
+        for each in self.segments:
+            states.append(each(states[-1]))
+        return torch.stack(states[1:], dim=1)

@@ -20,7 +20,7 @@ from embryonode.training.fit import DEVICE, Schedule, fit, forward, infer, on_de
 from embryonode.training.packaging import write_bundle
 from embryonode.training.preparation import planes_of, prepare, stamp
 from embryonode.training.run import Run
-from embryonode.training.scores import Scores, Verdict, balanced_weights, bootstrap
+from embryonode.training.scores import Scores, Verdict, balanced_weights, bootstrap, bracketed
 
 __all__ = [
     "DEVICE",
@@ -48,6 +48,7 @@ __all__ = [
     "architectures",
     "balanced_weights",
     "bootstrap",
+    "bracketed",
     "crop",
     "crop_examples",
     "dinov2",

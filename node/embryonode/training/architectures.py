@@ -58,24 +58,27 @@ class _TokenHead(nn.Module):
         return logits
 
 
+def imagenet_classifier(place: str, classes: int) -> nn.Module:
+    """From the model hub or a folder, with a new head."""
+    try:
+        from transformers import AutoModelForImageClassification
+    except ImportError as error:
+        raise EmbryonodeError(
+            "This architecture needs the extra `architectures`: pip install '.[architectures]'."
+        ) from error
+    # With torch's fused attention, Swin cannot be exported to ONNX.
+    model: nn.Module = AutoModelForImageClassification.from_pretrained(
+        place, num_labels=classes, ignore_mismatched_sizes=True, attn_implementation="eager"
+    )
+    return model
+
+
 class _Pretrained(nn.Module):
     """An ImageNet classifier from the model hub, with a new head."""
 
     def __init__(self, repository: str, classes: int) -> None:
         super().__init__()
-        try:
-            from transformers import AutoModelForImageClassification
-        except ImportError as error:
-            raise EmbryonodeError(
-                "This architecture needs the extra `architectures`: pip install '.[architectures]'."
-            ) from error
-        # With torch's fused attention, Swin cannot be exported to ONNX.
-        self.model = AutoModelForImageClassification.from_pretrained(
-            repository,
-            num_labels=classes,
-            ignore_mismatched_sizes=True,
-            attn_implementation="eager",
-        )
+        self.model = imagenet_classifier(repository, classes)
 
     def forward(self, images: Tensor) -> Tensor:
         logits: Tensor = self.model(pixel_values=images.expand(-1, 3, -1, -1)).logits

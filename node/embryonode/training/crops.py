@@ -69,9 +69,9 @@ def crop(
     return Crops(folder, prepared.arrays, prepared.notes)
 
 
-def pooled_tokens(crops: Crops, run: Run, count: int | None = None) -> Floats:
-    """The frozen backbone's class token and mean patch token, N x 2 x 384, of the first crops."""
-    rows = np.arange(len(crops.inputs))[:count]
+def pooled_tokens(crops: Crops, run: Run) -> Floats:
+    """The frozen backbone's class token and mean patch token, N x 2 x 384."""
+    rows = np.arange(len(crops.inputs))
     if not len(rows):
         return np.zeros((0, 2, dinov2.WIDTH), np.float32)
     path, unfinished = crops.folder / f"tokens-{len(rows)}.npy", crops.folder / "partial.npy"

@@ -122,6 +122,11 @@ def bootstrap(
     return _bootstrap(groups, lambda rows, _draws: figure(rows))
 
 
+def bracketed(interval: tuple[float, float] | None, style: str) -> str:
+    """To follow its figure. Nothing, where there is no interval."""
+    return f" [{interval[0]:{style}}, {interval[1]:{style}}]" if interval else ""
+
+
 def _bootstrap(
     groups: Sequence[str], figure: Callable[[NDArray[np.intp], NDArray[np.intp]], float]
 ) -> tuple[float, float] | None:

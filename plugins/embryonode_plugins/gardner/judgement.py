@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from embryonode.sdk import Finding, Floats, Frozen
+from embryonode_plugins.alternatives import count_alternatives
 from embryonode_plugins.gardner.reading import Reading
 from embryonode_plugins.gardner.scale import (
     EXPANSION,
@@ -18,8 +19,6 @@ from embryonode_plugins.gardner.scale import (
     has_letters,
 )
 
-_EXCLUDED_BELOW = 0.1
-"""Grades become alternatives until those that are left hold less than this probability."""
 _HIGHEST_CONFIDENCE = 0.95
 _STRANGEST = 1.5
 """Between the domain's edge and this, expansion is given only as uncertain."""
@@ -93,7 +92,7 @@ def _ranked(
     skill = skills[criterion.code]
     chances = skill.chances(reading.output, criterion)
     order = [i for i in np.argsort(-chances).tolist() if skill.lowest <= i <= skill.highest]
-    count = 1 + int((np.cumsum(chances[order]) < 1 - _EXCLUDED_BELOW).sum())
+    count = 1 + count_alternatives(chances[order])
     if not skill.beats_chance:
         count = len(order)
     kept = order[: max(count, fewest)]

@@ -15,6 +15,7 @@ from embryonode.sdk import (
     TimePoint,
     UnreadableTimePointError,
 )
+from embryonode_plugins.alternatives import count_alternatives
 from embryonode_plugins.doubts import ENDS_OTHERWISE
 from embryonode_plugins.staging import events
 from embryonode_plugins.staging.contradictions import implausible_timing, reversal
@@ -23,8 +24,6 @@ from embryonode_plugins.staging.durations import EVENTS, Durations
 from embryonode_plugins.staging.survey import survey
 from embryonode_plugins.staging.task import CLASSES, EMPTY, TASK, is_empty_well, withholds
 
-_EXCLUDED_BELOW = 0.1
-"""Stages become alternatives until those that are left hold less than this probability."""
 _NO_HOURS = "The images carry no hours post insemination. Give the insemination time or start hour."
 _CONTRADICTED = "The stage runs backwards or too fast, so the recording cannot be timed."
 _UNSUPPORTED = 0.2
@@ -71,8 +70,7 @@ class Staging:
             return
         recording = events.Recording([*usable], hours[[*usable]], np.array([*usable.values()]))
         last, is_timed = points[recording.indices[-1]], len(timed) == len(points)
-        flags = [reversal(recording), implausible_timing(recording) if is_timed else None]
-        flag = next(filter(None, flags), None)
+        flag = reversal(recording) or (implausible_timing(recording) if is_timed else None)
         times: list[Finding] = []
         if len(points) == 1 or (is_timed and np.ptp(hours) < _ONE_SITTING_HOURS):
             stage = _stage(recording.phases.mean(axis=0), last)
@@ -132,13 +130,13 @@ def _stage(phases: Floats | Doubles, point: TimePoint, decoded: str | None = Non
     for phase, chance in zip(PHASES, phases, strict=True):
         chances[phase.stage] = chances.get(phase.stage, 0) + float(chance)
     ranked = sorted(chances, key=lambda stage: (stage != decoded, -chances[stage]))
-    covered = np.cumsum([chances[stage] for stage in ranked])
+    doubts = count_alternatives([chances[stage] for stage in ranked])
     return Finding(
         code="stage",
         value=ranked[0],
         at_hours=point.hours,
         confidence=_confidence(chances[ranked[0]]),
-        alternatives=tuple(ranked[1 : 1 + int((covered < 1 - _EXCLUDED_BELOW).sum())]),
+        alternatives=tuple(ranked[1 : 1 + doubts]),
         evidence=(point.index,),
     )
 

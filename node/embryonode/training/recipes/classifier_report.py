@@ -7,7 +7,7 @@ import numpy as np
 from embryonode.errors import EmbryonodeError
 from embryonode.sdk import Task
 from embryonode.training.evaluation import Curve, Evaluation, Table
-from embryonode.training.scores import WITHHELD, Scores, Verdict
+from embryonode.training.scores import WITHHELD, Scores, Verdict, bracketed
 
 _NOTE = (
     "Withheld images count as wrong. Balanced figures weigh each class alike, and each embryo "
@@ -52,9 +52,7 @@ def classifier_evaluation(task: Task, verdicts: Sequence[Verdict], method: str) 
 
 
 def _with_interval(scores: Scores, figure: Callable[[Scores], float], style: str) -> str:
-    interval = scores.interval(figure)
-    bounds = f" [{interval[0]:{style}}, {interval[1]:{style}}]" if interval else ""
-    return f"{figure(scores):{style}}{bounds}"
+    return f"{figure(scores):{style}}{bracketed(scores.interval(figure), style)}"
 
 
 def _by_source(verdicts: Sequence[Verdict], scored: dict[str, Scores]) -> Table:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import mannwhitneyu
 
-from embryonode.sdk.training import bootstrap
+from embryonode.sdk.training import bootstrap, bracketed
 
 Rows = NDArray[np.intp]
 NONE = "none"
@@ -15,9 +15,7 @@ NONE = "none"
 def with_interval(groups: Sequence[str], figure: Callable[[Rows], float], style: str) -> str:
     if np.isnan(value := figure(np.arange(len(groups)))):
         return NONE
-    interval = bootstrap(groups, figure)
-    bounds = f" [{interval[0]:{style}}, {interval[1]:{style}}]" if interval else ""
-    return f"{value:{style}}{bounds}"
+    return f"{value:{style}}{bracketed(bootstrap(groups, figure), style)}"
 
 
 def auc(labels: NDArray[np.bool_], scores: NDArray[np.float64]) -> float:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from embryonode.sdk.training import EmbryonodeError
+from embryonode.sdk.training import EmbryonodeError, architectures
 from embryonode_plugins.gardner.scale import CRITERIA, Criterion
 from embryonode_plugins.gardner.training.xception import Xception
 
@@ -58,21 +58,11 @@ class Baselines(nn.Module):
 
 def _transformer(place: str, classes: int) -> nn.Module:
     try:
-        from transformers import AutoModelForImageClassification
-    except ImportError as error:
-        raise EmbryonodeError(
-            "This preset needs the extra `architectures`: pip install '.[architectures]'."
-        ) from error
-    try:
-        # With torch's fused attention, Swin cannot be exported to ONNX.
-        model: nn.Module = AutoModelForImageClassification.from_pretrained(
-            place, num_labels=classes, ignore_mismatched_sizes=True, attn_implementation="eager"
-        )
+        return architectures.imagenet_classifier(place, classes)
     except (OSError, ValueError) as error:
         raise EmbryonodeError(
             f"Cannot load {place}. Give a folder that holds the model as --architecture. {error}"
         ) from error
-    return model
 
 
 def _xception(weights: str | None, classes: int) -> nn.Module:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from embryonode.sdk import Finding
-from embryonode.sdk.training import Table, bootstrap
+from embryonode.sdk.training import Table, bootstrap, bracketed
 from embryonode_plugins.gardner.scale import CRITERIA, EXPANSION, LETTERS, Criterion, Mark
 from embryonode_plugins.gardner.training.trials import Trial, agreement
 
@@ -139,5 +139,4 @@ def _share(count: int, total: int) -> str:
 
 
 def _with_interval(figure: float, bounds: tuple[float, float] | None) -> str:
-    interval = f" [{bounds[0]:.2f}, {bounds[1]:.2f}]" if bounds else ""
-    return "" if np.isnan(figure) else f"{figure:.3f}{interval}"
+    return "" if np.isnan(figure) else f"{figure:.3f}{bracketed(bounds, '.2f')}"

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.lib.format import open_memmap
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from embryonode.sdk import Floats
@@ -64,7 +64,7 @@ def views_of(material: Material, run: Run, *, distort: bool) -> Views:
         open_memmap(folder / f"{name}.npy", "r+" if done else "w+", np.float16, (len(rows), *shape))
         for name, shape in shapes.items()
     )
-    backbone = _Backbone(run).to(DEVICE)
+    backbone = dinov2.Layers(run.backbone_weights, LAYERS).to(DEVICE)
     for start in range(done, len(rows), _BATCH):
         batch = slice(start, start + _BATCH)
         torch.manual_seed(run.seed * len(rows) + start)
@@ -86,16 +86,3 @@ def _distorted(plain: Floats, numbers: Rows) -> Tensor:
     if (relit := torch.tensor(numbers % 2 == 1)).any():
         pictures[relit, :1] = relight(pictures[relit, :1])
     return pictures
-
-
-class _Backbone(nn.Module):
-    def __init__(self, run: Run) -> None:
-        super().__init__()
-        spans = zip((0, *LAYERS), LAYERS, strict=False)
-        self.segments = nn.ModuleList(dinov2.segment(run.backbone_weights, *span) for span in spans)
-
-    def forward(self, images: Tensor) -> Tensor:
-        layers = [images]
-        for segment in self.segments:
-            layers.append(segment(layers[-1]))
-        return torch.stack(layers[1:], dim=1)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import brier_score_loss, roc_auc_score, roc_curve
 
-from embryonode.sdk.training import Curve, Example, Table, bootstrap
+from embryonode.sdk.training import Curve, Example, Table, bootstrap, bracketed
 from embryonode_plugins.quality.task import GOOD, NAME, SURE_FROM, Answer
 from embryonode_plugins.quality.training.material import Doubles, Mask, Rows
 
@@ -32,8 +32,7 @@ class Truth:
     def auc_text(self, scores: Doubles, rows: Rows) -> str:
         if np.isnan(auc := self.auc(scores, rows)):
             return "one class only"
-        interval = self.interval(scores, rows)
-        return f"{auc:.2f}" + (f" [{interval[0]:.2f}, {interval[1]:.2f}]" if interval else "")
+        return f"{auc:.2f}{bracketed(self.interval(scores, rows), '.2f')}"
 
     def rows(self) -> Iterator[tuple[str, Rows]]:
         return ((title, np.flatnonzero(each)) for title, each in self.sets.items() if each.any())

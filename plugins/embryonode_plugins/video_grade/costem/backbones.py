@@ -18,20 +18,6 @@ _CLIP = "openai/clip-vit-base-patch16"
 _CHUNK = 64
 
 
-class _Dinov2(nn.Module):
-    def __init__(self, run: Run) -> None:
-        super().__init__()
-        self.segments = nn.ModuleList(
-            dinov2.segment(run.backbone_weights, layer - 3, layer) for layer in LAYERS
-        )
-
-    def forward(self, images: Tensor) -> Tensor:
-        states = [images]
-        for segment in self.segments:
-            states.append(segment(states[-1]))
-        return torch.stack(states[1:], dim=1)
-
-
 class _Clip(nn.Module):
     def __init__(self, source: str) -> None:
         super().__init__()
@@ -88,7 +74,11 @@ class Backbone:
             raise EmbryonodeError(
                 f"'{name}' is not a backbone of video_grade. Use {SHARED}, clip or clip:FOLDER."
             )
-        encoder = _Dinov2(run) if name == SHARED else _Clip(source or _CLIP)
+        encoder = (
+            dinov2.Layers(run.backbone_weights, LAYERS)
+            if name == SHARED
+            else _Clip(source or _CLIP)
+        )
         return cls(name, encoder.requires_grad_(False).eval(), Coarsen(grid))
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from embryonode.sdk import Finding, Floats, Frozen, Model, TimePoint, UnreadableTimePointError
+from embryonode_plugins.alternatives import count_alternatives
 from embryonode_plugins.preprocessing import FUSED_CROP
 from embryonode_plugins.video_grade.costem.sampling import (
     LAYERS,
@@ -18,8 +19,6 @@ from embryonode_plugins.video_grade.costem.sampling import (
 from embryonode_plugins.video_grade.grades import CODE, GRADES
 
 FRAME_NETWORK = "frame"
-_EXCLUDED_BELOW = 0.1
-"""Grades become alternatives until those that are left hold less than this probability."""
 _STRANGE_SHARE = 0.25
 _MOST_EVIDENCE = 8
 
@@ -98,9 +97,9 @@ def _encoded(model: Model, learnt: Learnt, point: TimePoint) -> Floats:
 def finding_of(graded: Graded, model: Model, points: Sequence[TimePoint]) -> Finding:
     learnt = Learnt.model_validate(model.extras)
     ranked = np.argsort(-graded.probabilities)
-    covered = np.cumsum(graded.probabilities[ranked])
+    chances = graded.probabilities[ranked]
     proven = learnt.beats_chance and not learnt.simulated
-    doubts = int((covered < 1 - _EXCLUDED_BELOW).sum()) if proven else len(GRADES)
+    doubts = count_alternatives(chances) if proven else len(GRADES)
     filled = np.flatnonzero(graded.slots != MISSING)
     selected = filled[np.argsort(-graded.shares[filled], kind="stable")][:_MOST_EVIDENCE]
     shown = [points[graded.slots[slot]] for slot in selected]
@@ -117,7 +116,7 @@ def finding_of(graded: Graded, model: Model, points: Sequence[TimePoint]) -> Fin
         code=CODE,
         value=GRADES[ranked[0]],
         at_hours=points[graded.slots[filled[-1]]].hours,
-        confidence=round(min(float(covered[0]), 0.99), 2),
+        confidence=round(min(float(chances[0]), 0.99), 2),
         alternatives=tuple(GRADES[each] for each in ranked[1 : 1 + doubts]),
         evidence=tuple(point.index for point in shown),
         weights=tuple(round(float(share), 3) for share in graded.shares[selected]),

@@ -17,6 +17,7 @@ from embryonode_plugins.video_grade.costem.recordings import filmed
 from embryonode_plugins.video_grade.costem.settings import PRESETS, Settings
 from embryonode_plugins.video_grade.costem.validation import validate
 from embryonode_plugins.video_grade.grades import GRADES
+from tests.requirements import library
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,7 @@ def dataset(tmp_path_factory):
 
 
 def small_clip(folder):
-    transformers = pytest.importorskip("transformers")
+    transformers = library("transformers", extra="architectures")
     config = transformers.CLIPVisionConfig(
         hidden_size=16, intermediate_size=16, num_attention_heads=2, patch_size=56
     )

@@ -19,6 +19,7 @@ from embryonode.delivery.settings import AeTitle, DestinationSettings
 from embryonode.errors import EmbryonodeError
 from embryonode.models.downloads import default_models_dir
 from embryonode.ranking.settings import CohortSettings
+from embryonode.rationale.settings import RationaleSettings
 from embryonode.sdk import Frozen
 
 PREFIX = "EMBRYONODE_"
@@ -82,8 +83,13 @@ class Config(Frozen):
     dicom: ListenerSettings = ListenerSettings()
     analysis: AnalysisSettings = AnalysisSettings()
     cohort: CohortSettings = CohortSettings()
+    rationale: RationaleSettings = RationaleSettings()
     web: WebSettings = WebSettings()
     destinations: tuple[DestinationSettings, ...] = ()
+
+    @property
+    def guidelines_dir(self) -> Path:
+        return self.data_dir / "guidelines"
 
     @model_validator(mode="after")
     def _names_each_destination_once(self) -> Self:
@@ -144,8 +150,9 @@ def _read(file: Path) -> dict[str, Any]:
 
 def _paths(values: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
     destinations = values.get("destinations")
-    for table in [values, *(destinations if isinstance(destinations, list) else ())]:
-        for key in ("data_dir", "models_dir", "profiles_dir", "path"):
+    tables = destinations if isinstance(destinations, list) else []
+    for table in [values, values.get("rationale"), *tables]:
+        for key in ("data_dir", "models_dir", "profiles_dir", "path", "model"):
             if isinstance(table, dict) and isinstance(table.get(key), str):
                 yield table, key
     if isinstance(models := values.get("models"), dict):

@@ -9,7 +9,7 @@ from typing import Any
 import pluggy
 from pydantic import JsonValue
 
-from embryonode.sdk import STANDARD_FINDINGS, Analyser, FindingDefinition, Recipe, Task
+from embryonode.sdk import STANDARD_FINDINGS, Analyser, Explainer, FindingDefinition, Recipe, Task
 from embryonode.sdk.hooks import Hooks
 
 GROUP = "embryonode"
@@ -21,6 +21,7 @@ Settings = Mapping[str, Mapping[str, JsonValue]]
 class Plugins:
     analysers: list[Analyser] = field(default_factory=list)
     """Each after those whose findings it needs, and otherwise by name."""
+    explainers: list[Explainer] = field(default_factory=list)
     definitions: dict[str, FindingDefinition] = field(
         default_factory=lambda: {definition.code: definition for definition in STANDARD_FINDINGS}
     )
@@ -89,12 +90,15 @@ def _admit(plugins: Plugins, name: str, module: object, settings: Mapping[str, J
             if clashes and definition != known:
                 raise ValueError(f"'{definition.code}' clashes with the finding '{known.code}'.")
         definitions[definition.code] = definition
-    analysers = list(plugins.analysers)
+    analysers, explainers = list(plugins.analysers), list(plugins.explainers)
     for analyser in offered(manager.hook.register_analysers, settings=settings):
+        if isinstance(analyser, Explainer):
+            explainers.append(analyser)
+            continue
         _check(analyser, analysers, definitions)
         analysers.append(analyser)
     tasks = {task.name: task for task in offered(manager.hook.register_tasks)}
-    plugins.definitions, plugins.analysers = definitions, analysers
+    plugins.definitions, plugins.analysers, plugins.explainers = definitions, analysers, explainers
     plugins.tasks = tasks | plugins.tasks
 
 

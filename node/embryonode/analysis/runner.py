@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import MappingProxyType
@@ -16,7 +17,7 @@ from embryonode.domain.results import Analysis, ModelIdentity, PluginRun
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle
 from embryonode.progress import Progress, silent
-from embryonode.sdk import Analyser, Facts, Finding, Model, TimePoint
+from embryonode.sdk import Analyser, BatchPredictor, Explanation, Facts, Finding, Model, TimePoint
 
 
 @dataclass
@@ -63,9 +64,7 @@ class Runner:
 
     def analyse(self, record: EmbryoRecord, progress: Progress = silent) -> Analysis:
         plugins = self._plugins
-        points = tuple(
-            StoredTimePoint(i, stack, self._work) for i, stack in enumerate(record.stacks)
-        )
+        points = self._time_points(record)
         findings: dict[str, Finding] = {}
         runs = [
             PluginRun(name=n, version="unknown", failure=why) for n, why in plugins.failures.items()
@@ -94,6 +93,29 @@ class Runner:
             plugins=tuple(runs),
             skipped=tuple(image for point in points for image in point.skipped),
         )
+
+    def explain(self, record: EmbryoRecord, analysis: Analysis, code: str) -> Explanation:
+        """Raises `EmbryonodeError` where the finding cannot be explained."""
+        finding = analysis.finding(code)
+        if finding is None or finding.value is None or not finding.evidence:
+            raise EmbryonodeError(f"The embryo has no value for '{code}' that rests on an image.")
+        analysers = {analyser.name: analyser for analyser in self._plugins.analysers}
+        analyser = analysers.get(finding.plugin)
+        if not isinstance(analyser, BatchPredictor):
+            raise EmbryonodeError(f"'{finding.plugin}' offers no batch prediction for '{code}'.")
+        if not self._plugins.explainers:
+            raise EmbryonodeError("No plugin offers an explainer. Enable the plugin `explain`.")
+        points, known = self._time_points(record), {each.code: each for each in analysis.findings}
+        embryo = _Embryo(points, known, record.specimen.facts, self._model, self._replacements)
+        predict = partial(analyser.predict_batch, embryo, finding)
+        found = self._plugins.explainers[0].explain(points[finding.evidence[0]], finding, predict)
+        run = next(run for run in analysis.plugins if run.name == finding.plugin)
+        if run.version != analyser.version or not embryo._used.keys() <= set(run.models):
+            raise EmbryonodeError(f"'{run.name}' or its model has changed since it gave '{code}'.")
+        return found
+
+    def _time_points(self, record: EmbryoRecord) -> tuple[StoredTimePoint, ...]:
+        return tuple(StoredTimePoint(i, stack, self._work) for i, stack in enumerate(record.stacks))
 
     def _model(self, folder: Path) -> BundledModel:
         if folder not in self._models:

@@ -7,7 +7,18 @@ import sys
 
 import typer
 
-from embryonode.cli import analyze, convert, demo, models, plugins, send, serve, status, training
+from embryonode.cli import (
+    analyze,
+    convert,
+    demo,
+    guidelines,
+    models,
+    plugins,
+    send,
+    serve,
+    status,
+    training,
+)
 from embryonode.errors import EmbryonodeError
 
 app = typer.Typer(
@@ -26,6 +37,7 @@ app.command()(status.retry)
 app.command()(status.discard)
 app.command()(training.train)
 app.command()(training.evaluate)
+app.add_typer(guidelines.app, name="guidelines")
 app.add_typer(models.app, name="models")
 app.add_typer(plugins.app, name="plugins")
 

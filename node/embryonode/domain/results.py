@@ -57,6 +57,8 @@ class Citation(Frozen):
 class Rationale(Frozen):
     text: str
     citations: tuple[Citation, ...] = ()
+    written_by: str = "Composed from the findings by fixed rules."
+    """A sentence that every rendering repeats."""
 
 
 class Predecessor(Frozen):

@@ -9,8 +9,9 @@ from embryonode.sdk.embryo import (
     TimePoint,
     UnreadableTimePointError,
 )
+from embryonode.sdk.explanations import BatchPredictor, Explainer, Explanation, Region
 from embryonode.sdk.facts import Facts
-from embryonode.sdk.findings import Choice, Finding, FindingDefinition, Frozen
+from embryonode.sdk.findings import Choice, EvidenceMap, Finding, FindingDefinition, Frozen
 from embryonode.sdk.hooks import Analyser, hookimpl
 from embryonode.sdk.models import Model, Prediction, Preprocessing, Transform, View
 from embryonode.sdk.standard import PHASES, STANDARD_FINDINGS
@@ -21,8 +22,12 @@ __all__ = [
     "PHASES",
     "STANDARD_FINDINGS",
     "Analyser",
+    "BatchPredictor",
     "Choice",
     "Embryo",
+    "EvidenceMap",
+    "Explainer",
+    "Explanation",
     "Facts",
     "Fault",
     "Finding",
@@ -35,6 +40,7 @@ __all__ = [
     "Prediction",
     "Preprocessing",
     "Recipe",
+    "Region",
     "Task",
     "TimePoint",
     "Timeline",

@@ -8,6 +8,8 @@ Value = StrictInt | FiniteFloat | str
 # A DICOM code value is an SH of 16 characters and its meaning an LO of 64 (PS3.3 table 8.8-1a).
 DicomCode = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,16}$")]
 Meaning = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\\\x00-\x1f]+$")]
+Outline = Annotated[tuple[tuple[FiniteFloat, FiniteFloat], ...], Field(max_length=256)]
+"""Corners of a polygon: x and y, in the pixels of a whole image."""
 
 
 class Frozen(BaseModel):
@@ -22,6 +24,26 @@ class Choice(Frozen):
     value: StrictInt | str
     meaning: Meaning
     dicom_code: DicomCode
+
+
+class EvidenceMap(Frozen):
+    """Where an image speaks for a finding's value, and where against it."""
+
+    left: FiniteFloat
+    top: FiniteFloat
+    side: Annotated[FiniteFloat, Field(gt=0)]
+    """The square that it covers, in the pixels of the whole image. It may overhang the edge."""
+    cells: Annotated[
+        tuple[tuple[Annotated[int, Field(ge=-100, le=100)], ...], ...],
+        Field(min_length=2, max_length=32),
+    ]
+    """Rows from the top, in per cent of the strongest evidence. Positive is for the value."""
+
+    @model_validator(mode="after")
+    def _is_square(self) -> Self:
+        if any(len(row) != len(self.cells) for row in self.cells):
+            raise ValueError("An evidence map needs as many cells in each row as it has rows.")
+        return self
 
 
 class Finding(Frozen):
@@ -44,8 +66,10 @@ class Finding(Frozen):
     """Indices of the time points that decided it, the most telling first."""
     weights: tuple[Annotated[float, Field(ge=0, le=1)], ...] = ()
     """Each time point's share in the decision, in the order of `evidence`, if that is known."""
-    outline: Annotated[tuple[tuple[FiniteFloat, FiniteFloat], ...], Field(max_length=256)] = ()
-    """The region that it is about: x and y, in the pixels of the first evidence's image."""
+    outline: Outline = ()
+    """The region that it is about, in the first evidence's image."""
+    evidence_map: EvidenceMap | None = None
+    """Over the first evidence's image."""
     note: Annotated[str, Field(min_length=1, max_length=2000)] | None = None
     """How it was reached, in sentences for an embryologist."""
     plugin: str = ""
@@ -63,6 +87,8 @@ class Finding(Frozen):
             raise ValueError(f"'{self.code}' needs as many weights as it has evidence, or none.")
         if self.outline and not (self.evidence and len(self.outline) >= 3):
             raise ValueError(f"The outline of '{self.code}' needs evidence and three points.")
+        if self.evidence_map and (self.withheld or not self.evidence):
+            raise ValueError(f"The evidence map of '{self.code}' needs evidence and a value.")
         if self.value in self.alternatives:
             raise ValueError(f"'{self.code}' lists its own value among its alternatives.")
         if self.interval and not (

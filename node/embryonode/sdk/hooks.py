@@ -7,6 +7,7 @@ import pluggy
 from pydantic import JsonValue
 
 from embryonode.sdk.embryo import Embryo
+from embryonode.sdk.explanations import Explainer
 from embryonode.sdk.findings import Finding, FindingDefinition
 from embryonode.sdk.tasks import Recipe, Task
 
@@ -38,8 +39,10 @@ class Hooks(Protocol):
         """Define findings beyond the standard ones."""
 
     @hookspec
-    def register_analysers(self, settings: Mapping[str, JsonValue]) -> Iterable[Analyser]:
-        """Offer analysers. Keep heavy imports and model loading inside `analyse`.
+    def register_analysers(
+        self, settings: Mapping[str, JsonValue]
+    ) -> Iterable[Analyser | Explainer]:
+        """Offer analysers or explainers. Keep heavy imports and model loading in their methods.
 
         `settings` is the plugin's table in the configuration. Leave it out if there is none.
         """

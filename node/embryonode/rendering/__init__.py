@@ -1,0 +1,1 @@
+"""Draws what a person looks at: key images, overlays and PDF pages."""

@@ -1,6 +1,7 @@
 """States each finding, followed by the passages that bear on it. Nothing is generated."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from embryonode.domain import wording
@@ -9,6 +10,7 @@ from embryonode.domain.results import Analysis, Rationale
 from embryonode.rationale.corpus import Passage, load_passages, topics
 from embryonode.rationale.encoder import SentenceEncoder
 from embryonode.rationale.retrieval import Retriever
+from embryonode.rationale.statements import Statement, Writer
 from embryonode.sdk import Finding
 
 PASSAGES_PER_FINDING = 2
@@ -16,14 +18,30 @@ _METHODS = {"icsi": "Insemination was by ICSI.", "ivf": "Insemination was by con
 
 
 class Composer:
-    def __init__(self, models_dir: Path) -> None:
-        self._retriever = Retriever(load_passages(), SentenceEncoder(models_dir))
+    def __init__(
+        self,
+        models_dir: Path,
+        *,
+        guidelines_dir: Path | None = None,
+        writer: Writer | None = None,
+        passages: Sequence[Passage] = (),
+    ) -> None:
+        self._retriever = Retriever((*load_passages(), *passages), SentenceEncoder(models_dir))
+        self._writer = writer
 
     def compose(self, analysis: Analysis, specimen: Specimen) -> Rationale:
-        """A line for each finding with a value, then one for each reason for withholding."""
-        lines = [wording.SIMULATED] if specimen.simulated else []
+        statements = self.statements(analysis, specimen)
+        cited = dict.fromkeys(p.citation for each in statements for p in each.passages)
+        if self._writer is None:
+            return Rationale(text="\n".join(s.text for s in statements), citations=tuple(cited))
+        prose = self._writer.write(statements, analysis)
+        text = "\n".join(prose.sentences)
+        return Rationale(text=text, citations=tuple(cited), written_by=prose.written_by)
+
+    def statements(self, analysis: Analysis, specimen: Specimen) -> list[Statement]:
+        lines = [Statement(wording.SIMULATED)] if specimen.simulated else []
         if specimen.method:
-            lines.append(_METHODS[specimen.method])
+            lines.append(Statement(_METHODS[specimen.method]))
         cited: list[Passage] = []
         withheld = defaultdict(list)
         for finding in analysis.findings:
@@ -33,14 +51,13 @@ class Composer:
             passages = [each for each in self._passages(analysis, finding) if each not in cited]
             cited += passages
             statement = wording.statement(finding, analysis.definition(finding))
-            lines.append(" ".join([statement, *map(_cite, passages)]))
+            text = " ".join([statement, *map(_cite, passages)])
+            lines.append(Statement(text, (finding,), tuple(passages)))
         for reason, codes in withheld.items():
-            lines.append(wording.sentence(f"Withheld ({', '.join(codes)}): {reason}"))
-        lines += [wording.sentence(limit) for run in analysis.plugins for limit in run.limits]
-        if not analysis.findings:
-            lines.append("Nothing was measured.")
-        citations = dict.fromkeys(passage.citation for passage in cited)
-        return Rationale(text="\n".join(lines), citations=tuple(citations))
+            lines.append(Statement(wording.sentence(f"Withheld ({', '.join(codes)}): {reason}")))
+        limits = (limit for run in analysis.plugins for limit in run.limits)
+        lines += [Statement(wording.sentence(limit)) for limit in limits]
+        return lines if analysis.findings else [*lines, Statement("Nothing was measured.")]
 
     def _passages(self, analysis: Analysis, finding: Finding) -> list[Passage]:
         definition = analysis.definition(finding)

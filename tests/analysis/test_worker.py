@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from embryonode.analysis.worker import Worker, WorkerError, WorkerStoppedError
+from embryonode.analysis.worker import AnalysisWorker
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
+from embryonode.worker import WorkerError, WorkerStoppedError
 from tests.peers.waiting import wait_for
 from tests.pipeline.scripted import ScriptedRunner
 from tests.requirements import ROOT
@@ -44,7 +45,9 @@ def start(tmp_path):
     workers = []
 
     def start(make_runner=None, timeout_seconds=60):
-        workers.append(Worker(make_runner or partial(ScriptedRunner, tmp_path), timeout_seconds))
+        workers.append(
+            AnalysisWorker(make_runner or partial(ScriptedRunner, tmp_path), timeout_seconds)
+        )
         return workers[-1]
 
     yield start
@@ -113,7 +116,7 @@ def test_stopping_interrupts_a_job_without_failing_it(tmp_path, start):
 def test_a_worker_stuck_in_native_code_dies_with_its_node(tmp_path):
     node = (
         "import sys; from tests.analysis.test_worker import *; "
-        "stage(Worker(partial(ScriptedRunner, Path(sys.argv[1])), 60), 'hang-in-c')"
+        "stage(AnalysisWorker(partial(ScriptedRunner, Path(sys.argv[1])), 60), 'hang-in-c')"
     )
     with subprocess.Popen([sys.executable, "-c", node, tmp_path], cwd=ROOT) as process:
         try:

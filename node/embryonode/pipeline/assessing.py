@@ -6,11 +6,12 @@ from typing import Protocol
 import structlog
 
 from embryonode import logs
-from embryonode.analysis.worker import Analyses, WorkerError, WorkerStoppedError
+from embryonode.analysis.worker import Analyses
 from embryonode.config import Config
 from embryonode.domain.cohort import Member, cohort_of_record
 from embryonode.domain.embryo import EmbryoRecord, Specimen
 from embryonode.domain.results import Analysis, Rationale
+from embryonode.errors import EmbryonodeError
 from embryonode.intake.grouping import HeldError, assemble
 from embryonode.pipeline.clock import Clock, back_off
 from embryonode.pipeline.release import postponed_until
@@ -20,6 +21,7 @@ from embryonode.sdk.standard import STAGE
 from embryonode.store.embryos import DueEmbryo, Outcome
 from embryonode.store.folder import Store
 from embryonode.store.tables import EmbryoState
+from embryonode.worker import WorkerStoppedError
 
 log = structlog.get_logger()
 MAX_ATTEMPTS = 3
@@ -54,7 +56,7 @@ class Assessing:
             return
         except HeldError as error:
             outcome = Outcome(EmbryoState.HELD, str(error))
-        except WorkerError as error:
+        except EmbryonodeError as error:
             outcome = self._failure(embryo, str(error))
         except Exception as error:
             log.error("assessment crashed", embryo=embryo.id, error=logs.origin(error))

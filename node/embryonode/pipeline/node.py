@@ -7,7 +7,7 @@ from functools import partial
 
 import structlog
 
-from embryonode.analysis.worker import Analyses, Worker, warm_runner
+from embryonode.analysis.worker import AnalysisWorker, Runs, warm_runner
 from embryonode.config import Config
 from embryonode.pipeline.clock import Clock, system_clock
 from embryonode.store.folder import Store, own
@@ -25,13 +25,13 @@ class Node:
 def running_node(
     config: Config,
     *,
-    make_runner: Callable[[], Analyses] | None = None,
+    make_runner: Callable[[], Runs] | None = None,
     clock: Clock = system_clock,
 ) -> Iterator[Node]:
     with ExitStack() as stack:
         store = stack.enter_context(own(config.data_dir))
         installed = partial(warm_runner, config.models_dir, config.models, config.plugins)
-        worker = Worker(make_runner or installed, config.analysis.timeout_seconds)
+        worker = AnalysisWorker(make_runner or installed, config.analysis.timeout_seconds)
         stack.callback(worker.stop)
 
         # These take seconds to import, and the worker warms up on another core meanwhile.

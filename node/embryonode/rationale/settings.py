@@ -9,5 +9,14 @@ from embryonode.sdk import Frozen
 
 class RationaleSettings(Frozen):
     model: Path | None = Field(
-        default=None, description="A GGUF language model that words the rationale."
+        default=None,
+        description="A GGUF language model that words the rationale: a path, or the name of a "
+        "file in the models folder.",
+    )
+    threads: int = Field(default=2, ge=1, le=256, description="CPU threads for that model.")
+    budget_seconds: float = Field(
+        default=20,
+        gt=0,
+        le=600,
+        description="How long it may write for one report. The rest goes out as composed.",
     )

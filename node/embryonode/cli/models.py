@@ -1,7 +1,8 @@
 """`embryonode models`."""
 
+import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,17 +20,29 @@ def pull(
         Path | None,
         typer.Option("--from", file_okay=False, exists=True, help="Copy from here, offline."),
     ] = None,
+    language_model: Annotated[
+        Literal["recommended", "small"] | None,
+        typer.Option(help="Also a model to word rationales: 3.4 GB, or 0.7 GB for the small one."),
+    ] = None,
     models_dir: ModelsDir = None,
 ) -> None:
     """Fetch the backbone and the sentence encoder by pinned hash, and export them."""
     from embryonode.cli.bars import progress_bars
     from embryonode.models import install
     from embryonode.models.downloads import default_models_dir
+    from embryonode.models.language import LANGUAGE_MODELS
 
     models_dir = models_dir or default_models_dir()
+    gguf = None
     with progress_bars() as progress:
+        if language_model:
+            model = LANGUAGE_MODELS[language_model]
+            gguf = install.pull_language_model(model, models_dir, source=source, progress=progress)
         install.pull(models_dir, source=source, verify=True, progress=progress)
     print(f"The models are verified and ready in {models_dir}")
+    if gguf:
+        print("To use the language model, add this to your configuration:\n")
+        print(f"[rationale]\nmodel = {json.dumps(str(gguf.absolute()), ensure_ascii=False)}")
 
 
 @app.command("list")
@@ -37,12 +50,15 @@ def list_models(models_dir: ModelsDir = None) -> None:
     """Show each model's version and hash, and where its card is."""
     from embryonode.analysis.plugins import load_plugins
     from embryonode.models.bundle import CARD, LOCALISER, Bundle
-    from embryonode.models.downloads import DOWNLOADS, default_models_dir, is_intact
+    from embryonode.models.downloads import DOWNLOADS, default_models_dir, is_intact, sha256_of
 
+    models_dir = models_dir or default_models_dir()
     for folder in (LOCALISER, *filter(None, (t.bundle for t in load_plugins().tasks.values()))):
         model = Bundle.open(folder).identity
         print(f"{model.name:32} {model.version:12} {model.sha256[:12]}  {folder / CARD}")
     for download in DOWNLOADS:
-        intact = is_intact(download, models_dir or default_models_dir())
+        intact = is_intact(download, models_dir)
         state = "installed" if intact else "run `embryonode models pull`"
         print(f"{download.filename:32} {download.revision[:7]:12} {download.sha256[:12]}  {state}")
+    for path in sorted(models_dir.glob("*.gguf")):
+        print(f"{path.name:32} {'':12} {sha256_of(path)[:12]}  installed")

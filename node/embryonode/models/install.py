@@ -1,9 +1,11 @@
 """Puts the downloaded models in place, and exports the shared backbone from them."""
 
+import importlib.util
 from pathlib import Path
 
 from embryonode.errors import EmbryonodeError
 from embryonode.models.downloads import BACKBONE_WEIGHTS, DOWNLOADS, fetch, is_intact
+from embryonode.models.language import LanguageModel, convert
 from embryonode.progress import Progress, silent
 
 BACKBONE_LAYERS = (3, 6, 9, 12)
@@ -47,6 +49,31 @@ def pull(
         if path in absent or (verify and not _loads(path)):
             progress("Exporting the backbone to ONNX", done, len(BACKBONE_LAYERS))
             _export_segment(models_dir, layer)
+
+
+def require_llm_extra() -> None:
+    if not (importlib.util.find_spec("llama_cpp") and importlib.util.find_spec("gguf")):
+        raise EmbryonodeError(
+            "A language model needs the extra `llm`. Run `pip install 'embryonode[llm]'`, "
+            "or `make install EXTRAS=llm` in a checkout."
+        )
+
+
+def pull_language_model(
+    model: LanguageModel,
+    models_dir: Path,
+    *,
+    source: Path | None = None,
+    progress: Progress = silent,
+) -> Path:
+    """Fetch what is missing or damaged, and make the GGUF file anew from it."""
+    require_llm_extra()
+    models_dir.mkdir(parents=True, exist_ok=True)
+    for download in model.downloads:
+        if not is_intact(download, models_dir):
+            fetch(download, models_dir, source=source, progress=progress)
+    convert(model, models_dir, progress)
+    return model.path(models_dir)
 
 
 def _loads(path: Path) -> bool:

@@ -56,6 +56,12 @@ class AnalysisSettings(Frozen):
     )
 
 
+class ExplanationSettings(Frozen):
+    automatic: bool = Field(
+        default=True, description="Explain uncertain and first-ranked embryos without being asked."
+    )
+
+
 class WebSettings(Frozen):
     port: int = Field(
         default=8080, ge=0, le=65535, description="Reserved for the console. Nothing listens on it."
@@ -84,6 +90,7 @@ class Config(Frozen):
     analysis: AnalysisSettings = AnalysisSettings()
     cohort: CohortSettings = CohortSettings()
     rationale: RationaleSettings = RationaleSettings()
+    explanations: ExplanationSettings = ExplanationSettings()
     web: WebSettings = WebSettings()
     destinations: tuple[DestinationSettings, ...] = ()
 

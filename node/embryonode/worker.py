@@ -29,8 +29,8 @@ class WorkerStoppedError(Exception):
 class Worker(Generic[Request, Answer]):
     """A process that calls `make` once, and gives what that returns one request at a time.
 
-    `job` and `setting` name the work and its time limit in errors. A `background` worker starts
-    with its first request, and runs only when the processor has nothing else to do.
+    `job` and `setting` name the work and its time limit in errors. Unless it starts `at_once`, it
+    starts with its first request. In the `background` it runs only when nothing else wants to.
     """
 
     def __init__(
@@ -40,14 +40,16 @@ class Worker(Generic[Request, Answer]):
         *,
         job: str = "work",
         setting: str | None = None,
+        at_once: bool = True,
         background: bool = False,
     ) -> None:
         self._make, self._timeout_seconds = make, timeout_seconds
         self._job, self._setting, self._background = job, setting, background
+        self._at_once = at_once
         self._turn = threading.Lock()
         self._stopping = False
         self._process: BaseProcess | None = None
-        if not background:
+        if at_once:
             self._start()
 
     def ask(self, request: Request, timeout_seconds: float | None = None) -> Answer:
@@ -71,7 +73,7 @@ class Worker(Generic[Request, Answer]):
                 watchdog.cancel()
             if isinstance(answer, WorkerError):
                 self._bury()
-                if self._stopping or not self._background:
+                if self._stopping or self._at_once:
                     self._start()
             if isinstance(answer, EmbryonodeError):
                 raise answer

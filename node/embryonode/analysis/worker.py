@@ -49,7 +49,9 @@ class AnalysisWorker(Worker[EmbryoRecord, Analysis]):
 class ExplanationWorker(Worker[_Question, Explanation]):
     def __init__(self, make_runner: Callable[[], Runs]) -> None:
         make = partial(_explaining, make_runner)
-        super().__init__(make, _EXPLANATION_SECONDS, job="explanation", background=True)
+        super().__init__(
+            make, _EXPLANATION_SECONDS, job="explanation", at_once=False, background=True
+        )
 
     def explain(self, record: EmbryoRecord, analysis: Analysis, code: str) -> Explanation:
         return self.ask((record, analysis, code))

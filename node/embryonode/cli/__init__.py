@@ -11,6 +11,7 @@ from embryonode.cli import (
     analyze,
     convert,
     demo,
+    explain,
     guidelines,
     models,
     plugins,
@@ -35,6 +36,7 @@ app.command()(serve.serve)
 app.command()(status.status)
 app.command()(status.retry)
 app.command()(status.discard)
+app.command()(explain.explain)
 app.command()(training.train)
 app.command()(training.evaluate)
 app.add_typer(guidelines.app, name="guidelines")

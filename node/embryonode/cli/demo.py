@@ -89,11 +89,13 @@ def _show(result: "RoundTrip", out: Path, messages: Messages) -> None:
         messages.problem(f"{cohort.name}: {cohort.state}. {cohort.reason}")
     for delivery in status.delivery_problems:
         messages.problem(f"{delivery.identifier} to {delivery.destination}: {delivery.reason}")
+    for made in status.supplement_problems:
+        messages.problem(f"The pictures of {made.identifier}: {made.reason}")
     for kept in status.object_problems:
         messages.problem(f"An object was {kept.state}. {kept.reason}")
     print(f"Images received by C-STORE: {status.instances}. Reports issued: {status.reports}.")
     if status.summaries:
         print(f"Cohort summaries issued: {status.summaries}.")
     if status.reports:
-        print(f"Structured Reports that the PACS received: {out / PACS_FOLDER}")
-        print(f"The same, with their FHIR bundles:         {out / EXPORT_FOLDER}")
+        print(f"Reports and pictures that the PACS received: {out / PACS_FOLDER}")
+        print(f"The same as PDF, PNG and FHIR:               {out / EXPORT_FOLDER}")

@@ -14,7 +14,7 @@ from embryonode.exports.text import printable
 
 if TYPE_CHECKING:
     from embryonode.store.folder import Store
-    from embryonode.store.overview import Overview
+    from embryonode.store.overview import DeliveryProblem, Overview, SupplementProblem
 
 ConfigFile = Annotated[
     Path | None,
@@ -50,7 +50,7 @@ def retry(
         str | None, typer.Option(metavar="NAME", help="Only deliveries to this destination.")
     ] = None,
 ) -> None:
-    """Try failed and held analyses, summaries and deliveries again."""
+    """Try failed and held analyses, summaries, pictures and deliveries again."""
     from embryonode import logs
     from embryonode.config import load_config
     from embryonode.pipeline.clock import system_clock
@@ -60,12 +60,16 @@ def retry(
     settings = load_config(config)
     if destination not in (None, *(each.name for each in settings.destinations)):
         raise EmbryonodeError(f"The configuration has no destination named '{destination}'.")
-    with _existing_store(settings.data_dir) as store:
+    with existing_store(settings.data_dir) as store:
         embryos = 0 if destination else store.embryos.retry(system_clock(), embryo)
         deliveries = store.deliveries.retry(system_clock(), embryo, destination)
         cohorts = 0 if destination or embryo is not None else store.cohorts.retry()
+        pictures = 0 if destination else store.supplements.retry(system_clock(), embryo)
     when = "now" if node_is_running(settings.data_dir) else "when the node next starts"
-    print(f"To be tried {when}: analyses {embryos}, summaries {cohorts}, deliveries {deliveries}.")
+    print(
+        f"To be tried {when}: analyses {embryos}, summaries {cohorts}, pictures {pictures}, "
+        f"deliveries {deliveries}."
+    )
 
 
 def discard(
@@ -78,7 +82,7 @@ def discard(
     from embryonode.pipeline.clock import system_clock
 
     logs.configure()
-    with _existing_store(load_config(config).data_dir) as store:
+    with existing_store(load_config(config).data_dir) as store:
         images = store.embryos.discard(embryo, system_clock())
         delivered = store.deliveries.delivered(embryo)
     print(f"Images set aside: {images}. Send all the correct images of embryo {embryo} again.")
@@ -87,7 +91,7 @@ def discard(
 
 
 @contextmanager
-def _existing_store(data_dir: Path) -> Iterator["Store"]:
+def existing_store(data_dir: Path) -> Iterator["Store"]:
     from embryonode.store.folder import visit
 
     with visit(data_dir) as store:
@@ -112,6 +116,8 @@ def _summary(found: "Overview") -> Iterator[str]:
     yield f"Cohorts     {counts(found.cohorts)}"
     yield f"Summaries   {found.summaries or 'none'}"
     yield f"Deliveries  {counts(found.deliveries)}"
+    sent = counts(found.supplement_deliveries)
+    yield f"Pictures    {counts(found.supplements)}; deliveries {sent}"
 
 
 def _problems(found: "Overview", zone: ZoneInfo) -> Iterator[str]:
@@ -121,15 +127,21 @@ def _problems(found: "Overview", zone: ZoneInfo) -> Iterator[str]:
     def entry(heading: str, reason: str) -> str:
         return f"\n{printable(heading)}\n  {printable(reason)}"
 
+    def version(of: "DeliveryProblem | SupplementProblem") -> str:
+        subject = f"Cohort {of.cohort}" if of.cohort else f"Embryo {of.embryo}"
+        return f"{subject} ({of.identifier}), version {of.version}"
+
     for delivery in found.delivery_problems:
         again = delivery.next_attempt_at
-        subject = f"Cohort {delivery.cohort}" if delivery.cohort else f"Embryo {delivery.embryo}"
         yield entry(
-            f"{subject} ({delivery.identifier}), version {delivery.version} to "
+            f"{version(delivery)}{', pictures' * delivery.is_supplement} to "
             f"{delivery.destination}: {delivery.state}, attempts {delivery.attempts}"
             + (f", next at {local(again)}" if again else ""),
             delivery.reason,
         )
+    for made in found.supplement_problems:
+        what = f"explanation of {made.code}" if made.code else "pictures"
+        yield entry(f"{version(made)}, {what}: {made.state}", made.reason)
     for embryo in found.embryo_problems:
         yield entry(
             f"Embryo {embryo.embryo} ({embryo.identifier}): {embryo.state}, "

@@ -20,7 +20,7 @@ from embryonode.progress import Progress
 from embryonode.ranking.settings import CohortSettings
 from embryonode.store.content import fingerprint_of
 from embryonode.store.overview import Overview, overview
-from embryonode.store.tables import DeliveryState, EmbryoState
+from embryonode.store.tables import DeliveryState, EmbryoState, SupplementState
 
 LOOPBACK = "127.0.0.1"
 PACS_FOLDER = "pacs"
@@ -82,6 +82,7 @@ def _configuration(data_dir: Path, export: Path, pacs_port: int) -> Config:
             "data_dir": data_dir,
             "dicom": {"port": 0, "quiet_seconds": 1},
             "cohort": {"quiet_seconds": 86400},
+            "explanations": {"automatic": False},
             "destinations": [
                 {"name": "pacs", "max_attempts": 2, **pacs},
                 {"name": "export", "max_attempts": 2, **folder},
@@ -135,7 +136,11 @@ def _when_settled(config: Config, progress: Progress) -> Overview:
     while True:
         status = overview(config.data_dir)
         waiting, total = status.embryos[EmbryoState.WAITING], sum(status.embryos.values())
-        if not (waiting or status.deliveries[DeliveryState.PENDING]):
+        pending = (
+            each[DeliveryState.PENDING]
+            for each in (status.deliveries, status.supplement_deliveries)
+        )
+        if not (waiting or any(pending) or status.supplements[SupplementState.WAITING]):
             return status
         progress("Analysing and reporting", total - waiting, total)
         time.sleep(0.2)

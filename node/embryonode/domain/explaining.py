@@ -1,13 +1,40 @@
-"""Which of an embryo's findings is worth the cost of an explanation."""
+"""Which of an embryo's findings is worth the cost of an explanation, and on which images."""
 
-from embryonode.domain.results import Analysis
+from embryonode.domain.embryo import EmbryoRecord
+from embryonode.domain.results import Analysis, Report
 from embryonode.sdk import Finding
 
 _BY_INTEREST = ("quality", "gardner-icm", "gardner-te", "gardner-expansion", "stage")
 
 
+def explainable(analysis: Analysis) -> list[Finding]:
+    return [each for each in analysis.findings if each.value is not None and each.evidence]
+
+
 def lead_finding(analysis: Analysis) -> Finding | None:
     """The most specific that is uncertain or, if none is, the most specific of all."""
-    findings = filter(None, map(analysis.finding, _BY_INTEREST))
-    answered = [each for each in findings if each.value is not None and each.evidence]
-    return min(answered, key=lambda each: not each.alternatives, default=None)
+    return min(
+        (each for each in explainable(analysis) if each.code in _BY_INTEREST),
+        key=lambda each: (not each.alternatives, _BY_INTEREST.index(each.code)),
+        default=None,
+    )
+
+
+def key_record(report: Report) -> tuple[EmbryoRecord, Analysis]:
+    """The images that a report cites, in order, and its analysis renumbered to fit them.
+
+    Images that came since may have shifted the numbers of the embryo's own time points.
+    """
+    numbers = {old: new for new, old in enumerate(sorted(report.key_stacks))}
+    findings = tuple(
+        each.model_copy(
+            update={
+                "evidence": tuple(numbers[at] for at in each.evidence if at in numbers),
+                "weights": (),
+            }
+        )
+        for each in report.analysis.findings
+    )
+    stacks = tuple(report.key_stacks[old] for old in numbers) or (report.newest_stack,)
+    analysis = report.analysis.model_copy(update={"findings": findings})
+    return EmbryoRecord(specimen=report.specimen, stacks=stacks), analysis

@@ -10,10 +10,11 @@ from embryonode.analysis.worker import Analyses
 from embryonode.config import Config
 from embryonode.domain.cohort import Member, cohort_of_record
 from embryonode.domain.embryo import EmbryoRecord, Specimen
+from embryonode.domain.explaining import lead_finding
 from embryonode.domain.results import Analysis, Rationale
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.grouping import HeldError, assemble
-from embryonode.pipeline.clock import Clock, back_off
+from embryonode.pipeline.clock import MAX_ATTEMPTS, Clock, back_off
 from embryonode.pipeline.release import postponed_until
 from embryonode.report.versions import issue, reference_to
 from embryonode.sdk import Finding
@@ -24,7 +25,6 @@ from embryonode.store.tables import EmbryoState
 from embryonode.worker import WorkerStoppedError
 
 log = structlog.get_logger()
-MAX_ATTEMPTS = 3
 _OBSTACLES = {
     EmbryoState.LIVE: "It is being recorded, and awaits its next report.",
     EmbryoState.FAILED: "Its analysis failed.",
@@ -95,7 +95,9 @@ class Assessing:
             issued_at=now.astimezone(self.config.time_zone),
             predecessor=released,
         )
-        return Outcome(EmbryoState.REPORTED, faults, report=report)
+        lead = lead_finding(analysis) if self.config.explanations.automatic else None
+        in_doubt = {report.uid: lead.code} if lead and lead.alternatives else {}
+        return Outcome(EmbryoState.REPORTED, faults, report=report, to_explain=in_doubt)
 
     def _failure(self, embryo: DueEmbryo, reason: str) -> Outcome:
         attempts = embryo.attempts + 1

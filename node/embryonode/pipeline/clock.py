@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 Clock = Callable[[], datetime]
 LONGEST_WAIT_SECONDS = 900
+MAX_ATTEMPTS = 3
+"""At work that a worker does. A destination has a setting of its own."""
 
 
 def system_clock() -> datetime:

@@ -1,4 +1,4 @@
-"""One attempt to take a report from the outbox to a destination."""
+"""One attempt to take a report, or a supplement to it, from the outbox to a destination."""
 
 import structlog
 
@@ -41,6 +41,7 @@ class Delivering:
             "delivery attempted",
             **_subject(delivery),
             version=delivery.version,
+            supplement=delivery.supplement_id,
             destination=delivery.destination,
             attempt=attempts,
             state=state,
@@ -54,7 +55,11 @@ class Delivering:
             return DeliveryState.HELD, "The embryo has been held since this version was issued."
         try:
             report = self._store.reports.get(delivery.report_uid)
-            self._destinations[name].deliver(report)
+            if delivery.supplement_id is None:
+                self._destinations[name].deliver(report)
+            else:
+                rendered = self._store.supplements.rendered(delivery.supplement_id)
+                self._destinations[name].attach(report, rendered)
         except TransientError as error:
             spent = delivery.attempts + 1 >= self._settings[name].max_attempts
             return DeliveryState.FAILED if spent else DeliveryState.PENDING, str(error)

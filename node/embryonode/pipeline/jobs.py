@@ -1,4 +1,4 @@
-"""Runs the work that is due, on DBOS queues: for analysis, for summaries, and for each destination.
+"""Runs the work that is due, on DBOS queues: one for each stage, and one for each destination.
 
 The index says what is due, in the same transaction that stores an image or a report. So an image
 costs no call to DBOS, and an upgrade, after which DBOS will not resume older jobs, strands nothing.
@@ -7,7 +7,7 @@ while it waits, and one refused report would hold up the rest.
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from importlib.metadata import version
@@ -19,13 +19,10 @@ from dbos import DBOS
 
 from embryonode import logs
 from embryonode.pipeline.clock import Clock, system_clock
-from embryonode.pipeline.summarising import Summarising
 from embryonode.store.folder import Store
 from embryonode.store.index import sqlite_engine
 
 log = structlog.get_logger()
-ANALYSIS_QUEUE = "analysis"
-SUMMARY_QUEUE = "summary"
 BUSY_TICK_SECONDS = 0.02
 IDLE_TICK_SECONDS = 0.1
 PAUSE_AFTER_ERROR_SECONDS = 5
@@ -37,7 +34,14 @@ HISTORY = timedelta(days=1)
 class Job(NamedTuple):
     queue: str
     row_id: int
-    """An embryo in the analysis queue, a cohort in the summary queue, and else a delivery."""
+    """What a stage's `due` gave, or a delivery."""
+
+
+class Stage(NamedTuple):
+    due: Callable[[datetime], Sequence[int]]
+    do: Callable[[int], None]
+    is_urgent: bool = True
+    """Whether the next job is looked for often while this one runs."""
 
 
 class Jobs:
@@ -46,14 +50,12 @@ class Jobs:
     def __init__(
         self,
         store: Store,
-        assess: Callable[[int], None],
-        summarising: Summarising,
+        stages: Mapping[str, Stage],
         deliver: Callable[[int], None],
         clock: Clock,
     ) -> None:
         self._store = store
-        self._work = {ANALYSIS_QUEUE: assess, SUMMARY_QUEUE: summarising.summarise}
-        self._due_cohorts = summarising.due
+        self._stages = stages
         self._deliver = deliver
         self._clock = clock
         self._queues: set[str] = set()
@@ -83,7 +85,7 @@ class Jobs:
         dispatcher = threading.Thread(target=self._dispatch, args=[job], name="dispatcher")
         try:
             DBOS.launch()
-            for queue in (*self._work, *map(_delivery_queue, destinations)):
+            for queue in (*self._stages, *map(_delivery_queue, destinations)):
                 self._register(queue)
             dispatcher.start()
             yield
@@ -118,8 +120,7 @@ class Jobs:
     def _enqueue_what_is_due(self, workflow: Callable[[str, int], None]) -> bool:
         # Copied first: a job that ends after the index is read would seem due and not enqueued.
         now, enqueued_at = self._clock(), self._enqueued_at.copy()
-        due = [Job(ANALYSIS_QUEUE, embryo) for embryo in self._store.embryos.due(now)]
-        due += [Job(SUMMARY_QUEUE, cohort) for cohort in self._due_cohorts(now)]
+        due = [Job(name, row) for name, stage in self._stages.items() for row in stage.due(now)]
         due += [Job(_delivery_queue(name), row) for row, name in self._store.deliveries.due(now)]
         for job in due:
             since = enqueued_at.get(job)
@@ -132,9 +133,10 @@ class Jobs:
                     self._enqueued_at.pop(job, None)
                     raise
         # By itself DBOS looks once a second, and looking more often would cost CPU all day.
-        for queue in {job.queue for job in due}:
+        queues = {job.queue for job in due}
+        for queue in queues:
             DBOS.wake_queue(queue)
-        return bool(due)
+        return any(queue not in self._stages or self._stages[queue].is_urgent for queue in queues)
 
     def _run(self, job: Job) -> None:
         with self._finished:
@@ -142,7 +144,8 @@ class Jobs:
                 return
             self._in_hand += 1
         try:
-            self._work.get(job.queue, self._deliver)(job.row_id)
+            stage = self._stages.get(job.queue)
+            (stage.do if stage else self._deliver)(job.row_id)
         except Exception as error:  # Nothing could be recorded, so the job is still due.
             log.error("job crashed", queue=job.queue, row=job.row_id, error=logs.origin(error))
             self._stopping.wait(PAUSE_AFTER_ERROR_SECONDS)

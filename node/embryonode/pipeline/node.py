@@ -7,12 +7,14 @@ from functools import partial
 
 import structlog
 
-from embryonode.analysis.worker import AnalysisWorker, Runs, warm_runner
+from embryonode.analysis.worker import AnalysisWorker, ExplanationWorker, Runs, warm_runner
 from embryonode.config import Config
 from embryonode.pipeline.clock import Clock, system_clock
 from embryonode.store.folder import Store, own
+from embryonode.worker import Worker
 
 log = structlog.get_logger()
+_DRAWING_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,10 @@ def running_node(
 ) -> Iterator[Node]:
     with ExitStack() as stack:
         store = stack.enter_context(own(config.data_dir))
-        installed = partial(warm_runner, config.models_dir, config.models, config.plugins)
-        worker = AnalysisWorker(make_runner or installed, config.analysis.timeout_seconds)
+        make_runner = make_runner or partial(
+            warm_runner, config.models_dir, config.models, config.plugins
+        )
+        worker = AnalysisWorker(make_runner, config.analysis.timeout_seconds)
         stack.callback(worker.stop)
 
         # These take seconds to import, and the worker warms up on another core meanwhile.
@@ -39,19 +43,36 @@ def running_node(
         from embryonode.intake.profiles import load_profiles
         from embryonode.pipeline.assessing import Assessing
         from embryonode.pipeline.delivering import Delivering
-        from embryonode.pipeline.jobs import Jobs
+        from embryonode.pipeline.jobs import Jobs, Stage
         from embryonode.pipeline.receiving import Receiving
         from embryonode.pipeline.summarising import Summarising
+        from embryonode.pipeline.supplementing import Supplementing, renderer
         from embryonode.rationale.composer import Composer
+        from embryonode.rationale.writing import open_writer
+
+        writer = stack.enter_context(open_writer(config.rationale, config.models_dir))
+        composer = Composer(config.models_dir, guidelines_dir=config.guidelines_dir, writer=writer)
+        painter = Worker(renderer, _DRAWING_SECONDS, job="drawing", at_once=False)
+        explainer = ExplanationWorker(make_runner)
 
         receiving = Receiving(config, store, load_profiles(config.profiles_dir), clock)
-        assessing = Assessing(config, store, worker, Composer(config.models_dir), clock)
+        assessing = Assessing(config, store, worker, composer, clock)
         delivering = Delivering(config, store, clock)
         summarising = Summarising(config, store, clock)
-        jobs = Jobs(store, assessing.assess, summarising, delivering.attempt, clock)
+        supplementing = Supplementing(store, painter.ask, explainer, explainer.rest, clock)
+        stages = {
+            "analysis": Stage(store.embryos.due, assessing.assess),
+            "summary": Stage(summarising.due, summarising.summarise),
+            "pictures": Stage(supplementing.due_pictures, supplementing.make, is_urgent=False),
+            "explanations": Stage(
+                supplementing.due_explanations, supplementing.make, is_urgent=False
+            ),
+        }
+        jobs = Jobs(store, stages, delivering.attempt, clock)
         names = [destination.name for destination in config.destinations]
         stack.enter_context(jobs.running(config.data_dir / "jobs.sqlite", names))
-        stack.callback(worker.stop)  # Before the jobs, which would wait for a long analysis.
+        for stop in (worker.stop, painter.stop, explainer.stop):
+            stack.callback(stop)  # Before the jobs, which would wait for the work in hand.
 
         dicom = config.dicom
         listener = Listener(

@@ -52,7 +52,8 @@ class Receiving:
     def _is_our_report(self, encoded: bytes) -> bool:
         """A PACS that forwards everything returns each one, and that needs nobody's attention."""
         header = dcmread(BytesIO(encoded), stop_before_pixels=True)
-        return self.store.reports.has(str(header.get("SOPInstanceUID")))
+        uid = str(header.get("SOPInstanceUID"))
+        return self.store.reports.has(uid) or self.store.supplements.has_attachment(uid)
 
     def _quarantine(self, arrival: Arrival, error: Exception) -> None:
         if self.store.objects.quarantine(arrival, str(error)):

@@ -9,6 +9,7 @@ import structlog
 from embryonode import logs
 from embryonode.config import Config
 from embryonode.domain.cohort import Member, Ranking, Summary
+from embryonode.domain.explaining import lead_finding
 from embryonode.intake.refusals import HeldError
 from embryonode.pipeline.clock import Clock
 from embryonode.ranking.ranks import rank
@@ -47,8 +48,15 @@ class Summarising:
             log.error("summary crashed", cohort=cohort.id, error=logs.origin(error))
             state, reason = CohortState.FAILED, f"{type(error).__name__}: {error}"
         destinations = [each.name for each in self.config.destinations if each.takes_unreviewed]
+        automatic = self.config.explanations.automatic
+        to_explain = _of_the_first(summary.ranking, cohort.members) if summary and automatic else {}
         if self.store.cohorts.conclude(
-            cohort, state, reason=reason, summary=summary, destinations=destinations
+            cohort,
+            state,
+            reason=reason,
+            summary=summary,
+            destinations=destinations,
+            to_explain=to_explain,
         ):
             write = log.warning if reason else log.info
             write("ranked", cohort=cohort.id, embryos=len(cohort.members), state=state)
@@ -66,6 +74,17 @@ class Summarising:
             return None
         issued_at = self.clock().astimezone(self.config.time_zone)
         return issue_summary(ranking, issued_at=issued_at, predecessor=latest)
+
+
+def _of_the_first(ranking: Ranking, members: Sequence[Member]) -> dict[str, str]:
+    """The lead finding of each embryo that ranks first, by its report's UID."""
+    first = {place.report for place in ranking.places if place.rank == 1}
+    return {
+        each.report.uid: lead.code
+        for each in members
+        if each.report and each.analysis and each.report in first
+        if (lead := lead_finding(each.analysis))
+    }
 
 
 def _can_be_compared(members: Sequence[Member]) -> bool:

@@ -1,6 +1,6 @@
 """Cohorts that are due for a summary, and what came of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -93,6 +93,7 @@ class Cohorts:
         reason: str | None = None,
         summary: Summary | None = None,
         destinations: Sequence[str] = (),
+        to_explain: Mapping[str, str] | None = None,
     ) -> bool:
         """All or nothing, and nothing if one of its embryos has changed in the meantime."""
         with self._index.writing() as connection:
@@ -104,7 +105,9 @@ class Cohorts:
             if current and summary:
                 # An order that is out of date helps nobody, so it is not sent after an outage.
                 outbox.cancel(connection, reports.c.cohort_id == cohort.id)
-                issued.add(connection, cohort.id, cohort.revision, summary, destinations)
+                issued.add(
+                    connection, cohort.id, cohort.revision, summary, destinations, to_explain or {}
+                )
         return bool(current)
 
     def current(self) -> list[Summary]:

@@ -1,4 +1,4 @@
-"""The outbox: one row for each report or summary, and destination."""
+"""The outbox: one row for each report, summary or supplement, and destination."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,9 +6,19 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from embryonode.store.index import Index
-from embryonode.store.tables import DeliveryState, EmbryoState, deliveries, embryos, reports
+from embryonode.store.tables import (
+    DeliveryState,
+    EmbryoState,
+    SupplementState,
+    attachments,
+    deliveries,
+    embryos,
+    reports,
+    supplements,
+)
 
-_DUE = sa.select(deliveries.c.id, deliveries.c.destination).where(
+IS_OF_A_REPORT = deliveries.c.supplement_id.is_(None)
+_DUE = sa.select(*deliveries.c["id", "destination", "supplement_id"]).where(
     deliveries.c.due_at <= sa.bindparam("now")
 )
 _IS_OPEN = deliveries.c.state.not_in([DeliveryState.DELIVERED, DeliveryState.CANCELLED])
@@ -20,6 +30,7 @@ class DueDelivery:
     destination: str
     attempts: int
     report_uid: str
+    supplement_id: int | None
     version: int
     embryo_id: int | None
     cohort_id: int | None
@@ -31,11 +42,41 @@ def _is_of(which_reports: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
 
 
 def cancel(connection: sa.Connection, which_reports: sa.ColumnElement[bool]) -> None:
+    """Nothing more of these reports is sent, or drawn."""
     connection.execute(
         sa.update(deliveries)
         .where(_is_of(which_reports), _IS_OPEN)
         .values(state=DeliveryState.CANCELLED, reason=None, due_at=None)
     )
+    connection.execute(
+        sa.delete(supplements).where(
+            supplements.c.report_id.in_(sa.select(reports.c.id).where(which_reports)),
+            supplements.c.state != SupplementState.DONE,
+        )
+    )
+
+
+def queue_supplements(connection: sa.Connection, report_id: int, now: datetime) -> None:
+    """Each goes to a destination once it is drawn and that destination has the report."""
+    queued = deliveries.alias()
+    ready = (
+        sa.select(supplements.c.id.label("supplement_id"), deliveries.c.destination)
+        .join_from(supplements, deliveries, deliveries.c.report_id == supplements.c.report_id)
+        .where(
+            supplements.c.report_id == report_id,
+            IS_OF_A_REPORT,
+            deliveries.c.state == DeliveryState.DELIVERED,
+            sa.exists().where(attachments.c.supplement_id == supplements.c.id),
+            ~sa.exists().where(
+                queued.c.report_id == report_id,
+                queued.c.supplement_id == supplements.c.id,
+                queued.c.destination == deliveries.c.destination,
+            ),
+        )
+    )
+    pending = {"state": DeliveryState.PENDING, "attempts": 0, "due_at": now}
+    for row in connection.execute(ready).mappings().all():
+        connection.execute(sa.insert(deliveries).values(report_id=report_id, **pending, **row))
 
 
 class Deliveries:
@@ -43,10 +84,17 @@ class Deliveries:
         self._index = index
 
     def due(self, now: datetime) -> list[tuple[int, str]]:
-        """Each one's ID and destination, in the order that the reports were issued."""
+        """Each one's ID and destination, in the order that the reports were issued.
+
+        A destination's supplements wait for its reports, and then go one by one, so that no report
+        queues behind more than one.
+        """
         with self._index.reading() as connection:
-            rows = connection.execute(_DUE, {"now": now})
-            return sorted((row.id, row.destination) for row in rows)
+            rows = sorted(connection.execute(_DUE, {"now": now}))
+        due = [(row.id, row.destination) for row in rows if row.supplement_id is None]
+        busy = {destination for _, destination in due}
+        oldest = {row.destination: row.id for row in reversed(rows) if row.destination not in busy}
+        return due + [(row_id, destination) for destination, row_id in oldest.items()]
 
     def load_if_due(self, delivery_id: int, now: datetime) -> DueDelivery | None:
         query = (
@@ -55,6 +103,7 @@ class Deliveries:
                 deliveries.c.destination,
                 deliveries.c.attempts,
                 reports.c.uid.label("report_uid"),
+                deliveries.c.supplement_id,
                 reports.c.version,
                 reports.c.embryo_id,
                 reports.c.cohort_id,
@@ -78,7 +127,7 @@ class Deliveries:
         """One that was cancelled during the attempt stays so, unless the attempt succeeded."""
         applies = sa.true() if state is DeliveryState.DELIVERED else _IS_OPEN
         with self._index.writing() as connection:
-            connection.execute(
+            report_id = connection.scalar(
                 sa.update(deliveries)
                 .where(deliveries.c.id == delivery_id, applies)
                 .values(
@@ -88,7 +137,10 @@ class Deliveries:
                     attempted_at=now,
                     due_at=due_at,
                 )
+                .returning(deliveries.c.report_id)
             )
+            if report_id and state is DeliveryState.DELIVERED:
+                queue_supplements(connection, report_id, now)
 
     def delivered(self, embryo_id: int) -> list[tuple[int, str]]:
         """Each version of an embryo's report that a destination confirmed, with its name."""
@@ -96,6 +148,7 @@ class Deliveries:
             sa.select(reports.c.version, deliveries.c.destination)
             .select_from(deliveries.join(reports))
             .where(reports.c.embryo_id == embryo_id, deliveries.c.state == DeliveryState.DELIVERED)
+            .where(IS_OF_A_REPORT)
         )
         with self._index.reading() as connection:
             return sorted((row.version, row.destination) for row in connection.execute(query))

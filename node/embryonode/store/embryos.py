@@ -1,7 +1,8 @@
 """Embryos that are due for analysis, and what came of it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -49,6 +50,8 @@ class Outcome:
     attempts: int = 0
     analysis: Analysis | None = None
     report: Report | None = None
+    to_explain: Mapping[str, str] = field(default_factory=dict)
+    """As in `reports.add`."""
     cohort: Cohort | None = None
     member: Member | None = None
     """What its cohort is to know of it. None changes nothing there."""
@@ -62,6 +65,25 @@ class Embryos:
     def due(self, now: datetime) -> Sequence[int]:
         with self._index.reading() as connection:
             return connection.scalars(_DUE, {"now": now}).all()
+
+    def named(self, name: str) -> int:
+        """The one embryo that has this name in the laboratory or, written as "#7", this number."""
+        with self._index.reading() as connection:
+            query = sa.select(embryos.c.id, embryos.c.last_received_at).order_by(
+                embryos.c.id.desc()
+            )
+            rows = connection.execute(query.where(embryos.c.identifier == name)).all()
+            if not rows and (number := re.fullmatch(r"#([0-9]{1,18})", name)):
+                rows = connection.execute(query.where(embryos.c.id == int(number[1]))).all()
+        if not rows:
+            raise EmbryonodeError(f"No embryo is named '{name}'.")
+        if len(rows) > 1:
+            listed = (f"'#{row.id}' ({row.last_received_at:%Y-%m-%d %H:%M %Z})" for row in rows[:9])
+            raise EmbryonodeError(
+                f"{len(rows)} embryos are named '{name}', so give a number. The newest, with when "
+                f"their last images came, are {', '.join(listed)}."
+            )
+        return int(rows[0].id)
 
     def load_if_due(self, embryo_id: int, now: datetime) -> DueEmbryo | None:
         with self._index.reading() as connection:
@@ -126,7 +148,14 @@ class Embryos:
                     )
                 )
             if outcome.report:
-                reports.add(connection, embryo.id, embryo.revision, outcome.report, destinations)
+                reports.add(
+                    connection,
+                    embryo.id,
+                    embryo.revision,
+                    outcome.report,
+                    destinations,
+                    outcome.to_explain,
+                )
             if outcome.state is EmbryoState.HELD:
                 members.hold(connection, embryo.id, _HELD_IN_A_SUMMARY, now)
             elif outcome.member:

@@ -1,19 +1,22 @@
-"""Received objects on disk, each named by its fingerprint and never by a peer's value."""
+"""Received objects and drawn attachments on disk, never named by a peer's value."""
 
+from mimetypes import guess_extension
 from pathlib import Path
 
+from embryonode.domain.attachments import Attachment, Rendered
 from embryonode.durable import flush_names, write_durably
 
 
 class Files:
     def __init__(self, data_dir: Path) -> None:
         self._objects = data_dir / "objects"
+        self._attachments = data_dir / "attachments"
         self._incoming = data_dir / "incoming"
 
     def prepare(self) -> None:
         """Make the folders, and drop what a crash left half written and unacknowledged."""
         shards = (self._objects / f"{shard:02x}" for shard in range(256))
-        for folder in (self._incoming, self._objects, *shards):
+        for folder in (self._incoming, self._attachments, self._objects, *shards):
             folder.mkdir(mode=0o700, exist_ok=True)
         for partial in self._incoming.iterdir():
             partial.unlink()
@@ -25,3 +28,14 @@ class Files:
 
     def write(self, fingerprint: str, encoded: bytes) -> None:
         write_durably(self.path(fingerprint), encoded, scratch=self._incoming)
+
+    def write_attachment(self, rendered: Rendered) -> None:
+        path = self._attachment_path(rendered.attachment)
+        write_durably(path, rendered.content, scratch=self._incoming)
+
+    def read_attachment(self, attachment: Attachment) -> Rendered:
+        content = self._attachment_path(attachment).read_bytes()
+        return Rendered(attachment=attachment, content=content)
+
+    def _attachment_path(self, attachment: Attachment) -> Path:
+        return self._attachments / f"{attachment.uid}{guess_extension(attachment.media_type)}"

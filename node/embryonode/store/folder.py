@@ -14,6 +14,7 @@ from embryonode.store.files import Files
 from embryonode.store.index import SCHEMA_REVISION, Index
 from embryonode.store.objects import Objects
 from embryonode.store.reports import Reports
+from embryonode.store.supplements import Supplements
 
 _INDEX = "index.sqlite"
 
@@ -26,6 +27,7 @@ class Store:
         self.reports = Reports(self.index, self.files)
         self.embryos = Embryos(self.index, self.files)
         self.cohorts = Cohorts(self.index)
+        self.supplements = Supplements(self.index, self.files)
         self.deliveries = Deliveries(self.index)
 
     def close(self) -> None:

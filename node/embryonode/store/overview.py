@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from embryonode.sdk import Frozen
+from embryonode.store.deliveries import IS_OF_A_REPORT
 from embryonode.store.embryos import IN_USE
 from embryonode.store.folder import Store, node_is_running, visit
 from embryonode.store.tables import (
@@ -14,15 +15,23 @@ from embryonode.store.tables import (
     DeliveryState,
     EmbryoState,
     ObjectState,
+    SupplementState,
     cohorts,
     deliveries,
     embryos,
     objects,
     reports,
+    supplements,
 )
 
 LISTED = 100
 """The newest of each kind that are listed. The counts cover them all."""
+_OF_A_REPORT = (
+    embryos.c.id.label("embryo"),
+    cohorts.c.id.label("cohort"),
+    sa.func.coalesce(embryos.c.identifier, cohorts.c.name).label("identifier"),
+    reports.c.version,
+)
 
 
 class EmbryoProblem(Frozen):
@@ -40,13 +49,24 @@ class CohortProblem(Frozen):
     reason: str
 
 
-class DeliveryProblem(Frozen):
+class _OfAReport(Frozen):
     embryo: int | None
     cohort: int | None
     identifier: str
     """The embryo's or the cohort's name."""
     version: int
+
+
+class SupplementProblem(_OfAReport):
+    code: str
+    """The finding to be explained. Empty for the report's own pictures."""
+    state: SupplementState
+    reason: str
+
+
+class DeliveryProblem(_OfAReport):
     destination: str
+    is_supplement: bool
     state: DeliveryState
     reason: str
     attempts: int
@@ -73,9 +93,12 @@ class Overview(Frozen):
     embryos: dict[EmbryoState, int] = dict.fromkeys(EmbryoState, 0)
     cohorts: dict[CohortState, int] = dict.fromkeys(CohortState, 0)
     deliveries: dict[DeliveryState, int] = dict.fromkeys(DeliveryState, 0)
+    supplements: dict[SupplementState, int] = dict.fromkeys(SupplementState, 0)
+    supplement_deliveries: dict[DeliveryState, int] = dict.fromkeys(DeliveryState, 0)
     embryo_problems: tuple[EmbryoProblem, ...] = ()
     cohort_problems: tuple[CohortProblem, ...] = ()
     delivery_problems: tuple[DeliveryProblem, ...] = ()
+    supplement_problems: tuple[SupplementProblem, ...] = ()
     object_problems: tuple[ObjectProblem, ...] = ()
 
 
@@ -100,16 +123,24 @@ def overview(data_dir: Path) -> Overview:
                 ).scalar_one(),
                 embryos=_count(connection, embryos, EmbryoState),
                 cohorts=_count(connection, cohorts, CohortState),
-                deliveries=_count(connection, deliveries, DeliveryState),
+                deliveries=_count(connection, deliveries, DeliveryState, IS_OF_A_REPORT),
+                supplements=_count(connection, supplements, SupplementState),
+                supplement_deliveries=_count(
+                    connection, deliveries, DeliveryState, ~IS_OF_A_REPORT
+                ),
                 embryo_problems=_embryo_problems(connection),
                 cohort_problems=_cohort_problems(connection),
                 delivery_problems=_delivery_problems(connection),
+                supplement_problems=_supplement_problems(connection),
                 object_problems=_object_problems(connection, store),
             )
 
 
-def _count(connection: sa.Connection, table: sa.Table, states: Any) -> dict[Any, int]:
-    rows = connection.execute(sa.select(table.c.state, sa.func.count()).group_by(table.c.state))
+def _count(
+    connection: sa.Connection, table: sa.Table, states: Any, *where: sa.ColumnElement[bool]
+) -> dict[Any, int]:
+    query = sa.select(table.c.state, sa.func.count()).where(*where)
+    rows = connection.execute(query.group_by(table.c.state))
     return dict.fromkeys(states, 0) | {states(state): count for state, count in rows}
 
 
@@ -143,10 +174,8 @@ def _cohort_problems(connection: sa.Connection) -> tuple[CohortProblem, ...]:
 def _delivery_problems(connection: sa.Connection) -> tuple[DeliveryProblem, ...]:
     query = (
         sa.select(
-            embryos.c.id.label("embryo"),
-            cohorts.c.id.label("cohort"),
-            sa.func.coalesce(embryos.c.identifier, cohorts.c.name).label("identifier"),
-            reports.c.version,
+            *_OF_A_REPORT,
+            (~IS_OF_A_REPORT).label("is_supplement"),
             *deliveries.c["destination", "state", "reason", "attempts"],
             deliveries.c.due_at.label("next_attempt_at"),
         )
@@ -156,6 +185,17 @@ def _delivery_problems(connection: sa.Connection) -> tuple[DeliveryProblem, ...]
         .limit(LISTED)
     )
     return tuple(DeliveryProblem(**row) for row in connection.execute(query).mappings())
+
+
+def _supplement_problems(connection: sa.Connection) -> tuple[SupplementProblem, ...]:
+    query = (
+        sa.select(*_OF_A_REPORT, *supplements.c["code", "state", "reason"])
+        .select_from(supplements.join(reports).outerjoin(embryos).outerjoin(cohorts))
+        .where(supplements.c.state != SupplementState.DONE, supplements.c.reason.is_not(None))
+        .order_by(supplements.c.id.desc())
+        .limit(LISTED)
+    )
+    return tuple(SupplementProblem(**row) for row in connection.execute(query).mappings())
 
 
 def _object_problems(connection: sa.Connection, store: Store) -> tuple[ObjectProblem, ...]:

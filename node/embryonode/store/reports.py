@@ -1,12 +1,13 @@
 """Issued reports and summaries. A version is written once and never changed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
 from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.embryo import FocalStack
 from embryonode.domain.results import Report
+from embryonode.store import supplements
 from embryonode.store.files import Files
 from embryonode.store.index import Index
 from embryonode.store.tables import DeliveryState, deliveries, reports
@@ -18,9 +19,15 @@ def add(
     revision: int,
     report: Document,
     destinations: Sequence[str],
+    to_explain: Mapping[str, str],
 ) -> None:
-    """`subject_id` and `revision` are its embryo's or its cohort's."""
+    """`subject_id` and `revision` are its embryo's or its cohort's.
+
+    `to_explain` gives a finding's code by the UID of this report or of one that it names.
+    """
     is_summary = isinstance(report, Summary)
+    if not is_summary:
+        supplements.drop_stale_explanations(connection, subject_id)
     report_id = connection.scalar(
         sa.insert(reports)
         .values(
@@ -44,6 +51,8 @@ def add(
                 due_at=report.issued_at,
             )
         )
+    for uid, code in [(report.uid, supplements.PICTURES), *to_explain.items()]:
+        supplements.request(connection, uid, code, report.issued_at)
 
 
 class Reports:

@@ -53,6 +53,12 @@ class DeliveryState(StrEnum):
     FAILED = "failed"
 
 
+class SupplementState(StrEnum):
+    WAITING = "waiting"
+    DONE = "done"
+    FAILED = "failed"
+
+
 class Instant(sa.TypeDecorator[datetime]):
     """A time with its zone. SQLite keeps no zone, so every time is stored in UTC."""
 
@@ -163,16 +169,45 @@ reports = sa.Table(
     sa.UniqueConstraint("cohort_id", "version"),
 )
 
+# What follows a report: its pictures and pages, or the explanation of one finding.
+supplements = sa.Table(
+    "supplements",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("report_id", Id, sa.ForeignKey("reports.id"), nullable=False),
+    sa.Column("code", sa.Text, nullable=False),
+    # Whether a person asked for it.
+    sa.Column("asked", sa.Boolean, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("reason", sa.Text),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("due_at", Instant, index=True),
+    sa.Column("document", sa.Text),
+    sa.UniqueConstraint("report_id", "code"),
+    sqlite_autoincrement=True,  # A job may outlive its row, and must not find another in its place.
+)
+
+attachments = sa.Table(
+    "attachments",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("supplement_id", Id, sa.ForeignKey("supplements.id"), nullable=False, index=True),
+    sa.Column("uid", sa.Text, nullable=False, unique=True),
+    sa.Column("document", sa.Text, nullable=False),
+)
+
 deliveries = sa.Table(
     "deliveries",
     metadata,
     sa.Column("id", Id, primary_key=True),
     sa.Column("report_id", Id, sa.ForeignKey("reports.id"), nullable=False),
+    # Null for the report itself.
+    sa.Column("supplement_id", Id, sa.ForeignKey("supplements.id")),
     sa.Column("destination", sa.Text, nullable=False),
     sa.Column("state", sa.Text, nullable=False, index=True),
     sa.Column("reason", sa.Text),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("due_at", Instant, index=True),
     sa.Column("attempted_at", Instant),
-    sa.UniqueConstraint("report_id", "destination"),
+    sa.UniqueConstraint("report_id", "destination", "supplement_id"),
 )

@@ -98,9 +98,41 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["cohort_id"], ["cohorts.id"], name="fk_reports_cohort_id"),
     )
     op.create_table(
+        "supplements",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("report_id", Id, nullable=False),
+        sa.Column("code", sa.Text, nullable=False),
+        sa.Column("asked", sa.Boolean, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("due_at", Instant),
+        sa.Column("document", sa.Text),
+        sa.PrimaryKeyConstraint("id", name="pk_supplements"),
+        sa.UniqueConstraint("report_id", "code", name="uq_supplements_report_id_code"),
+        sa.ForeignKeyConstraint(["report_id"], ["reports.id"], name="fk_supplements_report_id"),
+        sa.Index("ix_supplements_state", "state"),
+        sa.Index("ix_supplements_due_at", "due_at"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "attachments",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("supplement_id", Id, nullable=False),
+        sa.Column("uid", sa.Text, nullable=False),
+        sa.Column("document", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_attachments"),
+        sa.UniqueConstraint("uid", name="uq_attachments_uid"),
+        sa.ForeignKeyConstraint(
+            ["supplement_id"], ["supplements.id"], name="fk_attachments_supplement_id"
+        ),
+        sa.Index("ix_attachments_supplement_id", "supplement_id"),
+    )
+    op.create_table(
         "deliveries",
         sa.Column("id", Id, nullable=False),
         sa.Column("report_id", Id, nullable=False),
+        sa.Column("supplement_id", Id),
         sa.Column("destination", sa.Text, nullable=False),
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("reason", sa.Text),
@@ -108,7 +140,15 @@ def upgrade() -> None:
         sa.Column("due_at", Instant),
         sa.Column("attempted_at", Instant),
         sa.PrimaryKeyConstraint("id", name="pk_deliveries"),
-        sa.UniqueConstraint("report_id", "destination", name="uq_deliveries_report_id_destination"),
+        sa.UniqueConstraint(
+            "report_id",
+            "destination",
+            "supplement_id",
+            name="uq_deliveries_report_id_destination_supplement_id",
+        ),
+        sa.ForeignKeyConstraint(
+            ["supplement_id"], ["supplements.id"], name="fk_deliveries_supplement_id"
+        ),
         sa.ForeignKeyConstraint(["report_id"], ["reports.id"], name="fk_deliveries_report_id"),
         sa.Index("ix_deliveries_state", "state"),
         sa.Index("ix_deliveries_due_at", "due_at"),

@@ -1,0 +1,69 @@
+"""`embryonode explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from embryonode.cli.status import ConfigFile, existing_store
+from embryonode.errors import EmbryonodeError
+
+_POLL_SECONDS = 0.2
+
+
+def explain(
+    embryo: Annotated[
+        str, typer.Argument(help="Its name in the laboratory, or its number as '#7'.")
+    ],
+    finding: Annotated[
+        str | None,
+        typer.Option(metavar="CODE", help="Default: its most specific uncertain finding."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Also save the picture.")
+    ] = None,
+    config: ConfigFile = None,
+) -> None:
+    """Have the running node explain a finding with LIME, and send the picture after its report."""
+    import time
+
+    from embryonode import logs
+    from embryonode.config import load_config
+    from embryonode.domain.explaining import explainable, lead_finding
+    from embryonode.domain.identifiers import file_stem
+    from embryonode.pipeline.clock import system_clock
+    from embryonode.store.folder import node_is_running
+    from embryonode.store.tables import SupplementState
+
+    logs.configure()
+    data_dir = load_config(config).data_dir
+    with existing_store(data_dir) as store:
+        report = store.reports.latest(store.embryos.named(embryo))
+        if report is None:
+            raise EmbryonodeError("That embryo has no report yet. See `embryonode status`.")
+        codes = [each.code for each in explainable(report.analysis)]
+        lead = lead_finding(report.analysis)
+        if (code := finding or (lead and lead.code)) is None or code not in codes:
+            raise EmbryonodeError(
+                f"With --finding, name one that has a value: {', '.join(codes) or 'it has none'}."
+            )
+        number = store.supplements.request(report.uid, code, system_clock())
+        while (made := store.supplements.get(number)) and made.state is SupplementState.WAITING:
+            if not node_is_running(data_dir):
+                print("The node is not running. It will explain this when it next starts.")
+                return
+            time.sleep(_POLL_SECONDS)
+        if made is None or made.explanation is None:
+            raise EmbryonodeError((made and made.reason) or "The embryo's report was withdrawn.")
+        found = made.explanation
+        if found.withheld:
+            print(f"The explanation of {code} = {found.value} is not shown. {found.withheld}")
+            return
+        fidelity = "" if found.fidelity is None else f", with a fidelity of {found.fidelity:.2f}"
+        print(f"Explained {code} = {found.value} of version {report.version}{fidelity}.")
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+            for each in store.supplements.rendered(number):
+                path = out / f"{file_stem(report.specimen)}_{each.attachment.name}.png"
+                path.write_bytes(each.content)
+                print(path)

@@ -1,7 +1,5 @@
 """An embryo's result and a cohort's ranking, for a person at a terminal."""
 
-from collections.abc import Iterator
-
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -39,23 +37,17 @@ def print_result(source: str, analysis: Analysis, rationale: Rationale, specimen
     for line in (*disagreements(analysis), *wording.problems(analysis)):
         console.print(_text(line, "red"))
     console.print()
-    for paragraph in _with_each_note_once(analysis, rationale):
+    paragraphs, notes = wording.rationale_and_notes(analysis, rationale)
+    for paragraph in paragraphs:
         console.print(_text(paragraph))
-    for line in (*wording.references(rationale), *wording.notices(specimen)):
+    for line in (
+        rationale.written_by,
+        *wording.references(rationale),
+        *notes,
+        *wording.notices(specimen),
+    ):
         console.print(_text(line, "dim"))
     console.print()
-
-
-def _with_each_note_once(analysis: Analysis, rationale: Rationale) -> Iterator[str]:
-    """The rationale repeats a note that findings share, and lacks that of a withheld one."""
-    text, missing = rationale.text, []
-    for note, code in {
-        wording.sentence(f.note): f.code for f in analysis.findings if f.note
-    }.items():
-        before, found, after = text.partition(note)
-        text = before + found + after.replace(f" {note}", "")
-        missing += [] if found else [f"On {code}: {note}"]
-    yield from (*text.splitlines(), *missing)
 
 
 def print_ranking(ranking: Ranking) -> None:

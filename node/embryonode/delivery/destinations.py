@@ -1,5 +1,6 @@
 """Opens the destination that a `[[destinations]]` table describes."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from embryonode.delivery.dicom import DicomDestination
@@ -11,12 +12,16 @@ from embryonode.delivery.settings import (
     FhirSettings,
     FolderSettings,
 )
+from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document
 
 
 class Destination(Protocol):
     def deliver(self, report: Document) -> None:
         """Make one attempt, which is safe to repeat. Raises a `DeliveryError` where it fails."""
+
+    def attach(self, document: Document, rendered: Sequence[Rendered]) -> None:
+        """Like `deliver`, for the pictures and pages of a version that it has confirmed."""
 
 
 def open_destination(settings: DestinationSettings, *, calling_ae: str) -> Destination:

@@ -1,12 +1,15 @@
-"""Stores the Structured Report in a PACS. A repeat is the same object under the same UID."""
+"""Stores reports and attachments in a PACS. A repeat is the same object under the same UID."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from embryonode.delivery.outcomes import RefusedError, TransientError
 from embryonode.delivery.settings import DicomSettings
+from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document
 from embryonode.network import AssociationError, store_files
+from embryonode.report.dicom_attachments import encode_attachment
 from embryonode.report.structured_report import encode
 
 _WAITS = 4  # Connection, association, C-STORE and release share the attempt's time.
@@ -18,19 +21,28 @@ class DicomDestination:
         self._calling_ae = calling_ae
 
     def deliver(self, report: Document) -> None:
+        self._store({"The report": encode(report)})
+
+    def attach(self, document: Document, rendered: Sequence[Rendered]) -> None:
+        self._store({each.attachment.title: encode_attachment(document, each) for each in rendered})
+
+    def _store(self, objects: Mapping[str, bytes]) -> None:
+        """One that the PACS refuses does not hold back the others."""
         settings = self._settings
         try:
             with TemporaryDirectory() as scratch:  # Readable by its owner alone.
-                path = Path(scratch, f"{report.uid}.dcm")
-                path.write_bytes(encode(report))
-                [stored] = store_files(
-                    [path],
+                titles = {Path(scratch, f"{n}.dcm"): title for n, title in enumerate(objects)}
+                for path, title in titles.items():
+                    path.write_bytes(objects[title])
+                outcomes = store_files(
+                    list(titles),
                     host=settings.host,
                     port=settings.port,
                     called_ae=settings.ae_title,
                     calling_ae=self._calling_ae,
                     timeout_seconds=settings.timeout_seconds / _WAITS,
                 )
+                failed = [each for each in outcomes if each.problem]
         except AssociationError as error:
             if error.permanent:
                 raise RefusedError(str(error)) from error
@@ -39,6 +51,10 @@ class DicomDestination:
             raise TransientError(f"{error} {hint}") from error
         except OSError as error:
             raise TransientError(f"Cannot prepare the report for sending: {error}.") from error
-        if stored.problem:
-            outcome = TransientError if stored.worth_retrying else RefusedError
-            raise outcome(f"The report was not stored: {stored.problem}.")
+        if failed:
+            outcome = (
+                TransientError if any(each.worth_retrying for each in failed) else RefusedError
+            )
+            raise outcome(
+                " ".join(f"{titles[each.path]} was not stored: {each.problem}." for each in failed)
+            )

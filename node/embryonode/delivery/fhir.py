@@ -4,12 +4,15 @@ A delivery reads the chart, decides whether it may write, and sends one transact
 only if the DiagnosticReport is still as it was read.
 """
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 
 from embryonode.delivery.fhir_server import FhirServer, connect
-from embryonode.delivery.outcomes import HeldError, RefusedError
+from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.delivery.patient_match import disagreement
 from embryonode.delivery.settings import FhirSettings
+from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document
 from embryonode.report.fhir_addresses import (
     DICOM_UID_SYSTEM,
@@ -18,9 +21,10 @@ from embryonode.report.fhir_addresses import (
     Addresses,
     Chart,
     Json,
+    attached_uids,
     identifier_values,
 )
-from embryonode.report.fhir_bundle import bundle_against, reservation
+from embryonode.report.fhir_bundle import attachments_against, bundle_against, reservation
 from embryonode.report.versions import authors, result_codes
 
 # The statuses that the node itself writes. Any other is a person's decision.
@@ -35,12 +39,8 @@ class FhirDestination:
         self._settings = settings
 
     def deliver(self, report: Document) -> None:
-        if not self._settings.takes_unreviewed:
-            raise HeldError(
-                'Nobody has signed this report, and the destination has release = "signed".'
-            )
         addresses = Addresses(report)
-        with connect(str(self._settings.url), self._settings.timeout_seconds) as server:
+        with self._connect() as server:
             patient = self._find_patient(server, report)
             context = _read_context(server, report, patient)
             current = _find_one(server, addresses.diagnostic_report, patient)
@@ -51,7 +51,31 @@ class FhirDestination:
             results |= _read_observations(server, report, current)
             for resource in results.values():
                 _check_replaceable(resource, patient)
+            results |= _read_documents(server, report, current)
             server.transact(bundle_against(report, Chart(patient, context | results)))
+
+    def attach(self, document: Document, rendered: Sequence[Rendered]) -> None:
+        address = Addresses(document).diagnostic_report
+        with self._connect() as server:
+            patient = self._find_patient(server, document)
+            current = _find_one(server, address, patient)
+            if current is None or not _is_up_to_date(server, document, current):
+                raise TransientError("The chart does not show the report that these pages follow.")
+            if not _is_this_version(document, current):
+                return  # A later version is charted, and has pages of its own.
+            present = _read_documents(server, document, current)
+            address_of = Addresses(document).document
+            if new := [each for each in rendered if address_of(each.attachment.uid) not in present]:
+                _check_replaceable(current, patient)
+                chart = Chart(patient, {address: current})
+                server.transact(attachments_against(document, new, chart))
+
+    def _connect(self) -> AbstractContextManager[FhirServer]:
+        if not self._settings.takes_unreviewed:
+            raise HeldError(
+                'Nobody has signed this report, and the destination has release = "signed".'
+            )
+        return connect(str(self._settings.url), self._settings.timeout_seconds)
 
     def _find_patient(self, server: FhirServer, report: Document) -> str:
         patient = report.patient
@@ -107,6 +131,11 @@ def _read_observations(server: FhirServer, report: Document, current: Json) -> d
     }
 
 
+def _read_documents(server: FhirServer, report: Document, current: Json) -> dict[Address, Json]:
+    addresses = map(Addresses(report).document, attached_uids(current))
+    return {each: found for each in addresses if (found := server.read(each.type, each.id))}
+
+
 def _find_one(server: FhirServer, address: Address, patient: str) -> Json | None:
     matches = server.find(address.type, address.system, address.value)
     if len(matches) > 1:
@@ -118,9 +147,13 @@ def _find_one(server: FhirServer, address: Address, patient: str) -> Json | None
     return matches[0] if matches else None
 
 
+def _is_this_version(report: Document, current: Json) -> bool:
+    return f"urn:oid:{report.uid}" in identifier_values(current, DICOM_UID_SYSTEM)
+
+
 def _is_up_to_date(server: FhirServer, report: Document, current: Json) -> bool:
     """Whether the chart has this version whole, or a later one."""
-    if f"urn:oid:{report.uid}" in identifier_values(current, DICOM_UID_SYSTEM):
+    if _is_this_version(report, current):
         # The Provenance is written last, so a server without rollback may have stopped short.
         provenance = Addresses(report).provenance
         return server.read(provenance.type, provenance.id) is not None

@@ -1,15 +1,23 @@
-"""Writes each version of a report to a folder, as an SR and a FHIR transaction."""
+"""Writes each version of a report to a folder: the SR, a FHIR transaction, pictures and pages."""
 
 import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from embryonode.delivery.outcomes import TransientError
 from embryonode.delivery.settings import FolderSettings
+from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.identifiers import derived_uuid, file_stem
 from embryonode.durable import write_durably
-from embryonode.report.fhir_bundle import bundle
+from embryonode.report.dicom_attachments import encode_attachment
+from embryonode.report.fhir_addresses import Json
+from embryonode.report.fhir_bundle import attachment_bundle, bundle
 from embryonode.report.structured_report import encode
+
+ATTACHMENTS = "attachments"
+"""A subfolder, so that every `*.dcm` and `*.fhir.json` in the folder itself is a report."""
 
 
 class FolderDestination:
@@ -17,19 +25,24 @@ class FolderDestination:
         self._settings = settings
 
     def deliver(self, report: Document) -> None:
-        folder, patient = self._settings.path, report.patient
-        system = self._settings.system_for(patient.issuer) if patient else None
-        # Such as `E3_1f0c9a7e52b4_v0002_9d41c07a`. An embryo's files sort in version order.
-        content = derived_uuid(report.uid).hex[:8]
-        name = (
-            report.ranking.cohort.file_stem
-            if isinstance(report, Summary)
-            else file_stem(report.specimen)
-        )
-        stem = f"{name}_v{report.version:04d}_{content}"
+        with self._folder() as folder:
+            write_report(report, folder, _stem(report), patient_system=self._system(report))
+
+    def attach(self, document: Document, rendered: Sequence[Rendered]) -> None:
+        stem, system = _stem(document), self._system(document)
+        with self._folder() as folder:
+            write_pages(rendered, folder, stem)
+            write_attachments(document, rendered, folder, stem, patient_system=system)
+
+    def _system(self, report: Document) -> str | None:
+        return self._settings.system_for(report.patient.issuer) if report.patient else None
+
+    @contextmanager
+    def _folder(self) -> Iterator[Path]:
+        folder = self._settings.path
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_report(report, folder, stem, patient_system=system)
+            yield folder
         except OSError as error:
             raise TransientError(f"Cannot write to {folder}: {error.strerror}.") from error
 
@@ -37,7 +50,47 @@ class FolderDestination:
 def write_report(
     report: Document, folder: Path, stem: str, *, patient_system: str | None = None
 ) -> None:
-    transaction = json.dumps(bundle(report, patient_system=patient_system), indent=2) + "\n"
+    _write_forms(folder, stem, encode(report), bundle(report, patient_system=patient_system))
+
+
+def write_pages(rendered: Sequence[Rendered], folder: Path, stem: str) -> None:
+    """As PNG and PDF."""
+    for each in rendered:
+        suffix = "png" if each.attachment.is_picture else "pdf"
+        _write(folder / f"{stem}_{each.attachment.name}.{suffix}", each.content)
+
+
+def write_attachments(
+    report: Document,
+    rendered: Sequence[Rendered],
+    folder: Path,
+    stem: str,
+    *,
+    patient_system: str | None = None,
+) -> None:
+    """As DICOM and FHIR."""
+    (folder / ATTACHMENTS).mkdir(exist_ok=True)
+    for each in rendered:
+        dicom, name = encode_attachment(report, each), f"{stem}_{each.attachment.name}"
+        transaction = attachment_bundle(report, each, patient_system=patient_system)
+        _write_forms(folder / ATTACHMENTS, name, dicom, transaction)
+
+
+def _stem(report: Document) -> str:
+    """Such as `E3_1f0c9a7e52b4_v0002_9d41c07a`. An embryo's files sort in version order."""
+    name = (
+        report.ranking.cohort.file_stem
+        if isinstance(report, Summary)
+        else file_stem(report.specimen)
+    )
+    return f"{name}_v{report.version:04d}_{derived_uuid(report.uid).hex[:8]}"
+
+
+def _write_forms(folder: Path, stem: str, dicom: bytes, transaction: Json) -> None:
+    _write(folder / f"{stem}.dcm", dicom)
+    _write(folder / f"{stem}.fhir.json", (json.dumps(transaction, indent=2) + "\n").encode())
+
+
+def _write(path: Path, content: bytes) -> None:
     # The folder guards the files, so that one made beforehand can be shared with a reader.
-    write_durably(folder / f"{stem}.dcm", encode(report), mode=0o666)
-    write_durably(folder / f"{stem}.fhir.json", transaction.encode(), mode=0o666)
+    write_durably(path, content, mode=0o666)

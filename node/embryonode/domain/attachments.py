@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from embryonode.domain.embryo import FocalStack
 from embryonode.sdk import Frozen
 
 
@@ -12,6 +13,12 @@ class Attachment(Frozen):
     """Safe in a file name, and different for each of a report's attachments: "overlay", say."""
     title: str
     media_type: Literal["image/png", "application/pdf"]
+    stacks: tuple[FocalStack, ...] = ()
+    """What a picture is made from."""
+
+    @property
+    def is_picture(self) -> bool:
+        return self.media_type == "image/png"
 
 
 class Rendered(Frozen):

@@ -2,10 +2,10 @@
 
 import re
 
-from embryonode.domain.cohort import Ranking, Summary
-from embryonode.domain.embryo import Specimen
+from embryonode.domain.cohort import Document, Ranking
+from embryonode.domain.embryo import Patient, Specimen
 from embryonode.domain.results import Analysis, ModelIdentity, PluginRun, Rationale
-from embryonode.sdk import Facts, Finding, FindingDefinition
+from embryonode.sdk import Explanation, Facts, Finding, FindingDefinition
 from embryonode.sdk.findings import Value
 
 NOT_REVIEWED = "Machine result for research use, not reviewed by an embryologist."
@@ -34,6 +34,14 @@ def confidence_text(confidence: float) -> str:
     return "over 99%" if confidence > 0.99 else f"{confidence:.0%}"
 
 
+def interval_text(interval: tuple[float, float], definition: FindingDefinition) -> str:
+    return f"{number(interval[0])} to {value_text(interval[1], definition)}"
+
+
+def alternatives_text(finding: Finding, definition: FindingDefinition) -> str:
+    return " or ".join(value_text(value, definition) for value in finding.alternatives)
+
+
 def result_text(finding: Finding, definition: FindingDefinition) -> str:
     """The value with all that qualifies it, or why there is none."""
     if finding.value is None:
@@ -43,14 +51,12 @@ def result_text(finding: Finding, definition: FindingDefinition) -> str:
         text += f" at {number(finding.at_hours)} h"
     details = []
     if finding.interval:
-        low, high = finding.interval
-        details.append(f"{number(low)} to {value_text(high, definition)}")
+        details.append(interval_text(finding.interval, definition))
     if finding.confidence is not None:
         details.append(f"confidence {confidence_text(finding.confidence)}")
     if details:
         text += f" ({', '.join(details)})"
-    if finding.alternatives:
-        others = " or ".join(value_text(value, definition) for value in finding.alternatives)
+    if others := alternatives_text(finding, definition):
         text += f"; uncertain, could also be {others}"
     return text
 
@@ -71,7 +77,7 @@ def sentence(text: str) -> str:
     return text if text.endswith((".", "!", "?")) else f"{text}."
 
 
-def notices(subject: Specimen | Ranking | Summary) -> list[str]:
+def notices(subject: Specimen | Ranking | Document) -> list[str]:
     """What a reader must know before any finding."""
     return [NOT_REVIEWED, SIMULATED] if subject.simulated else [NOT_REVIEWED]
 
@@ -120,6 +126,39 @@ def model_text(model: ModelIdentity) -> str:
 def plugin_text(run: PluginRun) -> str:
     parts = [f"Plugin {run.name}, version {run.version}", *map(model_text, run.models)]
     return " ".join(map(sentence, parts))
+
+
+def version_text(document: Document) -> str:
+    issued = f"{document.issued_at:%Y-%m-%d %H:%M}"
+    return f"Version {document.version}, issued {issued} by embryonode {document.node_version}"
+
+
+def name_text(patient: Patient) -> str:
+    """Such as "Müller, Zoë". A DICOM name's other spellings follow after a slash."""
+    spellings = []
+    for spelling in patient.name.split("="):
+        family, *rest = spelling.split("^")
+        spellings.append(", ".join(filter(None, (family, " ".join(filter(None, rest))))))
+    return " / ".join(filter(None, spellings))
+
+
+def fidelity_text(explanation: Explanation) -> str:
+    if explanation.fidelity is None:
+        return sentence(f"{explanation.method}. Its fidelity to the model was not measured")
+    return sentence(
+        f"{explanation.method}. Fidelity to the model: R² {explanation.fidelity:.2f} on "
+        "perturbations that it was not fitted to"
+    )
+
+
+def rationale_and_notes(analysis: Analysis, rationale: Rationale) -> tuple[list[str], list[str]]:
+    """The rationale's paragraphs, and the findings' notes that it lacks, with each note once."""
+    text, missing = rationale.text, []
+    for note, code in {sentence(f.note): f.code for f in analysis.findings if f.note}.items():
+        before, found, after = text.partition(note)
+        text = before + found + after.replace(f" {note}", "")
+        missing += [] if found else [f"On {code}: {note}"]
+    return text.splitlines(), missing
 
 
 def references(rationale: Rationale) -> list[str]:

@@ -31,7 +31,7 @@ class Address(NamedTuple):
 
 
 class Addresses:
-    """The same in every version of one assessment or summary, except for the Provenance.
+    """The same in every version of one assessment or summary, but for Provenance and documents.
 
     `context` has those that the EHR may have made itself, under ids of its own.
     """
@@ -52,6 +52,10 @@ class Addresses:
 
     def study(self, uid: str) -> Address:
         return self._of_uid("ImagingStudy", uid)
+
+    def document(self, uid: str) -> Address:
+        """Each version has its own, so that an old page can never overwrite a newer."""
+        return self._of_uid("DocumentReference", uid)
 
     def observation(self, code: str) -> Address:
         return self._own("Observation", RESULT_SYSTEM, f"{self._assessment}/{code}")
@@ -92,6 +96,16 @@ def identifier_values(resource: Json, system: str) -> list[str]:
         identifier["value"]
         for identifier in resource.get("identifier", [])
         if identifier.get("system") == system and "value" in identifier
+    ]
+
+
+def attached_uids(diagnostic_report: Json) -> list[str]:
+    """Those of the attachments that have reached the chart."""
+    links = (each.get("valueReference", {}) for each in diagnostic_report.get("extension", []))
+    return [
+        link["identifier"].get("value", "").removeprefix("urn:oid:")
+        for link in links
+        if "reference" in link and link.get("identifier", {}).get("system") == DICOM_UID_SYSTEM
     ]
 
 

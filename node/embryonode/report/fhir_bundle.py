@@ -1,14 +1,16 @@
 """An embryo's report or a cohort's summary as a FHIR R4 transaction."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import urlencode
 
 from embryonode.domain import wording
+from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.disagreements import disagreements
 from embryonode.domain.results import Report
 from embryonode.report.fhir_addresses import Address, Addresses, Chart, Json, search_token
 from embryonode.report.fhir_cohort import cohort_bundle
+from embryonode.report.fhir_documents import documents, linking
 from embryonode.report.fhir_observations import (
     TERMINOLOGY,
     concept,
@@ -51,6 +53,25 @@ def reservation(report: Document, patient: str) -> Json:
         "code": kind_of(report),
         "subject": {"reference": patient},
     }
+
+
+def attachment_bundle(
+    report: Document, rendered: Rendered, *, patient_system: str | None = None
+) -> Json:
+    """For a server that has not been read, but has been given the report's own `bundle`."""
+    transaction = Transaction(report, _patient_by_identifier(report, patient_system), {})
+    address = transaction.addresses.diagnostic_report
+    related = {"reference": f"{address.type}/{address.id}"}
+    return transaction.of(documents(report, [rendered], transaction, related))
+
+
+def attachments_against(report: Document, rendered: Sequence[Rendered], chart: Chart) -> Json:
+    """Adds documents to the charted DiagnosticReport, and fails if that has since changed."""
+    transaction = Transaction(report, {"reference": chart.patient}, chart.resources)
+    address = transaction.addresses.diagnostic_report
+    added = documents(report, rendered, transaction, transaction.reference(address))
+    linked = linking(chart.resources[address], [each.attachment for each in rendered], transaction)
+    return transaction.of({address: linked, **added})
 
 
 def _patient_by_identifier(report: Document, system: str | None) -> Json | None:
@@ -106,6 +127,7 @@ def _conclusion(report: Report) -> list[str]:
         *preamble(report),
         wording.facts_text(report.specimen.facts),
         report.rationale.text,
+        report.rationale.written_by,
         *wording.references(report.rationale),
         *disagreements(report.analysis),
         *wording.problems(report.analysis),

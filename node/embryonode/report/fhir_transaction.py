@@ -9,10 +9,12 @@ from collections.abc import Iterable, Mapping
 from fhir.resources.R4B.bundle import Bundle
 
 from embryonode.domain import wording
+from embryonode.domain.attachments import Attachment
 from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import PluginRun
 from embryonode.report import codes
+from embryonode.report.attachments import attachments_of
 from embryonode.report.fhir_addresses import (
     DICOM_UID_SYSTEM,
     VERSION_SYSTEM,
@@ -33,6 +35,7 @@ _TEST_DATA = {
     "code": "HTEST",
     "display": "test health data",
 }
+_SUPPORTING_INFO = "http://hl7.org/fhir/StructureDefinition/workflow-supportingInfo"
 _EMBRYO = concept("http://ncicb.nci.nih.gov/xml/owl/EVS/Thesaurus.owl", "C28147", "Embryo")
 _LABORATORY = concept(f"{TERMINOLOGY}/observation-category", "laboratory", "Laboratory")
 
@@ -63,7 +66,7 @@ class Transaction:
         context: Mapping[Address, Json],
         source: Address | None = None,
     ) -> Json:
-        # The report leads, so that even a server without rollback stops at its stale If-Match.
+        # The report leads the results, so that a server without rollback stops at a stale If-Match.
         results = {self.addresses.diagnostic_report: report, **observations}
         devices = {self.addresses.device(run): _device(run) for run in authors(self._document)}
         # The EHR or the PACS may own these, so they are only ever added.
@@ -73,7 +76,15 @@ class Transaction:
             if address not in self._charted
         }
         provenance = self._provenance(results, source)
-        written = {**results, **missing, self.addresses.provenance: provenance}
+        superseded = {
+            address: {**each, "status": "superseded"}
+            for address, each in self._charted.items()
+            if address.type == "DocumentReference" and each.get("status") == "current"
+        }
+        # The report stops naming these, so they go first: a second attempt could not find them.
+        return self.of({**superseded, **results, **missing, self.addresses.provenance: provenance})
+
+    def of(self, written: Mapping[Address, Json]) -> Json:
         transaction = {
             "resourceType": "Bundle",
             "type": "transaction",
@@ -88,6 +99,13 @@ class Transaction:
             return {"reference": f"{address.type}/{found['id']}"}
         return {"reference": f"urn:uuid:{address.id}"}
 
+    def link(self, attachment: Attachment, *, present: bool) -> Json:
+        """By identifier alone until it is present: HAPI refuses a reference to what it lacks."""
+        address = self.addresses.document(attachment.uid)
+        target = {"type": address.type, "identifier": address.identifier}
+        target |= self.reference(address) if present else {}
+        return {"url": _SUPPORTING_INFO, "valueReference": target | {"display": attachment.title}}
+
     def diagnostic_report(
         self, conclusion: Iterable[str], specimens: Iterable[Address], results: Iterable[Address]
     ) -> Json:
@@ -95,6 +113,7 @@ class Transaction:
         lists = {"specimen": specimens, "result": results}
         return {
             "meta": labels(document),
+            "extension": [self.link(each, present=False) for each in attachments_of(document)],
             "identifier": [
                 {"system": VERSION_SYSTEM, "value": str(document.version)},
                 {"system": DICOM_UID_SYSTEM, "value": f"urn:oid:{document.uid}"},
@@ -145,7 +164,8 @@ class Transaction:
             request["ifMatch"] = f'W/"{found["meta"]["versionId"]}"'
         resource = {"resourceType": address.type, "id": resource_id, **elements}
         if address.type != "Provenance":  # The one type that has no identifier.
-            resource["identifier"] = [address.identifier, *elements.get("identifier", [])]
+            others = [each for each in elements.get("identifier", []) if each != address.identifier]
+            resource["identifier"] = [address.identifier, *others]
         return {"fullUrl": f"urn:uuid:{address.id}", "resource": resource, "request": request}
 
     def _provenance(self, results: Iterable[Address], source: Address | None) -> Json:

@@ -9,6 +9,7 @@ from pydicom.uid import Comprehensive3DSRStorage
 from embryonode.domain import cohort_wording, wording
 from embryonode.domain.cohort import Place, Summary
 from embryonode.report import codes, sr_items
+from embryonode.report.attachments import attachments_of
 from embryonode.report.sr_items import COMMENT, CONTAINS, own, text
 from embryonode.report.versions import node_of
 
@@ -24,6 +25,7 @@ def cohort_report(summary: Summary) -> sr.MeasurementReport:
         *(text(COMMENT, notice) for notice in wording.notices(summary)),
         *(text(own(codes.COHORT), line) for line in lines),
         text(own(codes.ORDER), cohort_wording.order_text(ranking)),
+        *map(sr_items.attached, attachments_of(summary)),
     ]
     uid = ranking.cohort.uid
     groups = [sr_items.group(uid, ranking.cohort.name, codes.COHORT.code, node, overview)]

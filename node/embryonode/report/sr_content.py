@@ -11,6 +11,7 @@ from embryonode.domain.disagreements import disagreements
 from embryonode.domain.embryo import Image
 from embryonode.domain.results import PluginRun, Report
 from embryonode.report import codes, sr_items
+from embryonode.report.attachments import attachments_of
 from embryonode.report.sr_items import COMMENT, CONTAINS, Group, number, own, text
 from embryonode.report.versions import author_of, key_image, key_images, node_of, weighted
 from embryonode.sdk import Finding, FindingDefinition
@@ -39,13 +40,15 @@ def _summary_group(report: Report) -> Group:
         *((COMMENT, notice) for notice in wording.notices(report.specimen)),
         (own(codes.ENTRIES), wording.facts_text(report.specimen.facts)),
         (own(codes.RATIONALE), report.rationale.text),
+        (own(codes.WRITTEN_BY), report.rationale.written_by),
         *((own(codes.REFERENCE), line) for line in wording.references(report.rationale)),
         *((own(codes.FLAG), flag) for flag in disagreements(analysis)),
         *((COMMENT, problem) for problem in wording.problems(analysis)),
         *((COMMENT, wording.plugin_text(run)) for run in analysis.plugins),
     ]
     items = [sr.TextContentItem(name, words, CONTAINS) for name, words in texts if words]
-    return _group(report, codes.ASSESSMENT.code, node_of(report), items)
+    attached = map(sr_items.attached, attachments_of(report))
+    return _group(report, codes.ASSESSMENT.code, node_of(report), [*items, *attached])
 
 
 def _finding_group(report: Report, finding: Finding) -> Group:

@@ -6,9 +6,11 @@ from highdicom import sr
 from pydicom.sr.coding import Code
 
 from embryonode.domain import wording
+from embryonode.domain.attachments import Attachment
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import PluginRun
 from embryonode.report import codes
+from embryonode.report.dicom_attachments import sop_class_of
 from embryonode.report.versions import device_uid
 
 Group = sr.MeasurementsAndQualitativeEvaluations
@@ -17,6 +19,7 @@ COMMENT = Code("121106", "DCM", "Comment")
 VALUE_UNKNOWN = Code("114010", "DCM", "Value unknown")
 CONTAINS = sr.RelationshipTypeValues.CONTAINS
 _DEVICE = sr.CodedConcept("121007", "DCM", "Device")
+_VISUAL_EXPLANATION = Code("130401", "DCM", "Visual explanation")
 _IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")  # CID 100 has no microscopy.
 
 
@@ -63,6 +66,14 @@ def number(
     # PS3.16 section 7.2.2: a unit's meaning may repeat its code, except for "1".
     ucum = Code(unit, "UCUM", "no units" if unit == "1" else unit)
     return sr.NumContentItem(name, float(value), ucum, relationship_type=relationship)
+
+
+def attached(attachment: Attachment) -> sr.ContentItem:
+    """It names an object that is stored after the report."""
+    target = sop_class_of(attachment), attachment.uid
+    if attachment.is_picture:
+        return sr.ImageContentItem(_VISUAL_EXPLANATION, *target, relationship_type=CONTAINS)
+    return sr.CompositeContentItem(own(codes.PDF), *target, CONTAINS)
 
 
 def text(name: Code, words: str) -> sr.TextContentItem:

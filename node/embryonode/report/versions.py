@@ -3,7 +3,7 @@
 import json
 from datetime import datetime
 from importlib import metadata
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from embryonode.domain.cohort import Document, Ranking, ReportReference, Summary
 from embryonode.domain.embryo import EmbryoRecord, Image, Study
@@ -88,6 +88,18 @@ def study_of(report: Document) -> Study:
         return report.study
     source = report.newest_stack.central_plane.dicom
     return source.study if source else Study(uid=derived_uid("study", report.specimen.uid))
+
+
+class Subject(NamedTuple):
+    uid: str
+    name: str
+
+
+def subject_of(report: Document) -> Subject:
+    """The embryo or the cohort."""
+    if isinstance(report, Summary):
+        return Subject(report.ranking.cohort.uid, report.ranking.cohort.name)
+    return Subject(report.specimen.uid, report.specimen.identifier)
 
 
 def weighted(finding: Finding) -> list[tuple[int, float]]:

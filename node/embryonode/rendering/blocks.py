@@ -1,0 +1,96 @@
+"""The paragraphs, pictures and tables that pages are made of. Text given here is never markup."""
+
+from collections.abc import Iterable, Sequence
+from io import BytesIO
+from typing import Any
+from xml.sax.saxutils import escape
+
+import PIL.Image
+from reportlab.lib.styles import ParagraphStyle
+from reportlab.pdfbase.pdfmetrics import registerFont
+from reportlab.pdfbase.ttfonts import TTFont
+from reportlab.platypus import Flowable, Image, Paragraph, Table
+
+from embryonode.rendering.style import (
+    ACCENT,
+    BOLD,
+    CAUTION,
+    INK,
+    MUTED,
+    REGULAR,
+    RULE,
+    font_file,
+    legible,
+)
+
+for _name in (REGULAR, BOLD):
+    registerFont(TTFont(_name, font_file(_name)))
+
+
+def _style(size: float, face: str = REGULAR, colour: str = INK, **more: Any) -> ParagraphStyle:
+    return ParagraphStyle(
+        "", fontName=face, fontSize=size, leading=size * 1.24, textColor=colour, **more
+    )
+
+
+TITLE = _style(19, BOLD, ACCENT)
+NAME = _style(11.5, BOLD, alignment=2)
+RIGHT = _style(9, alignment=2)
+SECTION = _style(10.5, BOLD, ACCENT, spaceBefore=8, spaceAfter=3, keepWithNext=True)
+BODY = _style(9)
+PROSE = _style(9, spaceAfter=2)
+STRONG = _style(9, BOLD)
+QUIET = _style(9, colour=MUTED)
+WARNING = _style(9, BOLD, CAUTION)
+CAPTION = _style(8, BOLD)
+CAPTION_WARNING = _style(8, BOLD, CAUTION)
+SMALL = _style(7.5, colour=MUTED, spaceAfter=1)
+
+Cell = Flowable | Sequence[Flowable] | str
+
+
+def words(text: str, style: ParagraphStyle = BODY, *, lead: str = "", link: str = "") -> Paragraph:
+    """`lead` comes first, in bold. `link` is the key of a section."""
+    markup = escape(legible(text))
+    if lead:
+        markup = f'<font name="{BOLD}">{escape(legible(lead))}</font> {markup}'
+    return Paragraph(f'<a href="#{link}">{markup}</a>' if link else markup, style)
+
+
+def lines(*texts: tuple[str, ParagraphStyle]) -> list[Flowable]:
+    """Without those that are empty."""
+    return [words(text, style) for text, style in texts if text]
+
+
+def picture(image: PIL.Image.Image, width: float) -> Image:
+    file = BytesIO()
+    image.save(file, "JPEG", quality=88, subsampling=0)
+    return Image(file, width, width * image.height / image.width, hAlign="LEFT")
+
+
+def grid(rows: Sequence[Sequence[Cell]], widths: Sequence[float], *commands: Any) -> Table:
+    """Without rules or padding. A row that is taller than a page goes on to the next."""
+    flush = [(f"{edge}PADDING", (0, 0), (-1, -1), 0) for edge in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
+    style = [("VALIGN", (0, 0), (-1, -1), "TOP"), ("FONT", (0, 0), (-1, -1), REGULAR, 1), *flush]
+    return Table(rows, widths, style=[*style, *commands], hAlign="LEFT", splitInRow=1)
+
+
+def ruled(
+    heads: Sequence[str],
+    rows: Sequence[Sequence[Cell]],
+    widths: Sequence[float],
+    shades: Iterable[str | None],
+    *commands: Any,
+) -> Table:
+    table = grid(
+        [[words(each, SMALL) for each in heads], *rows],
+        widths,
+        ("LINEBELOW", (0, 0), (-1, -1), 0.4, RULE),
+        *((f"{edge}PADDING", (0, 0), (-1, -1), 4) for edge in ("LEFT", "RIGHT")),
+        ("TOPPADDING", (0, 0), (-1, -1), 1),
+        ("BOTTOMPADDING", (0, 0), (-1, -1), 2.2),
+        *(("BACKGROUND", (0, n), (-1, n), shade) for n, shade in enumerate(shades, 1) if shade),
+        *commands,
+    )
+    table.repeatRows = 1
+    return table

@@ -1,0 +1,37 @@
+"""The words under a picture, the same on a sheet and on a page."""
+
+from embryonode.domain import wording
+from embryonode.domain.results import Report
+from embryonode.sdk import Finding
+
+AGAINST_LABEL, FOR_LABEL = "Against the result", "For the result"
+MAP_LIMIT = (
+    "Colour shows what moved the model, relative to the strongest evidence in each picture. "
+    "It does not show that the result is right."
+)
+_OUTLINES = {"stage": "the embryo", "gardner-icm": "the inner cell mass"}
+
+
+def heading(report: Report, finding: Finding) -> str:
+    definition = report.analysis.definition(finding)
+    value = "withheld" if finding.value is None else wording.value_text(finding.value, definition)
+    return f"{definition.meaning}: {value}"
+
+
+def doubt(report: Report, finding: Finding) -> str:
+    """Empty unless the finding is uncertain."""
+    others = wording.alternatives_text(finding, report.analysis.definition(finding))
+    return others and f"Uncertain: could also be {others}"
+
+
+def confidence(finding: Finding) -> str:
+    known = finding.confidence is not None
+    return f"confidence {wording.confidence_text(finding.confidence or 0)}" if known else ""
+
+
+def outline(finding: Finding) -> str:
+    return f"outline: {_OUTLINES.get(finding.code, 'its region')}" if finding.outline else ""
+
+
+def joined(*parts: str) -> str:
+    return " · ".join(filter(None, parts))

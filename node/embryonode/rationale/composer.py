@@ -1,20 +1,28 @@
-"""States each finding, followed by the passages that bear on it. Nothing is generated."""
+"""Composes a rationale: flags, observations, comparisons, what was withheld, and limits."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import structlog
+
 from embryonode.domain import wording
+from embryonode.domain.consensus import MEDIANS
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import Analysis, Rationale
-from embryonode.rationale.corpus import Passage, load_passages, topics
-from embryonode.rationale.encoder import SentenceEncoder
-from embryonode.rationale.retrieval import Retriever
+from embryonode.rationale import observations, omissions
+from embryonode.rationale.comparisons import comparisons
+from embryonode.rationale.corpus import Passage, topics
+from embryonode.rationale.guidelines import Guidelines
+from embryonode.rationale.phrases import Case, stated
+from embryonode.rationale.pointers import see_also
+from embryonode.rationale.retrieval import UNKNOWN_STAGE
 from embryonode.rationale.statements import Statement, Writer
-from embryonode.sdk import Finding
+from embryonode.sdk.standard import STAGE
 
-PASSAGES_PER_FINDING = 2
-_METHODS = {"icsi": "Insemination was by ICSI.", "ivf": "Insemination was by conventional IVF."}
+log = structlog.get_logger()
+
+_ALWAYS = (*MEDIANS, "medians", "hours", "pronuclei", "gardner")
+"""Topics that a statement may cite without a finding of that name."""
 
 
 class Composer:
@@ -26,49 +34,69 @@ class Composer:
         writer: Writer | None = None,
         passages: Sequence[Passage] = (),
     ) -> None:
-        self._retriever = Retriever((*load_passages(), *passages), SentenceEncoder(models_dir))
-        self._writer = writer
+        """`passages` are plugins' own. Each may follow a finding that it is about."""
+        self._guidelines = Guidelines(models_dir, guidelines_dir, _log_unusable, passages)
+        self._writer, self._added = writer, frozenset(passages)
 
     def compose(self, analysis: Analysis, specimen: Specimen) -> Rationale:
         statements = self.statements(analysis, specimen)
-        cited = dict.fromkeys(p.citation for each in statements for p in each.passages)
+        cited = tuple(dict.fromkeys(p.citation for each in statements for p in each.passages))
         if self._writer is None:
-            return Rationale(text="\n".join(s.text for s in statements), citations=tuple(cited))
+            return Rationale(text="\n".join(each.text for each in statements), citations=cited)
         prose = self._writer.write(statements, analysis)
         text = "\n".join(prose.sentences)
-        return Rationale(text=text, citations=tuple(cited), written_by=prose.written_by)
+        return Rationale(text=text, citations=cited, written_by=prose.written_by)
 
     def statements(self, analysis: Analysis, specimen: Specimen) -> list[Statement]:
-        lines = [Statement(wording.SIMULATED)] if specimen.simulated else []
-        if specimen.method:
-            lines.append(Statement(_METHODS[specimen.method]))
-        cited: list[Passage] = []
-        withheld = defaultdict(list)
-        for finding in analysis.findings:
-            if finding.withheld:
-                withheld[finding.withheld].append(finding.code)
-                continue
-            passages = [each for each in self._passages(analysis, finding) if each not in cited]
-            cited += passages
-            statement = wording.statement(finding, analysis.definition(finding))
-            text = " ".join([statement, *map(_cite, passages)])
-            lines.append(Statement(text, (finding,), tuple(passages)))
-        for reason, codes in withheld.items():
-            lines.append(Statement(wording.sentence(f"Withheld ({', '.join(codes)}): {reason}")))
-        limits = (limit for run in analysis.plugins for limit in run.limits)
-        lines += [Statement(wording.sentence(limit)) for limit in limits]
-        return lines if analysis.findings else [*lines, Statement("Nothing was measured.")]
+        stages = _possible_stages(analysis)
+        retrieved = self._retrieve(analysis, stages)
+        case = Case(analysis, specimen, [each for each in retrieved if each not in self._added])
+        compared = list(comparisons(case))
+        found = [
+            *observations.stage(case),
+            *compared,
+            *observations.grades(case),
+            *observations.plugins_own(case),
+        ]
+        flags = list(observations.flags(case))
+        if not (found or flags):  # Without a stage, a size or a duration is all there is to say.
+            found = [observations.plainly(case, f) for f in analysis.findings if not f.withheld]
+        cites_median = any(set(p.about) & set(MEDIANS) for s in compared for p in s.passages)
+        return [
+            *([stated(wording.SIMULATED)] if specimen.simulated else []),
+            *flags,
+            *found,
+            *_plugins_passages(analysis, [each for each in retrieved if each in self._added]),
+            *omissions.withheld(case),
+            *([] if analysis.findings else [stated("Nothing was measured")]),
+            *omissions.limits(case, compared=cites_median),
+            *see_also(case, self._guidelines, stages),
+        ]
 
-    def _passages(self, analysis: Analysis, finding: Finding) -> list[Passage]:
-        definition = analysis.definition(finding)
-        # No number is in the query: the encoder cannot compare them, and queries can be cached.
-        query = definition.meaning
-        if definition.choices and finding.value is not None:
-            query += f": {wording.value_text(finding.value, definition)}"
-        nearest = self._retriever.nearest(query, topics(finding, definition))
-        stage = analysis.finding("stage")
-        return [passage for passage in nearest if passage.fits(stage)][:PASSAGES_PER_FINDING]
+    def _retrieve(self, analysis: Analysis, stages: tuple[str, ...]) -> list[Passage]:
+        """One query serves every statement. It holds no number: the encoder cannot compare them."""
+        about = [topic for f in analysis.findings if not f.withheld for topic in topics(f)]
+        numeric = tuple(f"{each.code}=" for each in analysis.definitions if each.unit)
+        about = [each for each in about if each.endswith("=?") or not each.startswith(numeric)]
+        query = "Embryo" if stages == (UNKNOWN_STAGE,) else STAGE.choice(stages[0]).meaning
+        return self._guidelines.about(query, tuple(sorted({*about, *_ALWAYS})), stages)
 
 
-def _cite(passage: Passage) -> str:
-    return f"{passage.text.removesuffix('.')} [{passage.citation.id}]."
+def _possible_stages(analysis: Analysis) -> tuple[str, ...]:
+    stage = analysis.finding("stage")
+    if stage is None or stage.withheld:
+        return (UNKNOWN_STAGE,)
+    return tuple(map(str, (stage.value, *stage.alternatives)))
+
+
+def _plugins_passages(analysis: Analysis, passages: list[Passage]) -> Iterator[Statement]:
+    """The nearest for each finding, once."""
+    for finding in analysis.findings:
+        fitting = [each for each in passages if set(each.about) & set(topics(finding))]
+        if fitting and not finding.withheld:
+            passages = [each for each in passages if each not in fitting]
+            yield stated(fitting[0].text, [finding], fitting[:1])
+
+
+def _log_unusable(problem: str) -> None:
+    log.warning("guideline not used", problem=problem)

@@ -1,37 +1,34 @@
-"""The guideline passages, and which findings may cite each."""
+"""The guideline passages, and what each may be cited for."""
 
 import tomllib
+from functools import cache
 from importlib.resources import files
 
+from embryonode.domain import consensus
 from embryonode.domain.results import Citation
-from embryonode.sdk import Finding, FindingDefinition, Frozen
+from embryonode.sdk import Finding, Frozen
 
 
 class Passage(Frozen):
     text: str
     citation: Citation
-    about: tuple[str, ...]
+    about: tuple[str, ...] = ()
+    """Topics: "code" for any value, "code=value" for one, and "code=?" for an uncertain one."""
     stages: tuple[str, ...] = ()
-
-    def fits(self, stage: Finding | None) -> bool:
-        """Whether it holds at every stage that the embryo may be in."""
-        possible = {stage.value, *stage.alternatives} if stage else {None}
-        return not self.stages or possible <= set(self.stages)
+    """If given, it holds only for an embryo that is surely in one of these."""
+    id: str = ""
 
 
+@cache
 def load_passages() -> tuple[Passage, ...]:
     corpus = tomllib.loads(files(__package__).joinpath("passages.toml").read_text("utf-8"))
-    passages = []
-    for fields in corpus["passages"]:
-        key = fields.pop("source")
-        passages.append(Passage(citation=Citation(id=key, source=corpus["sources"][key]), **fields))
-    return tuple(passages)
+    citations = {key: Citation(id=key, source=text) for key, text in corpus["sources"].items()}
+    citations[consensus.CITATION.id] = consensus.CITATION
+    return tuple(
+        Passage(citation=citations[fields.pop("source")], **fields) for fields in corpus["passages"]
+    )
 
 
-def topics(finding: Finding, definition: FindingDefinition) -> tuple[str, ...]:
-    """The entries of `about` that this finding answers to."""
-    if finding.alternatives:
-        return finding.code, f"{finding.code}=?"
-    if definition.unit:
-        return (finding.code,)
-    return finding.code, f"{finding.code}={finding.value}"
+def topics(finding: Finding) -> tuple[str, str]:
+    """The entries of `about` that a finding with a value answers to."""
+    return finding.code, f"{finding.code}={'?' if finding.alternatives else finding.value}"

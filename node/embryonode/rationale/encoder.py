@@ -11,6 +11,9 @@ from embryonode.models.downloads import SENTENCE_ENCODER, SENTENCE_TOKENIZER
 from embryonode.sdk import Floats
 
 
+DIMENSIONS = 384
+
+
 class SentenceEncoder:
     def __init__(self, models_dir: Path) -> None:
         network = models_dir / SENTENCE_ENCODER.filename

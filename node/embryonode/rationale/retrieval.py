@@ -1,50 +1,76 @@
 """Finds passages in ChromaDB: a filter says which may be cited, and meaning ranks those."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import chromadb
-import numpy as np
 from chromadb.config import Settings
 
 from embryonode.rationale.corpus import Passage
 from embryonode.sdk import Floats
+from embryonode.sdk.standard import STAGE
 
-CANDIDATES = 8
+UNKNOWN_STAGE = "unknown"
+_ANY_STAGE = (UNKNOWN_STAGE, *(str(choice.value) for choice in STAGE.choices))
 
 
-class Retriever:
+class Hit(NamedTuple):
+    passage: Passage
+    similarity: float
+    """The cosine between the passage and the query."""
+
+
+class Index:
     """The collection is in memory: a persistent one goes stale when another process writes."""
 
-    def __init__(self, passages: Sequence[Passage], embed: Callable[[str], Floats]) -> None:
+    def __init__(self, passages: Sequence[Passage], embeddings: Floats) -> None:
         self._passages = passages
-        self._embed = embed
         # Each of these would otherwise be read from the environment, and could name a server.
         settings = Settings(
             chroma_api_impl="chromadb.api.rust.RustBindingsAPI",
             chroma_otel_granularity=None,
             anonymized_telemetry=False,
         )
-        # A process has one in-memory database, so each retriever needs a name of its own in it.
-        self._collection = chromadb.EphemeralClient(settings).create_collection(
-            f"passages-{uuid4().hex}", embedding_function=None
+        self._client = chromadb.EphemeralClient(settings)
+        # A process has one in-memory database, so each index needs a name of its own in it.
+        self._collection = self._client.create_collection(
+            f"passages-{uuid4().hex}",
+            configuration={"hnsw": {"space": "cosine"}},
+            embedding_function=None,
         )
-        self._collection.add(
-            ids=[str(index) for index in range(len(passages))],
-            embeddings=np.stack([embed(passage.text) for passage in passages]),
-            metadatas=[{"about": list(passage.about)} for passage in passages],
-        )
-        self.nearest = lru_cache(maxsize=1024)(self._nearest)
+        size = self._client.get_max_batch_size()
+        for start in range(0, len(passages), size):
+            batch = passages[start : start + size]
+            self._collection.add(
+                ids=[str(start + offset) for offset in range(len(batch))],
+                embeddings=embeddings[start : start + size],
+                metadatas=[
+                    # ChromaDB refuses an empty list.
+                    {"about": [*each.about] or [""], "stages": [*(each.stages or _ANY_STAGE)]}
+                    for each in batch
+                ],
+            )
 
-    def _nearest(self, query: str, topics: tuple[str, ...]) -> tuple[Passage, ...]:
-        """Passages about any of the topics, the nearest to the query first."""
-        filters: list[Any] = [{"about": {"$contains": topic}} for topic in topics]
+    def nearest(
+        self, query: Floats, count: int, *, stages: Sequence[str] = (), topics: Sequence[str] = ()
+    ) -> list[Hit]:
+        """Passages that hold at all of `stages`, and are about one of `topics` if any is given."""
+        filters: list[Any] = [{"stages": {"$contains": stage}} for stage in stages]
+        if topics:
+            filters.append(_joined("$or", [{"about": {"$contains": each}} for each in topics]))
         found = self._collection.query(
-            query_embeddings=self._embed(query),
-            n_results=CANDIDATES,
-            where={"$or": filters} if len(filters) > 1 else filters[0],
-            include=[],
+            query_embeddings=query,
+            n_results=count,
+            where=_joined("$and", filters) if filters else None,
+            include=["distances"],
         )
-        return tuple(self._passages[int(index)] for index in found["ids"][0])
+        pairs = zip(found["ids"][0], (found["distances"] or [[]])[0], strict=True)
+        return [Hit(self._passages[int(index)], 1 - distance) for index, distance in pairs]
+
+    def close(self) -> None:
+        self._client.delete_collection(self._collection.name)
+
+
+def _joined(operator: str, filters: list[Any]) -> Any:
+    return {operator: filters} if len(filters) > 1 else filters[0]

@@ -1,0 +1,136 @@
+"""Sets the stage and the division times against the consensus's medians."""
+
+from collections.abc import Iterator
+
+from embryonode.domain.consensus import CHECKS, MEDIANS
+from embryonode.domain.embryo import InseminationMethod
+from embryonode.domain.wording import number
+from embryonode.rationale.phrases import CLOCK_FLAGS, Case, listed, stated
+from embryonode.rationale.statements import Statement
+from embryonode.sdk import Finding
+from embryonode.sdk.standard import PHASES
+
+_ORDER = list(dict.fromkeys(phase.stage for phase in PHASES))
+_STAGE_AT = {phase.begins: phase.stage for phase in PHASES}
+_REACHING = {
+    "t2": "2 cells",
+    "t4": "4 cells",
+    "t8": "8 cells",
+    "tM": "morula",
+    "tB": "full blastocyst",
+}
+"""The medians at which the stage changes."""
+_AFTER = {"icsi": " after ICSI", "ivf": " after IVF", None: ""}
+_ROUNDING_HOURS = 0.5
+"""The medians are published in whole hours."""
+_END_OF_DAY_5_HOURS = 120
+_WIDE_HOURS = 6
+"""An interval wider than this is given instead of its value."""
+_LEAST_CONFIDENCE = 0.8
+
+
+def comparisons(case: Case) -> Iterator[Statement]:
+    stage = case.reported("stage")
+    if any(map(case.reported, CLOCK_FLAGS)) or (stage and stage.value == "empty"):
+        return
+    timed = [finding for code in MEDIANS if (finding := case.reported(code))]
+    if stage and stage.at_hours is None:
+        yield _untimed(case, stage)
+    elif stage and stage.at_hours is not None:
+        verdict, statement = _by_stage(case, stage, stage.at_hours)
+        # Times say more than the stage, but an event that has not happened has no time.
+        if verdict == "behind" or not timed:
+            yield statement
+    yield from _by_times(case, timed)
+
+
+def _untimed(case: Case, stage: Finding) -> Statement:
+    check = next((each for each in CHECKS if each.stage == stage.value), None)
+    if check is None or stage.alternatives:
+        text = "Its age is unknown, so it is not compared with the consensus"
+        return stated(text, [stage], case.on("hours"))
+    text = f"Its age is unknown; the consensus expects this stage at the {check.name} check"
+    return stated(text, [stage], case.on(f"stage={stage.value}"))
+
+
+def _by_stage(case: Case, stage: Finding, hours: float) -> tuple[str, Statement]:
+    """Behind or ahead only if that holds for every stage that cannot be excluded."""
+    method = case.specimen.method
+    due = [e for e in _REACHING if MEDIANS[e].span(method)[1] + _ROUNDING_HOURS < hours]
+    later = [e for e in _REACHING if MEDIANS[e].span(method)[0] - _ROUNDING_HOURS > hours]
+
+    def judged(value: object) -> tuple[str, str]:
+        reached = [e for e in _REACHING if _ORDER.index(_STAGE_AT[e]) <= _ORDER.index(str(value))]
+        if missed := [each for each in due if each not in reached]:
+            return "behind", missed[0]
+        if early := [each for each in later if each in reached]:
+            return "ahead of", early[-1]
+        return "consistent with", reached[-1] if reached else "t2"
+
+    verdicts = [judged(value) for value in (stage.value, *stage.alternatives)]
+    verdict = verdicts[0][0]
+    # Of the medians that the possible stages miss or beat, the one that all of them do.
+    events = sorted((event for _, event in verdicts), key=list(_REACHING).index)
+    event = events[-1] if verdict == "behind" else events[0]
+    if any(other != verdict for other, _ in verdicts):
+        verdict, event = "too uncertain to compare with", due[-1] if due else "t2"
+    elif verdict == "consistent with" and hours > _END_OF_DAY_5_HOURS:
+        verdict = "seen too late to compare with"
+    text = (
+        f"The stage is {verdict} the consensus median of {_median(event, method)} h to "
+        f"{_REACHING[event]}{_AFTER[method]}"
+    )
+    is_verdict = not verdict.endswith("compare with")
+    return verdict, stated(text, [stage], case.on(event), may_be_reworded=is_verdict)
+
+
+def _by_times(case: Case, timed: list[Finding]) -> Iterator[Statement]:
+    method = case.specimen.method
+    groups: dict[str, list[Finding]] = {"Later than": [], "Earlier than": [], "Consistent with": []}
+    loose = []
+    for finding in timed:
+        (early, late), (low, high) = _span(finding), MEDIANS[finding.code].span(method)
+        if finding.confidence is not None and finding.confidence < _LEAST_CONFIDENCE:
+            loose.append(finding)
+        elif early > high + _ROUNDING_HOURS:
+            groups["Later than"].append(finding)
+        elif late < low - _ROUNDING_HOURS:
+            groups["Earlier than"].append(finding)
+        elif _is_vague(finding):
+            loose.append(finding)
+        else:
+            groups["Consistent with"].append(finding)
+    median = f"the consensus median{_AFTER[method]}"
+    for verdict, findings in groups.items():
+        if findings:
+            times = ", ".join(_against(each, method) for each in findings)
+            passages = case.on(*(each.code for each in findings))
+            yield stated(f"{verdict} {median}: {times}", findings, passages, may_be_reworded=True)
+            median = "the median"
+    if loose:
+        codes = listed([each.code for each in loose])
+        if any(groups.values()):
+            yield stated(f"Too loosely timed to compare: {codes}", loose)
+        else:
+            text = f"Too loosely timed to compare with the consensus: {codes}"
+            yield stated(text, loose, case.on("medians"))
+
+
+def _span(finding: Finding) -> tuple[float, float]:
+    hours = (finding.value or 0, *finding.alternatives, *(finding.interval or ()))
+    return min(map(float, hours)), max(map(float, hours))
+
+
+def _is_vague(finding: Finding) -> bool:
+    early, late = _span(finding)
+    return late - early > _WIDE_HOURS or bool(finding.alternatives)
+
+
+def _against(finding: Finding, method: InseminationMethod | None) -> str:
+    hours = _span(finding) if _is_vague(finding) else (float(finding.value or 0),)
+    measured = "\N{EN DASH}".join(map(number, hours))
+    return f"{finding.code} {measured} h (median {_median(finding.code, method)})"
+
+
+def _median(event: str, method: InseminationMethod | None) -> str:
+    return "\N{EN DASH}".join(map(number, dict.fromkeys(MEDIANS[event].span(method))))

@@ -124,7 +124,7 @@ def search(
     for rank, (passage, _) in enumerate(hits, 1):
         is_built_in = passage in load_passages()
         origin = f"Summary, not a quotation, of {passage.citation.source}"
-        print(printable(f"{rank}. {passage.citation.id if is_built_in else passage.id}"))
+        print(printable(f"{rank}. {passage.heading if is_built_in else passage.id}"))
         print(_indented(passage.text, "   "))
         print(_indented(origin, "   ") + "\n" if is_built_in else "")
     if not hits:

@@ -128,7 +128,7 @@ def _is_vague(finding: Finding) -> bool:
 
 def _against(finding: Finding, method: InseminationMethod | None) -> str:
     hours = _span(finding) if _is_vague(finding) else (float(finding.value or 0),)
-    measured = "\N{EN DASH}".join(map(number, hours))
+    measured = " to ".join(map(number, hours))
     return f"{finding.code} {measured} h (median {_median(finding.code, method)})"
 
 

@@ -17,6 +17,11 @@ class Passage(Frozen):
     stages: tuple[str, ...] = ()
     """If given, it holds only for an embryo that is surely in one of these."""
     id: str = ""
+    heading: str = ""
+
+    @property
+    def searched(self) -> str:
+        return f"{self.heading}. {self.text}" if self.heading else self.text
 
 
 @cache

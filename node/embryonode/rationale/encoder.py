@@ -10,7 +10,6 @@ from embryonode.errors import EmbryonodeError
 from embryonode.models.downloads import SENTENCE_ENCODER, SENTENCE_TOKENIZER
 from embryonode.sdk import Floats
 
-
 DIMENSIONS = 384
 
 

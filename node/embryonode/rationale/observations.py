@@ -22,12 +22,12 @@ _KNOWN = {each.code for each in STANDARD_FINDINGS} | {"blastocyst-basis", "tSB-f
 
 def flags(case: Case) -> Iterator[Statement]:
     """What a reader must check before trusting the rest."""
-    for flag in filter(None, map(case.reported, CLOCK_FLAGS)):
-        what = case.analysis.definition(flag).meaning
-        if flag.value != "seen":
-            what += f": {case.value(flag)}"
-        yield stated(f"{what}, so no hour is compared with the consensus", [flag])
-        yield from _noted(case, flag)
+    for fault in filter(None, map(case.reported, CLOCK_FLAGS)):
+        what = case.analysis.definition(fault).meaning
+        if fault.value != "seen":
+            what += f": {case.value(fault)}"
+        yield stated(f"{what}, so no hour is compared with the consensus", [fault])
+        yield from _noted(case, fault)
     if flag := case.reported("direct-cleavage"):
         yield stated(f"Direct cleavage: {case.value(flag)}", [flag], case.on(*topics(flag)))
         yield from _noted(case, flag)

@@ -26,7 +26,7 @@ _SHORTHAND = {
     r"(bi|multi)nucleated": "multinucleation nuclei",
     r"merg(e|ed|ing)": "fuse",
     r"split(s|ting)?": "divide",
-    r"colleagues?": "observers",
+    r"embryoscope|geri|miri": "time-lapse incubator",
 }
 _NUMBERS = {
     word: str(number)
@@ -48,7 +48,7 @@ def spelt_out(question: str) -> str:
 
 def by_meaning_and_words(question: str, hits: Sequence[Hit]) -> list[Hit]:
     """Shared rare words count too: to the encoder, day 3 and day 5 are much the same."""
-    asked, held = _terms(question), [_terms(spelt_out(hit.passage.text)) for hit in hits]
+    asked, held = _terms(question), [_terms(spelt_out(hit.passage.searched)) for hit in hits]
     counts = Counter(term for terms in held for term in terms & asked)
     rarity = {term: math.log(1 + len(hits) / count) for term, count in counts.items()}
     whole = sum(rarity.values()) or 1

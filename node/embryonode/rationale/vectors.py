@@ -20,15 +20,16 @@ STORED = Path(__file__).with_name("passages.safetensors")
 
 def key(passage: Passage) -> str:
     """A passage that was edited, or another encoder, finds nothing stored."""
-    return sha256(f"{SENTENCE_ENCODER.sha256} {passage.text}".encode()).hexdigest()[:16]
+    return sha256(f"{SENTENCE_ENCODER.sha256} {passage.searched}".encode()).hexdigest()[:16]
 
 
 def embeddings(passages: Sequence[Passage], embed: Callable[[str], Floats]) -> Floats:
     stored = load_file(STORED)
-    rows = [stored[key(each)] if key(each) in stored else embed(each.text) for each in passages]
+    rows = [stored[key(each)] if key(each) in stored else embed(each.searched) for each in passages]
     return np.array(rows, np.float32)
 
 
 if __name__ == "__main__":
     encoder = SentenceEncoder(default_models_dir())
-    STORED.write_bytes(save({key(p): encoder(p.text).astype(np.float16) for p in load_passages()}))
+    rows = {key(each): encoder(each.searched).astype(np.float16) for each in load_passages()}
+    STORED.write_bytes(save(rows))

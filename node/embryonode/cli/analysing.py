@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,9 +11,10 @@ from embryonode.cli.bars import progress_bars
 from embryonode.cli.messages import Messages
 from embryonode.cli.tables import print_ranking, print_result
 from embryonode.config import Config
-from embryonode.domain.cohort import Cohort, Member, Ranking, ReportReference, cohort_of_record
+from embryonode.domain.cohort import Cohort, Member, Ranking, cohort_of_record
+from embryonode.domain.explaining import lead_finding
 from embryonode.domain.identifiers import file_stem
-from embryonode.domain.results import Analysis, Rationale
+from embryonode.domain.results import Analysis, Rationale, Report
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.reading import SourceEmbryo
 from embryonode.exports.sorting import grouped
@@ -21,6 +22,7 @@ from embryonode.progress import Progress
 from embryonode.ranking.ranks import rank
 from embryonode.report.json_line import cohort_json, json_line
 from embryonode.report.versions import issue, issue_summary, reference_to
+from embryonode.sdk import Explanation
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,20 @@ def _off_standard_output() -> Iterator[Progress]:
 
 
 class Analysing:
+    """`resources` keeps a language model open for as long as this is in use."""
+
     def __init__(
-        self, settings: Config, messages: Messages, *, as_json: bool, out: Path | None
+        self,
+        settings: Config,
+        messages: Messages,
+        resources: ExitStack,
+        *,
+        as_json: bool,
+        out: Path | None,
+        lime: bool,
     ) -> None:
         self._settings, self._messages, self._as_json, self._out = settings, messages, as_json, out
+        self._lime = lime
         self._stems: list[str] = []
         if out:
             out.mkdir(parents=True, exist_ok=True)
@@ -52,11 +64,15 @@ class Analysing:
             from embryonode.analysis.runner import Runner
             from embryonode.models import install
             from embryonode.rationale.composer import Composer
+            from embryonode.rationale.writing import open_writer
 
             install.pull(settings.models_dir, progress=progress)
             plugins = load_plugins(settings=settings.plugins)
             self._runner = Runner(plugins, settings.models_dir, settings.models)
-            self._composer = Composer(settings.models_dir)
+            writer = resources.enter_context(open_writer(settings.rationale, settings.models_dir))
+            self._composer = Composer(
+                settings.models_dir, guidelines_dir=settings.guidelines_dir, writer=writer
+            )
 
     def run(self, embryos: Sequence[SourceEmbryo]) -> None:
         zone = self._settings.time_zone
@@ -67,15 +83,17 @@ class Analysing:
             self._messages.note("To rank these as the embryos of one cycle, name it with --cycle.")
 
     def _analyse_cohort(self, cohort: Cohort | None, embryos: Sequence[SourceEmbryo]) -> None:
-        results = []
+        results, reports = [], []
         members: dict[str, Member] = {}
         for embryo in embryos:
             specimen = embryo.record.specimen
             member = Member(specimen=specimen, obstacle="Its analysis failed.")
             try:
                 results.append(result := self._analyse(embryo))
-                report = self._write_report(result)
-                member = Member(specimen=specimen, analysis=result.analysis, report=report)
+                if report := self._write_report(result):
+                    reports.append(report)
+                reference = reference_to(report) if report else None
+                member = Member(specimen=specimen, analysis=result.analysis, report=reference)
             except EmbryonodeError as error:
                 self._messages.problem(f"{embryo.source}: {error}")
             members.setdefault(specimen.uid, member)  # A copy of its files is no sibling.
@@ -89,7 +107,7 @@ class Analysing:
         if ranking and len(ranking.places) > 1:
             if not self._as_json:
                 print_ranking(ranking)
-            self._write_summary(ranking)
+            self._write_summary(ranking, reports)
 
     def _analyse(self, embryo: SourceEmbryo) -> _Result:
         record = embryo.record
@@ -110,27 +128,47 @@ class Analysing:
         if self._out:
             (self._out / f"{stem}.json").write_text(line + "\n", encoding="utf-8")
 
-    def _write_report(self, result: _Result) -> ReportReference | None:
-        """Only what the node would send: a patient's DICOM that shows an embryo."""
+    def _write_report(self, result: _Result) -> Report | None:
+        """As the node does, only for what shows an embryo."""
         record, analysis = result.embryo.record, result.analysis
-        if not (self._out and record.stacks[-1].central_plane.dicom and record.specimen.patient):
+        if not self._out or analysis.shows_no_embryo or not analysis.findings:
             return None
-        if analysis.shows_no_embryo or not analysis.findings:
-            return None
-        from embryonode.delivery.folder import write_report
+        from embryonode.cli.out_folder import write_embryo, write_explanation
 
         report = issue(record, analysis, result.rationale, version=1, issued_at=self._now())
-        write_report(report, self._out, result.stem)
-        return reference_to(report)
+        write_embryo(report, self._out, result.stem)
+        if self._lime and (explanation := self._explain(result)):
+            write_explanation(report, explanation, self._out, result.stem)
+        return report
 
-    def _write_summary(self, ranking: Ranking) -> None:
+    def _explain(self, result: _Result) -> Explanation | None:
+        """Says why, where there is none to show. The results stand without it."""
+        why: str | None = "None of its stage, grades and quality has a value."
+        if finding := lead_finding(result.analysis):
+            try:
+                with _off_standard_output() as progress:
+                    progress(f"Explaining {finding.code}", 0, 0)
+                    found = self._runner.explain(
+                        result.embryo.record, result.analysis, finding.code
+                    )
+                if not found.withheld:
+                    return found
+                why = found.withheld
+            except EmbryonodeError as error:
+                why = str(error)
+            except Exception as error:  # A plugin may raise anything.
+                self._messages.problem(f"{result.embryo.source}: LIME failed: {error!r}")
+                return None
+        self._messages.note(f"{result.embryo.source}: no LIME sheet is shown. {why}")
+        return None
+
+    def _write_summary(self, ranking: Ranking, reports: Sequence[Report]) -> None:
         self._write_json(ranking.cohort.file_stem, cohort_json(ranking))
         if self._out and len(ranking.reported) > 1:
-            from embryonode.delivery.folder import write_report
+            from embryonode.cli.out_folder import write_cohort
 
             try:
-                summary = issue_summary(ranking, issued_at=self._now())
-                write_report(summary, self._out, ranking.cohort.file_stem)
+                write_cohort(issue_summary(ranking, issued_at=self._now()), reports, self._out)
             except EmbryonodeError as error:
                 self._messages.problem(f"{ranking.cohort.name}: {error}")
 

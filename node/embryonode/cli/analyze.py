@@ -1,5 +1,6 @@
 """`embryonode analyze`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from embryonode.cli import options
 from embryonode.cli.bars import progress_bars
 from embryonode.cli.messages import Messages
+from embryonode.errors import EmbryonodeError
 
 
 def analyze(
@@ -21,9 +23,15 @@ def analyze(
         typer.Option(
             metavar="DIR",
             file_okay=False,
-            help="Write JSON here, and for DICOM the SRs and FHIR bundles.",
+            help="Write JSON, PNG and PDF here, and for DICOM the SRs and FHIR bundles.",
         ),
     ] = None,
+    lime: Annotated[
+        bool,
+        typer.Option(
+            "--lime", help="Also write the regions that decided each embryo's lead result."
+        ),
+    ] = False,
     config: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A node's configuration, for its models and rules."),
@@ -39,8 +47,11 @@ def analyze(
 ) -> None:
     """Analyse DICOM or image files and rank each cycle's embryos, without a server."""
     from embryonode.config import load_config
+    from embryonode.domain.attachments import is_own_picture
     from embryonode.exports.reading import Context, read_embryos
 
+    if lime and not out:
+        raise EmbryonodeError("--lime writes a picture for each embryo. Say where with --out DIR.")
     settings = load_config(config)
     context = Context.from_options(
         cycle=cycle,
@@ -62,10 +73,17 @@ def analyze(
             note=messages.note,
             progress=progress,
         )
+    drawn = [each for each in embryos if is_own_picture(each.record.stacks[0].central_plane.path)]
+    for embryo in drawn:
+        messages.note(f"{embryo.source} was passed over: it is a picture of a result.")
+        embryos.remove(embryo)
     if embryos:
         from embryonode.cli.analysing import Analysing
 
-        Analysing(settings, messages, as_json=as_json, out=out).run(embryos)
+        with ExitStack() as resources:
+            Analysing(settings, messages, resources, as_json=as_json, out=out, lime=lime).run(
+                embryos
+            )
     else:
         messages.problem("There is nothing to analyse.")
     messages.finish()

@@ -1,11 +1,13 @@
 """The paragraphs, pictures and tables that pages are made of. Text given here is never markup."""
 
+import re
 from collections.abc import Iterable, Sequence
 from io import BytesIO
 from typing import Any
 from xml.sax.saxutils import escape
 
 import PIL.Image
+from reportlab.lib.colors import HexColor
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfbase.ttfonts import TTFont
@@ -29,7 +31,7 @@ for _name in (REGULAR, BOLD):
 
 def _style(size: float, face: str = REGULAR, colour: str = INK, **more: Any) -> ParagraphStyle:
     return ParagraphStyle(
-        "", fontName=face, fontSize=size, leading=size * 1.24, textColor=colour, **more
+        "", fontName=face, fontSize=size, leading=size * 1.24, textColor=HexColor(colour), **more
     )
 
 
@@ -37,6 +39,7 @@ TITLE = _style(19, BOLD, ACCENT)
 NAME = _style(11.5, BOLD, alignment=2)
 RIGHT = _style(9, alignment=2)
 SECTION = _style(10.5, BOLD, ACCENT, spaceBefore=8, spaceAfter=3, keepWithNext=True)
+LABEL = _style(10.5, BOLD, ACCENT)
 BODY = _style(9)
 PROSE = _style(9, spaceAfter=2)
 STRONG = _style(9, BOLD)
@@ -46,12 +49,14 @@ CAPTION = _style(8, BOLD)
 CAPTION_WARNING = _style(8, BOLD, CAUTION)
 SMALL = _style(7.5, colour=MUTED, spaceAfter=1)
 
+_UNIT_SPACE = re.compile(r"(?<=\d) (?=(h|µm)\b)")
+
 Cell = Flowable | Sequence[Flowable] | str
 
 
 def words(text: str, style: ParagraphStyle = BODY, *, lead: str = "", link: str = "") -> Paragraph:
     """`lead` comes first, in bold. `link` is the key of a section."""
-    markup = escape(legible(text))
+    markup = escape(_UNIT_SPACE.sub("\N{NO-BREAK SPACE}", legible(text)))
     if lead:
         markup = f'<font name="{BOLD}">{escape(legible(lead))}</font> {markup}'
     return Paragraph(f'<a href="#{link}">{markup}</a>' if link else markup, style)
@@ -71,8 +76,12 @@ def picture(image: PIL.Image.Image, width: float) -> Image:
 def grid(rows: Sequence[Sequence[Cell]], widths: Sequence[float], *commands: Any) -> Table:
     """Without rules or padding. A row that is taller than a page goes on to the next."""
     flush = [(f"{edge}PADDING", (0, 0), (-1, -1), 0) for edge in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
-    style = [("VALIGN", (0, 0), (-1, -1), "TOP"), ("FONT", (0, 0), (-1, -1), REGULAR, 1), *flush]
-    return Table(rows, widths, style=[*style, *commands], hAlign="LEFT", splitInRow=1)
+    style: list[Any] = [
+        ("VALIGN", (0, 0), (-1, -1), "TOP"),
+        ("FONT", (0, 0), (-1, -1), REGULAR, 1),
+        *flush,
+    ]
+    return Table([*map(list, rows)], widths, style=[*style, *commands], hAlign="LEFT", splitInRow=1)
 
 
 def ruled(

@@ -37,9 +37,9 @@ def _body(summary: Summary, thumbnails: Mapping[str, Image], width: float) -> li
     shared = [flag for each in places[:1] for flag in each.flags if len(places) > 1]
     shared = [flag for flag in shared if all(flag in each.flags for each in places)]
     table = ruled(
-        ("Rank", "Embryo", "", "Findings, and the reason for the rank"),
+        ("Rank", "", "Embryo, findings, and the reason for the rank"),
         [_row(place, thumbnails, side, shared) for place in places],
-        [50, side + 8, 84, width - side - 142],
+        [50, side + 10, width - side - 60],
         [SHADE if place.rank is None else None for place in places],
         ("TOPPADDING", (0, 1), (-1, -1), 3.5),
         ("BOTTOMPADDING", (0, 1), (-1, -1), 3.5),
@@ -60,11 +60,11 @@ def _row(place: Place, thumbnails: Mapping[str, Image], side: float, said: list[
         (str(place.rank or ""), blocks.TITLE),
         ("Unranked" if place.rank is None else "tied" * place.tied, blocks.STRONG),
     )
-    name = words(place.specimen.identifier, blocks.STRONG, link=key_of(uid) if thumbnail else "")
+    name = words(place.specimen.identifier, blocks.LABEL, link=key_of(uid) if thumbnail else "")
     why = lines(
-        (place.described, blocks.STRONG),
-        (place.reason, blocks.BODY),
+        (place.described, blocks.BODY),
+        (place.reason, blocks.QUIET),
         *((flag, blocks.WARNING) for flag in place.flags if flag not in said),
     )
     absent = words("Its page is missing" if place.report else "No report", blocks.SMALL)
-    return [rank, picture(thumbnail, side) if thumbnail else absent, name, why]
+    return [rank, picture(thumbnail, side) if thumbnail else absent, [name, *why]]

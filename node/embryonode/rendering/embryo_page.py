@@ -81,7 +81,7 @@ def _results(report: Report, width: float) -> Flowable:
     for reason, names in withheld.items():
         rows.append([words("; ".join(names)), words("Withheld", blocks.STRONG), "", words(reason)])
         shades.append(SHADE)
-    widths = [width * share for share in (0.33, 0.19, 0.095, 0.385)]
+    widths = [width * share for share in (0.36, 0.16, 0.085, 0.395)]
     return ruled(("Finding", "Result", "Confidence", "Remarks"), rows, widths, shades)
 
 

@@ -57,7 +57,7 @@ class Pictures:
     def evidence(self, width: float) -> list[Flowable]:
         report, count = self._report, 1 + len(self._overlays)
         columns = max(count, 4) if self._frames else 3 if count in (1, 2, 3, 5, 6) else 4
-        side = (width + _GAP) / columns - _GAP
+        side = min((width + _GAP) / columns - _GAP, 124 if self._frames else 168)
         caption = lines(("Assessed image", blocks.CAPTION), (self._caption, blocks.SMALL))
         cells: list[Cell] = [[picture(self._assessed, side), *caption]]
         for finding, panel in self._overlays:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFont
 from PIL.ImageColor import getrgb
 
@@ -93,9 +93,9 @@ def regions(scene: Scene, window: Window, chosen: Sequence[Region], side: int) -
         _trace(pixels, outline, FOR if chosen[index].weight > 0 else AGAINST)
     panel = Image.fromarray(pixels)
     draw, letters = ImageDraw.Draw(panel), font(BOLD, side // 18)
-    for index, middle in middles.items():
+    for index, (x, y) in middles.items():
         label = str(index + 1)
-        draw.text(middle, label, "white", letters, "mm", stroke_width=2, stroke_fill=BACKDROP)
+        draw.text((x, y), label, "white", letters, "mm", stroke_width=2, stroke_fill=BACKDROP)
     return panel
 
 
@@ -118,5 +118,5 @@ def _trace(pixels: Pixels, outline: Floats, colour: str) -> None:
     cv2.polylines(pixels, points, True, getrgb(colour), width, cv2.LINE_AA, shift=4)
 
 
-def _whole(points: Floats) -> "np.typing.NDArray[np.int32]":
+def _whole(points: Floats) -> NDArray[np.int32]:
     return np.rint(points).astype(np.int32)

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
 from embryonode.domain import wording
+from embryonode.domain.attachments import PNG_MARK
 from embryonode.domain.results import Report
 from embryonode.rendering import captions, panels
 from embryonode.rendering.scenes import Scene, Window, hour_text
@@ -133,7 +134,7 @@ class _Sheet:
         body, file, info = _stacked(self._strips, self._width), BytesIO(), PngInfo()
         whole = Image.new("RGB", (body.width + 2 * _GAP, body.height + 2 * _GAP), BACKDROP)
         whole.paste(body, (_GAP, _GAP))
-        info.add_text("Software", "embryonode")
+        info.add_text(*PNG_MARK)
         whole.save(file, "PNG", pnginfo=info, compress_level=3)
         return file.getvalue()
 

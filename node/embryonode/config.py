@@ -11,15 +11,17 @@ from zoneinfo import ZoneInfo
 
 import structlog
 import tzlocal
-from pydantic import BaseModel, Field, IPvAnyAddress, JsonValue, ValidationError, model_validator
+from pydantic import BaseModel, Field, IPvAnyAddress, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
+from embryonode.analysis.settings import PluginTables
 from embryonode.delivery.settings import AeTitle, DestinationSettings
 from embryonode.errors import EmbryonodeError
 from embryonode.models.downloads import default_models_dir
 from embryonode.ranking.settings import CohortSettings
 from embryonode.rationale.settings import RationaleSettings
+from embryonode.routing import Route, check_routes
 from embryonode.sdk import Frozen
 
 PREFIX = "EMBRYONODE_"
@@ -83,7 +85,7 @@ class Config(Frozen):
     models: dict[str, Path] = Field(
         default={}, description="The clinic's own bundles by task, in place of the shipped ones."
     )
-    plugins: dict[str, dict[str, JsonValue]] = Field(
+    plugins: PluginTables = Field(
         default={}, description="A table of settings for each plugin that takes some."
     )
     dicom: ListenerSettings = ListenerSettings()
@@ -93,6 +95,21 @@ class Config(Frozen):
     explanations: ExplanationSettings = ExplanationSettings()
     web: WebSettings = WebSettings()
     destinations: tuple[DestinationSettings, ...] = ()
+    routes: tuple[Route, ...] = ()
+
+    @property
+    def ae_titles(self) -> tuple[str, ...]:
+        """All that the node answers to."""
+        others = (title for route in self.routes for title in route.called_ae)
+        return tuple(dict.fromkeys(map(str.strip, (self.dicom.ae_title, *others))))
+
+    def destinations_on(self, *routes: Route) -> list[str]:
+        """Those that take unreviewed results by all of these routes."""
+        return [
+            each.name
+            for each in self.destinations
+            if each.takes_unreviewed and all(route.sends_to(each.name) for route in routes)
+        ]
 
     @property
     def guidelines_dir(self) -> Path:
@@ -105,6 +122,15 @@ class Config(Frozen):
             if names.count(name) > 1:
                 raise ValueError(f"two destinations are named '{name}'")
         return self
+
+    @model_validator(mode="after")
+    def _has_sound_routes(self) -> Self:
+        check_routes(self.routes, [each.name for each in self.destinations], self.enabled_plugins)
+        return self
+
+    @property
+    def enabled_plugins(self) -> list[str]:
+        return []
 
 
 DESTINATION_KINDS: dict[str, type[BaseModel]] = {
@@ -162,6 +188,10 @@ def _paths(values: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
         for key in ("data_dir", "models_dir", "profiles_dir", "path", "model"):
             if isinstance(table, dict) and isinstance(table.get(key), str):
                 yield table, key
+    for table in plugins.values() if isinstance(plugins := values.get("plugins"), dict) else ():
+        for key in ("environment", "model"):
+            if isinstance(table, dict) and isinstance(table.get(key), str):
+                yield table, key
     if isinstance(models := values.get("models"), dict):
         yield from ((models, task) for task in models if isinstance(models[task], str))
 
@@ -201,6 +231,8 @@ def _explain(fault: ErrorDetails) -> str:
     model = SECTIONS.get(str(place[0]), Config) if place else Config
     if place[:1] == ["destinations"] and len(place) > 2:
         model = DESTINATION_KINDS[str(place.pop(2))]
+    if place[:1] == ["routes"]:
+        model = Route
     where = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place)
     match fault["type"]:
         case "extra_forbidden":

@@ -73,7 +73,9 @@ def half_way(embryo):
         (plugin(Simple("bad", says("t3", "soon"), ("t3",))), "is a number"),
         (plugin(Simple("bad", says("x", 1), ("x",))), "undefined finding 'x'"),
         (plugin(Simple("bad", says("t3", 1), ("t3",), needs=("t3",))), "need each other"),
-        (plugin(Simple("bad", says("t2", 1), ("t2",))), "which 'good' provides"),
+        (plugin(Simple("good", says("t3", 1), ("t3",))), "already an analyser called 'good'"),
+        (plugin(Simple("bad", says("t3", 1), "t3")), "must be lists of codes"),
+        (plugin(Simple("bad", lambda embryo: [{"code": "t3"}], ("t3",))), "not a Finding"),
         (SimpleNamespace(register_analyzers=hookimpl(lambda: ())), "register_analyzers"),
         (
             plugin(

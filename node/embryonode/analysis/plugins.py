@@ -1,135 +1,169 @@
-"""Finds plugins, and checks what they offer. One that is broken is set aside with its reason."""
+"""Loads the enabled plugins. One that is broken is set aside with its reason."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field
-from graphlib import CycleError, TopologicalSorter
-from importlib.metadata import entry_points
-from typing import Any
+from importlib.metadata import EntryPoint
+from typing import Self
 
-import pluggy
-from pydantic import JsonValue
+from embryonode.analysis.isolation.process import PluginProcess
+from embryonode.analysis.lineup import Candidate, line_up
+from embryonode.analysis.offers import (
+    Offer,
+    UnofferedPrimaryError,
+    check_analysers,
+    check_definitions,
+    definitions_of,
+    read_offer,
+)
+from embryonode.analysis.settings import PluginSettings, Settings, primaries, tables_of
+from embryonode.analysis.sources import Source, built_ins, configured
+from embryonode.sdk import Analyser, Explainer, FindingDefinition, Recipe, Task
+from embryonode.sdk.offers import Offered, PluginError, offered_by
 
-from embryonode.sdk import STANDARD_FINDINGS, Analyser, Explainer, FindingDefinition, Recipe, Task
-from embryonode.sdk.hooks import Hooks
-
-GROUP = "embryonode"
-Settings = Mapping[str, Mapping[str, JsonValue]]
-"""Each plugin's table in the configuration."""
+_ONLY_WHEN_ISOLATED = {"environment", "timeout_seconds", "memory_megabytes"}
 
 
 @dataclass
 class Plugins:
-    analysers: list[Analyser] = field(default_factory=list)
-    """Each after those whose findings it needs, and otherwise by name."""
-    explainers: list[Explainer] = field(default_factory=list)
-    definitions: dict[str, FindingDefinition] = field(
-        default_factory=lambda: {definition.code: definition for definition in STANDARD_FINDINGS}
-    )
-    tasks: dict[str, Task | Recipe] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
+    """Use it in a `with`, or drop it, to end its processes."""
+
+    offers: Sequence[Offer]
+    refused: Mapping[str, str]
+    """Why a plugin could not be loaded, by its name."""
+    primaries: Mapping[str, str]
+    definitions: dict[str, FindingDefinition]
+    processes: dict[str, PluginProcess] = field(default_factory=dict)
+    """Those of the isolated plugins, by name."""
+    shadows: dict[str, "Plugins"] = field(default_factory=dict)
+    """Each shadow plugin, alone. Nothing of them is in the other fields, but for `processes`."""
+    analysers: list[Analyser] = field(init=False)
+    """Those that report something, each after those whose findings it needs."""
+    reporters: dict[str, str] = field(init=False)
+    """The name of the analyser whose finding is reported, by code."""
+    failures: dict[str, str] = field(init=False)
     """Why a plugin or an analyser cannot be used, by its name."""
+
+    def __post_init__(self) -> None:
+        candidates = [
+            Candidate(offer.plugin, analyser, offer.is_built_in)
+            for offer in self.offers
+            for analyser in offer.analysers
+        ]
+        lineup = line_up(candidates, self.primaries)
+        self.analysers, self.reporters = lineup.analysers, lineup.reporters
+        self.failures = {**self.refused, **lineup.failures}
+
+    @property
+    def explainers(self) -> list[Explainer]:
+        return [explainer for offer in self.offers for explainer in offer.explainers]
+
+    @property
+    def tasks(self) -> dict[str, Task | Recipe]:
+        """A shadow plugin's too, since a model is trained before it goes live."""
+        offers = [*self.offers, *(o for shadow in self.shadows.values() for o in shadow.offers)]
+        return {task.name: task for offer in reversed(offers) for task in offer.tasks}
+
+    def only(self, names: Collection[str]) -> "Plugins":
+        """As if no others were enabled: it adds none for what these need."""
+        return Plugins(
+            [offer for offer in self.offers if offer.plugin in names],
+            {name: why for name, why in self.refused.items() if name in names},
+            {code: name for code, name in self.primaries.items() if name in names},
+            self.definitions,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for process in self.processes.values():
+            process.stop()
 
 
 def load_plugins(
     extra: Mapping[str, object] | None = None, settings: Settings | None = None
 ) -> Plugins:
-    """The installed plugins, and any `extra` modules by name."""
-    loaders = {point.name: point.load for point in entry_points(group=GROUP)}
-    return _load({**loaders, **_loaders(extra or {})}, settings or {})
+    """The built-ins, the plugins that `settings` enables, and any `extra` as in `plugins_from`."""
+    tables = tables_of(settings)
+    return _load(configured(tables, {**built_ins(), **(extra or {})}), tables)
 
 
 def plugins_from(modules: Mapping[str, object], settings: Settings | None = None) -> Plugins:
-    return _load(_loaders(modules), settings or {})
+    """Without the built-ins. A module runs in this process, and a `Source` in its own."""
+    tables = tables_of(settings)
+    return _load(configured(tables, modules), tables)
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"[:500]
+    kind = "" if isinstance(error, PluginError) else f"{type(error).__name__}: "
+    return f"{kind}{error}"[:500]
 
 
-def _loaders(modules: Mapping[str, object]) -> dict[str, Callable[[], object]]:
-    def loader(module: object) -> Callable[[], object]:
-        return lambda: module
-
-    return {name: loader(module) for name, module in modules.items()}
-
-
-def _load(loaders: Mapping[str, Callable[[], object]], settings: Settings) -> Plugins:
-    plugins = Plugins()
-    for name in sorted(settings.keys() - loaders.keys()):
-        plugins.failures[name] = "The configuration has settings for it, but it is not installed."
-    # Built-ins go first, so that a newcomer who claims their findings is the one set aside.
-    for name in sorted(loaders, key=lambda name: (not _is_built_in(loaders[name]), name)):
-        try:
-            _admit(plugins, name, loaders[name](), settings.get(name, {}))
-        except (Exception, SystemExit) as error:
-            plugins.failures[name] = describe(error)
-    _order(plugins)
+def _load(code: Mapping[str, object], given: Mapping[str, PluginSettings]) -> Plugins:
+    tables = {name: given.get(name, PluginSettings()) for name in sorted(code)}
+    tables = {name: table for name, table in tables.items() if table.enabled}
+    processes = {
+        name: PluginProcess(name, source, table)
+        for name, table in tables.items()
+        if isinstance(source := code[name], Source)
+    }
+    offers: dict[str, Offer] = {}
+    errors: dict[str, BaseException] = {}
+    with ThreadPoolExecutor(len(processes) or 1) as pool:  # So that slow starts do not add up.
+        loading = {n: pool.submit(copy_context().run, each.load) for n, each in processes.items()}
+        # Built-ins go first, so that a newcomer who clashes with them is the one set aside.
+        for name in sorted(tables, key=lambda name: not _is_built_in(code[name])):
+            try:
+                started = loading.get(name)
+                offered = started.result() if started else _ask(code[name], name, tables[name])
+                offers[name] = read_offer(name, offered, is_built_in=_is_built_in(code[name]))
+            except (Exception, SystemExit) as error:
+                errors[name] = error
+    live = {name: table for name, table in tables.items() if not table.shadow}
+    plugins = _admit(live, offers, errors, ())
+    for name in sorted(tables.keys() - live.keys()):
+        plugins.shadows[name] = _admit({name: tables[name]}, offers, errors, plugins.offers)
+    plugins.processes = processes
+    for name in processes.keys() & errors.keys():
+        processes[name].stop()
     return plugins
 
 
-def _is_built_in(loader: Callable[[], object]) -> bool:
-    module: str = getattr(getattr(loader, "__self__", None), "module", "")
-    return module.startswith("embryonode_plugins.")
+def _is_built_in(code: object) -> bool:
+    return isinstance(code, EntryPoint)
 
 
-def _admit(plugins: Plugins, name: str, module: object, settings: Mapping[str, JsonValue]) -> None:
-    """Take all that a plugin offers, or nothing."""
-    # A manager to each plugin: in a shared one, the first hook to raise stops all the others.
-    manager = pluggy.PluginManager(GROUP)
-    manager.add_hookspecs(Hooks)
-    manager.register(module, name)
-    manager.check_pending()
-
-    def offered(hook: Callable[..., list[Iterable[Any]]], **given: object) -> list[Any]:
-        return [each for result in hook(**given) for each in result]
-
-    definitions = dict(plugins.definitions)
-    for definition in offered(manager.hook.register_findings):
-        for known in definitions.values():
-            clashes = definition.code == known.code or definition.dicom_code == known.dicom_code
-            if clashes and definition != known:
-                raise ValueError(f"'{definition.code}' clashes with the finding '{known.code}'.")
-        definitions[definition.code] = definition
-    analysers, explainers = list(plugins.analysers), list(plugins.explainers)
-    for analyser in offered(manager.hook.register_analysers, settings=settings):
-        if isinstance(analyser, Explainer):
-            explainers.append(analyser)
-            continue
-        _check(analyser, analysers, definitions)
-        analysers.append(analyser)
-    tasks = {task.name: task for task in offered(manager.hook.register_tasks)}
-    plugins.definitions, plugins.analysers, plugins.explainers = definitions, analysers, explainers
-    plugins.tasks = tasks | plugins.tasks
+def _ask(code: object, name: str, table: PluginSettings) -> Offered:
+    if isinstance(code, EntryPoint) and (keys := _ONLY_WHEN_ISOLATED & table.model_fields_set):
+        raise PluginError(
+            f"plugins.{name}.{min(keys)}: a built-in plugin has no process of its own. Remove it."
+        )
+    module = code.load() if isinstance(code, EntryPoint) else code
+    return offered_by(module, name, table.own, list(PluginSettings.model_fields))
 
 
-def _check(
-    analyser: Analyser, others: list[Analyser], definitions: Mapping[str, FindingDefinition]
-) -> None:
-    name = analyser.name
-    if not all(isinstance(text, str) and text for text in (name, analyser.version)):
-        raise TypeError("An analyser's `name` and `version` must be text.")
-    if unknown := sorted({*analyser.provides, *analyser.needs} - {*definitions}):
-        raise ValueError(f"'{name}' names the undefined finding '{unknown[0]}'.")
-    for other in others:
-        if other.name == name:
-            raise ValueError(f"There is already an analyser called '{name}'.")
-        if shared := sorted({*other.provides} & {*analyser.provides}):
-            raise ValueError(f"'{name}' offers '{shared[0]}', which '{other.name}' provides.")
-
-
-def _order(plugins: Plugins) -> None:
-    by_name = {each.name: each for each in sorted(plugins.analysers, key=lambda each: each.name)}
-    while True:
-        provider = {code: name for name, each in by_name.items() for code in each.provides}
-        graph = {
-            name: [provider[code] for code in each.needs if code in provider]
-            for name, each in by_name.items()
-        }
+def _admit(
+    tables: Mapping[str, PluginSettings],
+    offers: Mapping[str, Offer],
+    errors: dict[str, BaseException],
+    beside: Sequence[Offer],
+) -> Plugins:
+    """Adds to `errors`. The findings that are defined `beside` these plugins are known to them."""
+    admitted: list[Offer] = []
+    candidates = [offer for name, offer in offers.items() if name in tables]
+    for offer in candidates:
         try:
-            plugins.analysers = [by_name[name] for name in TopologicalSorter(graph).static_order()]
-            return
-        except CycleError as error:
-            cycle = error.args[1]
-            for name in set(cycle):
-                plugins.failures[name] = f"Analysers need each other: {' -> '.join(cycle)}."
-                del by_name[name]
+            check_definitions(offer, [*beside, *admitted])
+            # It may need the finding of a plugin that comes later in the alphabet.
+            known = definitions_of([*beside, *candidates])
+            own = definitions_of([*beside, *admitted, offer])
+            check_analysers(offer, admitted, own, known, tables[offer.plugin])
+            admitted.append(offer)
+        except PluginError as error:
+            errors[offer.plugin] = error
+    refused = {name: describe(errors[name]) for name in tables if name in errors}
+    mistaken = {name for name, error in errors.items() if isinstance(error, UnofferedPrimaryError)}
+    picked = {code: name for code, name in primaries(tables).items() if name not in mistaken}
+    return Plugins(admitted, refused, picked, definitions_of([*beside, *admitted]))

@@ -1,6 +1,6 @@
 """Runs every analyser on an embryo. One that fails is recorded, and the others go on."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,14 +10,16 @@ from types import MappingProxyType
 import cv2
 import numpy as np
 
+from embryonode.analysis.checks import checked_chances, checked_findings
 from embryonode.analysis.plugins import Plugins, describe
+from embryonode.analysis.settings import family
 from embryonode.analysis.shared_work import BACKBONE, BundledModel, SharedWork, StoredTimePoint
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.domain.results import Analysis, ModelIdentity, PluginRun
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle
 from embryonode.progress import Progress, silent
-from embryonode.sdk import Analyser, BatchPredictor, Explanation, Facts, Finding, Model, TimePoint
+from embryonode.sdk import BatchPredictor, Explanation, Facts, Finding, Model, TimePoint
 
 
 @dataclass
@@ -55,15 +57,37 @@ class Runner:
         self._models: dict[Path, BundledModel] = {}
 
     def warm_up(self) -> None:
-        """Load every model by analysing a blank image, so that no embryo waits for that."""
+        """Load the built-in models by analysing a blank image, so that no embryo waits for that."""
         with TemporaryDirectory() as scratch:
             path = Path(scratch) / "blank.png"
             cv2.imwrite(str(path), np.full((64, 64), 128, np.uint8))
             stack = FocalStack(planes=(Image(path=path, name=path.name, fingerprint="blank"),))
-            self.analyse(EmbryoRecord(specimen=Specimen(uid="", identifier=""), stacks=(stack,)))
+            record = EmbryoRecord(specimen=Specimen(uid="", identifier=""), stacks=(stack,))
+            self.analyse(record, only=[o.plugin for o in self._plugins.offers if o.is_built_in])
 
-    def analyse(self, record: EmbryoRecord, progress: Progress = silent) -> Analysis:
-        plugins = self._plugins
+    def analyse(
+        self, record: EmbryoRecord, progress: Progress = silent, only: Collection[str] | None = None
+    ) -> Analysis:
+        """`only` names the plugins to run. Others are left out even if these need them."""
+        plugins = self._plugins if only is None else self._plugins.only(only)
+        return self._run(plugins, record, {}, progress)
+
+    def shadow(self, record: EmbryoRecord, live: Analysis, plugin: str) -> Analysis:
+        """A shadow plugin's findings alone. It reads the `live` ones, but for those it rivals."""
+        if plugin not in self._plugins.shadows:
+            raise EmbryonodeError(f"'{plugin}' is not an enabled plugin with `shadow = true`.")
+        shadow = self._plugins.shadows[plugin]
+        rivalled = {member for code in shadow.reporters for member in family(code)}
+        given = {each.code: each for each in live.findings if each.code not in rivalled}
+        return self._run(shadow, record, given, silent)
+
+    def _run(
+        self,
+        plugins: Plugins,
+        record: EmbryoRecord,
+        given: Mapping[str, Finding],
+        progress: Progress,
+    ) -> Analysis:
         points = self._time_points(record)
         findings: dict[str, Finding] = {}
         runs = [
@@ -71,10 +95,16 @@ class Runner:
         ]
         for done, analyser in enumerate(plugins.analysers):
             progress("Analysing", done, len(plugins.analysers))
-            known, facts, failure = MappingProxyType(findings), record.specimen.facts, None
+            known, facts = MappingProxyType({**given, **findings}), record.specimen.facts
+            failure = None
             embryo = _Embryo(points, known, facts, self._model, self._replacements)
             try:
-                findings |= self._checked(analyser, analyser.analyse(embryo), len(points))
+                found = checked_findings(analyser, embryo, plugins.definitions)
+                findings |= {
+                    code: finding
+                    for code, finding in found.items()
+                    if plugins.reporters.get(code) == analyser.name
+                }
             except (Exception, SystemExit) as error:
                 failure = describe(error)
             shared = (self._work.localiser.identity, BACKBONE) if embryo._used else ()
@@ -107,8 +137,14 @@ class Runner:
             raise EmbryonodeError("No plugin offers an explainer. Enable the plugin `explain`.")
         points, known = self._time_points(record), {each.code: each for each in analysis.findings}
         embryo = _Embryo(points, known, record.specimen.facts, self._model, self._replacements)
-        predict = partial(analyser.predict_batch, embryo, finding)
-        found = self._plugins.explainers[0].explain(points[finding.evidence[0]], finding, predict)
+        predict = partial(checked_chances, analyser, embryo, finding)
+        explainer = self._plugins.explainers[0]
+        try:
+            found = explainer.explain(points[finding.evidence[0]], finding, predict)
+        except Exception as error:
+            raise EmbryonodeError(f"Explaining '{code}' failed: {describe(error)}") from error
+        if not (isinstance(found, Explanation) and found.code == code):
+            raise EmbryonodeError(f"'{explainer.name}' gave no explanation of '{code}'.")
         run = next(run for run in analysis.plugins if run.name == finding.plugin)
         if run.version != analyser.version or not embryo._used.keys() <= set(run.models):
             raise EmbryonodeError(f"'{run.name}' or its model has changed since it gave '{code}'.")
@@ -124,21 +160,3 @@ class Runner:
                 bundle = Bundle.open(replacement)
             self._models[folder] = BundledModel(bundle)
         return self._models[folder]
-
-    def _checked(
-        self, analyser: Analyser, findings: Iterable[Finding], time_points: int
-    ) -> dict[str, Finding]:
-        checked: dict[str, Finding] = {}
-        for finding in findings:
-            if finding.code not in analyser.provides:
-                raise ValueError(f"It returned '{finding.code}', which is not in its `provides`.")
-            if finding.code in checked:
-                raise ValueError(f"It returned '{finding.code}' twice.")
-            if not all(0 <= index < time_points for index in finding.evidence):
-                raise ValueError(f"The evidence for '{finding.code}' is not among the time points.")
-            definition = self._plugins.definitions[finding.code]
-            # Validated anew, because `model_copy` and `model_construct` skip validation.
-            stamped = Finding(**dict(finding) | {"plugin": analyser.name, "unit": definition.unit})
-            definition.check(finding)
-            checked[finding.code] = stamped
-        return checked

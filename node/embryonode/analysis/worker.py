@@ -1,11 +1,16 @@
 """The plugins in processes of their own: a warm one to analyse, and an idle one to explain."""
 
-from collections.abc import Callable, Mapping
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
-from embryonode.analysis.plugins import Settings, load_plugins
+from embryonode.analysis.allowance import ALLOWANCE, Allowance
+from embryonode.analysis.plugins import load_plugins
+from embryonode.analysis.settings import Settings
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.results import Analysis
 from embryonode.sdk import Explanation
@@ -13,11 +18,13 @@ from embryonode.worker import Worker
 
 _EXPLANATION_SECONDS = 3600
 """Long, since it gets no share of a busy processor."""
-_Question = tuple[EmbryoRecord, Analysis, str]
+_EXPLANATION_PATIENCE = 10
 
 
 class Analyses(Protocol):
-    def analyse(self, record: EmbryoRecord) -> Analysis: ...
+    def analyse(self, record: EmbryoRecord, *, only: Collection[str] | None = None) -> Analysis: ...
+
+    def shadow(self, record: EmbryoRecord, live: Analysis, plugin: str) -> Analysis: ...
 
 
 class Explains(Protocol):
@@ -29,7 +36,7 @@ class Runs(Analyses, Explains, Protocol):
 
 
 def warm_runner(models_dir: Path, models: Mapping[str, Path], settings: Settings) -> Runs:
-    """The installed plugins, ready to run. It imports torch, so only a worker calls it."""
+    """The enabled plugins, ready to run. It imports torch, so only a worker calls it."""
     from embryonode.analysis.runner import Runner
 
     runner = Runner(load_plugins(settings=settings), models_dir, models)
@@ -37,30 +44,52 @@ def warm_runner(models_dir: Path, models: Mapping[str, Path], settings: Settings
     return runner
 
 
-class AnalysisWorker(Worker[EmbryoRecord, Analysis]):
+_Job = tuple[Allowance, methodcaller]
+
+
+class AnalysisWorker(Worker[_Job, Analysis]):
     def __init__(self, make_runner: Callable[[], Runs], timeout_seconds: float) -> None:
-        make = partial(_analysing, make_runner)
+        make = partial(_serving, make_runner, timeout_seconds, 1)
+        self._queue = threading.Lock()
         super().__init__(make, timeout_seconds, job="analysis", setting="analysis.timeout_seconds")
 
-    def analyse(self, record: EmbryoRecord) -> Analysis:
-        return self.ask(record)
+    def analyse(self, record: EmbryoRecord, only: Collection[str] | None = None) -> Analysis:
+        routed = {} if only is None else {"only": tuple(only)}
+        return self._in_turn(methodcaller("analyse", record, **routed))
+
+    def shadow(self, record: EmbryoRecord, live: Analysis, plugin: str) -> Analysis:
+        return self._in_turn(methodcaller("shadow", record, live, plugin))
+
+    def _in_turn(self, call: methodcaller) -> Analysis:
+        with self._queue:  # Its time runs from its turn, not from when it joined the queue.
+            return self.ask((_from_now(self._timeout_seconds, 1), call))
 
 
-class ExplanationWorker(Worker[_Question, Explanation]):
+class ExplanationWorker(Worker[_Job, Explanation]):
     def __init__(self, make_runner: Callable[[], Runs]) -> None:
-        make = partial(_explaining, make_runner)
+        make = partial(_serving, make_runner, _EXPLANATION_SECONDS, _EXPLANATION_PATIENCE)
         super().__init__(
             make, _EXPLANATION_SECONDS, job="explanation", at_once=False, background=True
         )
 
     def explain(self, record: EmbryoRecord, analysis: Analysis, code: str) -> Explanation:
-        return self.ask((record, analysis, code))
+        allowance = _from_now(_EXPLANATION_SECONDS, _EXPLANATION_PATIENCE)
+        return self.ask((allowance, methodcaller("explain", record, analysis, code)))
 
 
-def _analysing(make_runner: Callable[[], Runs]) -> Callable[[EmbryoRecord], Analysis]:
-    return make_runner().analyse
+def _from_now(seconds: float, patience: float) -> Allowance:
+    return Allowance(time.monotonic() + seconds, patience)
 
 
-def _explaining(make_runner: Callable[[], Runs]) -> Callable[[_Question], Explanation]:
+def _serving(
+    make_runner: Callable[[], Runs], seconds: float, patience: float
+) -> Callable[[_Job], Any]:
+    ALLOWANCE.set(_from_now(seconds, patience))  # The first job may already be waiting.
     runner = make_runner()
-    return lambda question: runner.explain(*question)
+
+    def answer(job: _Job) -> Any:
+        allowance, call = job
+        ALLOWANCE.set(allowance)
+        return call(runner)
+
+    return answer

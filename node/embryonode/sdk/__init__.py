@@ -12,7 +12,7 @@ from embryonode.sdk.embryo import (
 from embryonode.sdk.explanations import BatchPredictor, Explainer, Explanation, Region
 from embryonode.sdk.facts import Facts
 from embryonode.sdk.findings import Choice, EvidenceMap, Finding, FindingDefinition, Frozen
-from embryonode.sdk.hooks import Analyser, hookimpl
+from embryonode.sdk.hooks import VERSION, Analyser, hookimpl
 from embryonode.sdk.models import Model, Prediction, Preprocessing, Transform, View
 from embryonode.sdk.standard import PHASES, STANDARD_FINDINGS
 from embryonode.sdk.tasks import NOT_AN_EMBRYO, Recipe, Task, Timeline
@@ -21,6 +21,7 @@ __all__ = [
     "NOT_AN_EMBRYO",
     "PHASES",
     "STANDARD_FINDINGS",
+    "VERSION",
     "Analyser",
     "BatchPredictor",
     "Choice",

@@ -1,18 +1,21 @@
 """The hooks. A plugin is a module in the entry point group `embryonode` that implements some."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
 
 import pluggy
-from pydantic import JsonValue
 
 from embryonode.sdk.embryo import Embryo
 from embryonode.sdk.explanations import Explainer
 from embryonode.sdk.findings import Finding, FindingDefinition
 from embryonode.sdk.tasks import Recipe, Task
 
-hookspec = pluggy.HookspecMarker("embryonode")
-hookimpl = pluggy.HookimplMarker("embryonode")
+VERSION = 1
+"""Rises when the SDK gains something. A plugin's module states the one that it needs as `SDK`."""
+GROUP = "embryonode"
+
+hookspec = pluggy.HookspecMarker(GROUP)
+hookimpl = pluggy.HookimplMarker(GROUP)
 
 
 class Analyser(Protocol):
@@ -34,19 +37,18 @@ class Analyser(Protocol):
 
 
 class Hooks(Protocol):
+    """`settings` is the plugin's table in the configuration, as an instance of the module's
+    pydantic class `Settings`. A hook that has no use for it leaves it out.
+    """
+
     @hookspec
-    def register_findings(self) -> Iterable[FindingDefinition]:
+    def register_findings(self, settings: Any) -> Iterable[FindingDefinition]:
         """Define findings beyond the standard ones."""
 
     @hookspec
-    def register_analysers(
-        self, settings: Mapping[str, JsonValue]
-    ) -> Iterable[Analyser | Explainer]:
-        """Offer analysers or explainers. Keep heavy imports and model loading in their methods.
-
-        `settings` is the plugin's table in the configuration. Leave it out if there is none.
-        """
+    def register_analysers(self, settings: Any) -> Iterable[Analyser | Explainer]:
+        """Offer analysers or explainers. Keep heavy imports and model loading in their methods."""
 
     @hookspec
-    def register_tasks(self) -> Iterable[Task | Recipe]:
+    def register_tasks(self, settings: Any) -> Iterable[Task | Recipe]:
         """Offer models for `embryonode train` and `embryonode evaluate`."""

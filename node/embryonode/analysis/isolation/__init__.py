@@ -1,0 +1,1 @@
+"""Runs a vendor's plugin in a process of its own. The other half is `embryonode.sdk.hosting`."""

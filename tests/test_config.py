@@ -163,7 +163,7 @@ def test_the_manual_lists_each_key_with_its_default_and_meaning():
             if field.description:
                 name = f"{section}.{key}".lstrip(".")
                 fixed = field.default_factory is None and field.default not in (None, (), {})
-                spelt = str(field.default).replace("False", "false")
+                spelt = str(field.default).replace("False", "false").replace("True", "true")
                 default = re.escape(f"`{spelt}`") if fixed else "[^|`]+"
                 assert re.search(
                     rf"\| `{name}` \| {default} \| {re.escape(field.description)}", manual

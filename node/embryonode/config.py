@@ -15,13 +15,13 @@ from pydantic import BaseModel, Field, IPvAnyAddress, ValidationError, model_val
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
-from embryonode.analysis.settings import PluginTables
+from embryonode.analysis.settings import PluginSettings, PluginTables, primaries
 from embryonode.delivery.settings import AeTitle, DestinationSettings
 from embryonode.errors import EmbryonodeError
 from embryonode.models.downloads import default_models_dir
 from embryonode.ranking.settings import CohortSettings
 from embryonode.rationale.settings import RationaleSettings
-from embryonode.routing import Route, check_routes
+from embryonode.routing import EVERYWHERE, Route, check_routes
 from embryonode.sdk import Frozen
 
 PREFIX = "EMBRYONODE_"
@@ -103,6 +103,26 @@ class Config(Frozen):
         others = (title for route in self.routes for title in route.called_ae)
         return tuple(dict.fromkeys(map(str.strip, (self.dicom.ae_title, *others))))
 
+    @property
+    def explains_unasked(self) -> bool:
+        return self.explanations.automatic and self.plugins.get("explain", PluginSettings()).enabled
+
+    def plugins_on(self, route: Route) -> list[str]:
+        """Staging is on every route, since it keeps back the images that show no embryo."""
+        from embryonode.analysis.sources import built_ins
+
+        tables = dict.fromkeys(built_ins(), PluginSettings()) | self.plugins
+        stagers = ("staging", primaries(self.plugins).get("stage"))
+        return [
+            name
+            for name, table in sorted(tables.items())
+            if table.enabled and (route.runs(name) or name in stagers)
+        ]
+
+    def shadows_on(self, route: Route) -> list[str]:
+        tables = self.plugins.items()
+        return [name for name, each in tables if each.enabled and each.shadow and route.runs(name)]
+
     def destinations_on(self, *routes: Route) -> list[str]:
         """Those that take unreviewed results by all of these routes."""
         return [
@@ -125,12 +145,10 @@ class Config(Frozen):
 
     @model_validator(mode="after")
     def _has_sound_routes(self) -> Self:
-        check_routes(self.routes, [each.name for each in self.destinations], self.enabled_plugins)
+        if self.routes:
+            names = [each.name for each in self.destinations]
+            check_routes(self.routes, names, self.plugins_on(EVERYWHERE))
         return self
-
-    @property
-    def enabled_plugins(self) -> list[str]:
-        return []
 
 
 DESTINATION_KINDS: dict[str, type[BaseModel]] = {

@@ -26,7 +26,7 @@ def listen():
     def start(receive=None, **limits):
         received = []
         keep = receive or (
-            lambda content, sender: received.append((dcmread(BytesIO(content)), sender))
+            lambda content, sender, called: received.append((dcmread(BytesIO(content)), sender))
         )
         listeners.append(listener := Listener("NODE", "127.0.0.1", 0, keep, **limits))
         listener.received = received
@@ -97,7 +97,7 @@ def test_an_image_arrives_in_the_syntax_that_the_sender_prefers(
 def test_success_waits_for_the_receiver(listen, tmp_path):
     entered, durable = Event(), Event()
 
-    def receive(content, sender):
+    def receive(content, sender, called):
         entered.set()
         assert durable.wait(10)
 
@@ -119,7 +119,7 @@ def test_each_failure_has_its_status_and_blocks_nothing_else(listen, tmp_path):
         NotForAnalysisError("It is one of this node's own results."),
     ]
 
-    def receive(content, sender):
+    def receive(content, sender, called):
         if errors:
             raise errors.pop(0)
 
@@ -195,3 +195,13 @@ def test_stopping_hangs_up_on_open_associations_and_frees_the_port(listen):
     wait_for(lambda: association.is_aborted, "the association to end")
     successor.start()
     successor.stop()
+
+
+def test_it_answers_to_its_other_titles_and_says_which_was_called(listen, tmp_path):
+    called = []
+    listener = listen(lambda content, sender, title: called.append(title), other_titles=["LAB"])
+    file = saved(image(), tmp_path / "image")
+    for title in ("LAB", "NODE"):
+        call("storescu", listener, file, called=title)
+    assert call("echoscu", listener, called="OTHER", check=False).returncode
+    assert called == ["LAB", "NODE"]

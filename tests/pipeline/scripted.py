@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from embryonode.domain.results import Analysis, PluginRun
-from embryonode.sdk import Finding
+from embryonode.errors import EmbryonodeError
+from embryonode.sdk import Explanation, Finding, Region
 from embryonode.sdk.standard import STAGE
 
 STAGES = ("1-cell", "2-cell", "4-cell", "8+-cell", "morula", "blastocyst")
@@ -19,13 +20,14 @@ class ScriptedRunner:
     folder: Path
     """It writes its process ID to `began`, and misbehaves only until `mended` exists."""
 
-    def analyse(self, record):
+    def analyse(self, record, only=None):
         (self.folder / "began.partial").write_text(str(os.getpid()))
         (self.folder / "began.partial").replace(self.folder / "began")
         script = "" if (self.folder / "mended").exists() else record.specimen.identifier
         hours = record.stacks[-1].hours_post_insemination
         stage = {"value": STAGES[min(int(hours // 22), 5)], "confidence": 0.9}
         plugins = [PluginRun(name="staging", version="1")]
+        plugins += [PluginRun(name=name, version="1") for name in only or () if name != "staging"]
         match script:
             case "crash":
                 os.kill(os.getpid(), signal.SIGKILL)
@@ -39,6 +41,8 @@ class ScriptedRunner:
                 print("loading weights", flush=True)
             case "empty":
                 stage["value"] = "empty"
+            case "doubtful" | "unfaithful" | "opaque":
+                stage["alternatives"] = ("3-cell",)
             case "thumb":
                 stage = {"withheld": "This is no embryo."}
             case "half":
@@ -51,3 +55,30 @@ class ScriptedRunner:
             code="stage", at_hours=hours, evidence=evidence, plugin="staging", **stage
         )
         return Analysis(findings=(finding,), definitions=(STAGE,), plugins=tuple(plugins))
+
+    def shadow(self, record, live, plugin):
+        """It is a stage ahead of the embryos whose names begin with "young"."""
+        if record.specimen.identifier == "awkward":
+            raise EmbryonodeError("It crashed.")
+        finding = live.finding("stage")
+        ahead = record.specimen.identifier.startswith("young")
+        update = {"value": STAGES[STAGES.index(finding.value) + ahead], "plugin": plugin}
+        return Analysis(
+            findings=(finding.model_copy(update=update),),
+            definitions=(STAGE,),
+            plugins=(PluginRun(name=plugin, version="2"),),
+        )
+
+    def explain(self, record, analysis, code):
+        finding = analysis.finding(code)
+        shown = {"regions": [Region(outline=[(1, 1), (6, 1), (6, 6)], weight=0.3)]}
+        match record.specimen.identifier:
+            case "opaque":
+                raise EmbryonodeError("It offers no batch prediction.")
+            case "unfaithful":
+                shown = {"withheld": "Its fidelity is low."}
+            case "slow":
+                (self.folder / "explaining").write_text(str(os.sched_getscheduler(0)))
+                threading.Event().wait()
+        about = {"code": code, "value": finding.value, "time_point": finding.evidence[0]}
+        return Explanation(method="LIME", fidelity=0.9, **about, **shown)

@@ -6,13 +6,14 @@ from embryonode.pipeline import delivering
 from embryonode.pipeline.assessing import Assessing
 from embryonode.pipeline.receiving import Receiving
 from embryonode.pipeline.summarising import Summarising
+from embryonode.pipeline.supplementing import Supplementing, renderer
 from embryonode.store.overview import overview
 from tests.pipeline.images import encoded
 from tests.pipeline.scripted import ScriptedRunner
 
 
 class Stages:
-    def __init__(self, folder, store, composer, clock):
+    def __init__(self, folder, store, composer, clock, **settings):
         self.out = folder / "out"
         signed = {"url": "http://127.0.0.1", "release": "signed", "patient_id_system": "urn:x"}
         self.config = Config(
@@ -24,14 +25,17 @@ class Stages:
                 {"name": "ehr", "kind": "fhir", **signed},
             ],
         )
+        self.config = Config(**dict(self.config) | settings)
         self.store, self.clock = store, clock
         self.receiving = Receiving(self.config, store, load_profiles(), clock)
         self.assessing = Assessing(self.config, store, ScriptedRunner(folder), composer, clock)
         self.summarising = Summarising(self.config, store, clock)
+        runner = ScriptedRunner(folder)
+        self.supplementing = Supplementing(store, renderer(), runner, lambda: None, clock)
 
-    def receive(self, *datasets):
+    def receive(self, *datasets, calling="PACS", called="EMBRYONODE"):
         for dataset in datasets:
-            self.receiving.receive(encoded(dataset), "PACS")
+            self.receiving.receive(encoded(dataset), calling, called)
 
     def assess(self):
         for embryo in self.store.embryos.due(self.clock()):
@@ -41,6 +45,11 @@ class Stages:
     def summarise(self):
         for cohort in self.summarising.due(self.clock()):
             self.summarising.summarise(cohort)
+
+    def supplement(self):
+        making = self.supplementing
+        while due := [*making.due_pictures(self.clock()), *making.due_explanations(self.clock())]:
+            making.make(due[0])
 
     def run(self):
         self.assess()

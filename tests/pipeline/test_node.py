@@ -1,6 +1,9 @@
 """The whole node in this process, with real sockets, queues and worker, and scripted plugins."""
 
+import os
 import socket
+import subprocess
+import sys
 from datetime import timedelta
 from functools import partial
 
@@ -127,3 +130,30 @@ def test_a_port_in_use_is_named_and_nothing_is_left_running(start, status):
     ):
         pass
     assert not status().running
+
+
+def test_an_explanation_runs_at_idle_priority_and_delays_no_report(start, status, clock, tmp_path):
+    with start() as node:
+        send(node.port, [image("slow")])
+        wait_for(lambda: status().reports, "the report")
+        node.store.supplements.request(node.store.reports.latest(1).uid, "stage", clock())
+        policy = tmp_path / "explaining"
+        wait_for(lambda: policy.exists() and policy.read_text(), "the explanation to begin")
+        send(node.port, [image("next")])
+        wait_for(lambda: status().supplement_deliveries["delivered"] == 2, "both sets of pictures")
+    assert int(policy.read_text()) == os.SCHED_IDLE
+    assert (status().supplements["waiting"], status().supplement_problems) == (1, ())
+
+
+def test_the_explain_command_waits_for_the_node_and_saves_the_picture(start, status, tmp_path):
+    (tmp_path / "node.toml").touch()
+    command = [sys.executable, "-m", "embryonode", "explain", "--config", tmp_path / "node.toml"]
+    run = partial(subprocess.run, capture_output=True, text=True)
+    with start() as node:
+        send(node.port, [image("E1")])
+        wait_for(lambda: status().reports, "the report")
+        done = run([*command, "E1", "--out", tmp_path / "saved"])
+    assert "Explained stage = 4-cell of version 1, with a fidelity of 0.90." in done.stdout
+    assert len(list((tmp_path / "saved").glob("*.png"))) == 1
+    assert "one that has a value: stage." in run([*command, "#1", "--finding", "t2"]).stderr
+    assert "No embryo is named 'E2'" in run([*command, "E2"]).stderr

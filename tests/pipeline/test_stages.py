@@ -181,7 +181,7 @@ def test_what_cannot_be_analysed_is_quarantined_once_with_its_reason(stages):
     for _ in "12":
         stages.receive(ultrasound)
         with pytest.raises(UnreadableObjectError):
-            stages.receiving.receive(encoded(image())[:-20], "PACS")
+            stages.receiving.receive(encoded(image())[:-20], "PACS", "EMBRYONODE")
     found = stages.run()
     assert (found.instances, found.quarantined) == (0, 2)
     assert [
@@ -198,7 +198,7 @@ def test_what_cannot_be_analysed_is_quarantined_once_with_its_reason(stages):
 def test_our_own_report_coming_back_is_dropped(stages):
     stages.receive(image())
     before = stages.run()
-    stages.receiving.receive(stages.sent()[0].read_bytes(), "PACS")
+    stages.receiving.receive(stages.sent()[0].read_bytes(), "PACS", "EMBRYONODE")
     assert stages.run() == before
 
 

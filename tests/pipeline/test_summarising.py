@@ -41,7 +41,7 @@ def test_a_dish_that_arrives_well_by_well_gets_one_summary(stages):
     assert (found.summaries, found.cohorts["summarised"], found.reports) == (1, 1, 3)
     assert ranks(stages) == [{"E2": 1, "E3": 1, "E1": 3}]
     stages.summarising.summarise(1)
-    stages.receiving.receive(sent_summaries(stages)[0].read_bytes(), "PACS")
+    stages.receiving.receive(sent_summaries(stages)[0].read_bytes(), "PACS", "EMBRYONODE")
     assert settle(stages) == found
 
 

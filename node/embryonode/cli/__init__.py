@@ -9,12 +9,14 @@ import typer
 
 from embryonode.cli import (
     analyze,
+    compare,
     convert,
     demo,
     explain,
     guidelines,
     models,
     plugins,
+    route,
     send,
     serve,
     status,
@@ -37,6 +39,8 @@ app.command()(status.status)
 app.command()(status.retry)
 app.command()(status.discard)
 app.command()(explain.explain)
+app.command()(route.route)
+plugins.app.command()(compare.compare)
 app.command()(training.train)
 app.command()(training.evaluate)
 app.add_typer(guidelines.app, name="guidelines")

@@ -62,7 +62,7 @@ def round_trip(
 
 @contextmanager
 def _small_pacs(folder: Path) -> Iterator[int]:
-    def receive(encoded: bytes, calling_ae: str) -> None:
+    def receive(encoded: bytes, calling_ae: str, called_ae: str) -> None:
         (folder / f"{fingerprint_of(encoded)[:16]}.dcm").write_bytes(encoded)
 
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)

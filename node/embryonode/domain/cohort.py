@@ -66,6 +66,7 @@ class Member(Frozen):
     """The version that holds the analysis."""
     obstacle: str | None = None
     """Why there is no analysis."""
+    route: str | None = None
 
 
 class Place(Frozen):

@@ -28,6 +28,8 @@ class Instance(Frozen):
     """An opaque hash. Equal keys are positive evidence of one embryo."""
     evidence: Evidence
     profile: str
+    route: str | None = None
+    """None where the configuration had no routes."""
     specimen: Specimen
     dicom: DicomReference
     frames: tuple[Frame, ...]

@@ -1,6 +1,7 @@
 """Reads what a DICOM object says about its embryo, without touching its pixels."""
 
 import struct
+from collections.abc import Callable
 from datetime import tzinfo
 from io import SEEK_END, BytesIO
 from pathlib import Path
@@ -47,7 +48,12 @@ config.settings.reading_validation_mode = config.IGNORE
 
 
 def read_instance(
-    source: bytes | Path, profiles: Profiles, *, calling_ae: str, site_zone: tzinfo
+    source: bytes | Path,
+    profiles: Profiles,
+    *,
+    calling_ae: str,
+    site_zone: tzinfo,
+    route: Callable[[Header], str | None] = lambda _: None,
 ) -> Instance:
     """Read a Part 10 file. Raises `UnreadableObjectError` or `NotForAnalysisError`."""
     with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
@@ -57,7 +63,7 @@ def read_instance(
                 return entries.read_entry(header, site_zone)
             profile = _select_profile(header, profiles, calling_ae)
             count = _count_frames(header.dataset, file)
-            return _describe(header, profile, count, site_zone)
+            return _describe(header, profile, route(header), count, site_zone)
         except EmbryonodeError:
             raise
         except InvalidDicomError as error:
@@ -107,7 +113,9 @@ def _count_frames(dataset: Dataset, file: BinaryIO) -> int:
     return count
 
 
-def _describe(header: Header, profile: Profile, count: int, site_zone: tzinfo) -> Instance:
+def _describe(
+    header: Header, profile: Profile, route: str | None, count: int, site_zone: tzinfo
+) -> Instance:
     read = profile.read
     dicom = read_reference(header)
     stated_uid = header.text(*read.specimen_uid)
@@ -132,6 +140,7 @@ def _describe(header: Header, profile: Profile, count: int, site_zone: tzinfo) -
         embryo_key=key,
         evidence=evidence,
         profile=profile.name,
+        route=route,
         specimen=stated.model_copy(update={"uid": uid, "identifier": identifier}),
         dicom=dicom,
         frames=frames.read_frames(header, read, count, site_zone),

@@ -25,7 +25,12 @@ IMAGE_CLASSES = (
     uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
     uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
 )
-REPORT_CLASSES = (uid.Comprehensive3DSRStorage, uid.ComprehensiveSRStorage, uid.EnhancedSRStorage)
+REPORT_CLASSES = (
+    uid.EncapsulatedPDFStorage,
+    uid.Comprehensive3DSRStorage,
+    uid.ComprehensiveSRStorage,
+    uid.EnhancedSRStorage,
+)
 """A PACS that forwards everything sends our reports back, and would retry a refusal for ever."""
 _VERIFICATION = uid.UID("1.2.840.10008.1.1")
 _ACCEPTED: dict[uid.UID, tuple[uid.UID, ...]] = {
@@ -42,7 +47,7 @@ _log = logging.getLogger(__name__)
 
 
 class Listener:
-    """`receive(part10, calling_ae)` is called on each association's own thread.
+    """`receive(part10, calling_ae, called_ae)` is called on each association's own thread.
 
     The sender is told of success only when it has returned.
     """
@@ -52,15 +57,17 @@ class Listener:
         ae_title: str,
         host: str,
         port: int,
-        receive: Callable[[bytes, str], None],
+        receive: Callable[[bytes, str, str], None],
         allowed_senders: Collection[str] = (),
         max_associations: int = 32,
         max_object_bytes: int = 2 << 30,
         idle_seconds: float = 60,
+        other_titles: Collection[str] = (),
     ) -> None:
         """`allowed_senders` are calling AE titles; with none, any may send."""
         self._address = (host, port)
         self._receive = receive
+        self._other_titles = other_titles
         self._max_object_bytes = max_object_bytes
         self._overflowed: WeakSet[Association] = WeakSet()
         self._server: ThreadedAssociationServer | None = None
@@ -80,6 +87,7 @@ class Listener:
         handlers: list[evt.EventHandlerType] = [
             *TCP_HANDLERS,
             (evt.EVT_REQUESTED, _follow_proposal),
+            (evt.EVT_REQUESTED, self._answer_to_other_titles),
             (evt.EVT_CONN_CLOSE, _free_unused_slot),
             (evt.EVT_REJECTED, _log_rejection),
             (evt.EVT_DATA_RECV, self._drop_overflow),
@@ -107,6 +115,11 @@ class Listener:
             if association.is_established:
                 association.join(self._ae.network_timeout)
 
+    def _answer_to_other_titles(self, event: evt.Event) -> None:
+        request = event.assoc.requestor.primitive
+        if request and request.called_ae_title in self._other_titles:
+            event.assoc.acceptor.ae_title = request.called_ae_title
+
     def _drop_overflow(self, event: evt.Event) -> None:
         """pynetdicom gathers an object in memory, however large it grows."""
         message = event.assoc.dimse.message
@@ -125,7 +138,7 @@ class Listener:
             reason = f"It is larger than the limit of {self._max_object_bytes:,} bytes."
             return _refusal(CANNOT_UNDERSTAND, reason, sender)
         try:
-            self._receive(encoded, sender)
+            self._receive(encoded, sender, event.assoc.acceptor.ae_title.strip())
         except NotForAnalysisError as reason:
             _log.info("Ignored an object from %r. %s", sender, reason)
         except UnreadableObjectError as error:

@@ -10,16 +10,10 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, ValidationError
 
 from embryonode.errors import EmbryonodeError
-from embryonode.intake.sources import Header, parse
+from embryonode.intake.sources import Header, well_formed
 from embryonode.sdk import Frozen
 
-
-def _well_formed(source: str) -> str:
-    parse(source)
-    return source
-
-
-Source = Annotated[str, AfterValidator(_well_formed)]
+Source = Annotated[str, AfterValidator(well_formed)]
 Sources = tuple[Source, ...]
 
 
@@ -53,8 +47,7 @@ class Profile(Frozen):
 
     def matches(self, header: Header, calling_ae: str) -> bool:
         return (not self.calling_ae or calling_ae.strip() in self.calling_ae) and all(
-            header.text(source).casefold() in map(str.casefold, values)
-            for source, values in self.match.items()
+            header.is_one_of(source, values) for source, values in self.match.items()
         )
 
 

@@ -9,6 +9,7 @@ ContentDate+ContentTime                      values joined; all must be present
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -50,6 +51,12 @@ def parse(source: str) -> tuple[Path, ...]:
     return tuple(paths)
 
 
+def well_formed(source: str) -> str:
+    """For pydantic."""
+    parse(source)
+    return source
+
+
 def _tag(step: str) -> int:
     if step.startswith("("):
         return int(step[1:5] + step[6:10], 16)
@@ -76,6 +83,10 @@ class Header:
     def text(self, *sources: str) -> str:
         value = self.first(*sources)
         return value.text if value else ""
+
+    def is_one_of(self, source: str, values: Iterable[str]) -> bool:
+        """In any letter case. "" stands for none."""
+        return self.text(source).casefold() in map(str.casefold, values)
 
     def number(self, *sources: str, units: dict[str, float] | None = None) -> float | None:
         """`units` gives each unit's factor. A value in another, or of differing parts, is None."""

@@ -11,12 +11,13 @@ from embryonode.config import Config
 from embryonode.domain.cohort import Member, cohort_of_record
 from embryonode.domain.embryo import EmbryoRecord, Specimen
 from embryonode.domain.explaining import lead_finding
-from embryonode.domain.results import Analysis, Rationale
+from embryonode.domain.results import Analysis, PluginRun, Rationale, Report
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.grouping import HeldError, assemble
 from embryonode.pipeline.clock import MAX_ATTEMPTS, Clock, back_off
 from embryonode.pipeline.release import postponed_until
 from embryonode.report.versions import issue, reference_to
+from embryonode.routing import EVERYWHERE, Route, named
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import STAGE
 from embryonode.store.embryos import DueEmbryo, Outcome
@@ -48,10 +49,11 @@ class Assessing:
         embryo = self.store.embryos.load_if_due(embryo_id, self.clock())
         if embryo is None:
             return
-        record = None
+        record, route, route_name = None, EVERYWHERE, _route_of(embryo)
         try:
-            record = _record(embryo)
-            outcome = self._outcome(embryo, record)
+            if record := _record(embryo):
+                route = named(self.config.routes, route_name)
+            outcome = self._outcome(embryo, record, route)
         except WorkerStoppedError:
             return
         except HeldError as error:
@@ -63,16 +65,33 @@ class Assessing:
             outcome = self._failure(embryo, f"{type(error).__name__}: {error}")
         if record:
             cohort = cohort_of_record(record, self.config.time_zone)
-            outcome = replace(outcome, cohort=cohort, member=_member(record.specimen, outcome))
-        destinations = [each.name for each in self.config.destinations if each.takes_unreviewed]
+            member = _member(record.specimen, outcome)
+            member = member and member.model_copy(update={"route": route_name})
+            outcome = replace(outcome, cohort=cohort, member=member)
+        destinations = self.config.destinations_on(route)
         if self.store.embryos.conclude(embryo, outcome, destinations, self.clock()):
             write = log.warning if outcome.reason else log.info
             write("assessed", embryo=embryo.id, images=len(embryo.instances), state=outcome.state)
+            if record and outcome.report:
+                self._shadow(record, outcome.report, route)
 
-    def _outcome(self, embryo: DueEmbryo, record: EmbryoRecord | None) -> Outcome:
+    def _shadow(self, record: EmbryoRecord, report: Report, route: Route) -> None:
+        """After the report is in the outbox, and while the shared work is still cached."""
+        for plugin in self.config.shadows_on(route):
+            try:
+                analysis = self.worker.shadow(record, report.analysis, plugin)
+            except WorkerStoppedError:
+                return
+            except EmbryonodeError as error:
+                failed = PluginRun(name=plugin, version="unknown", failure=str(error))
+                analysis = Analysis(findings=(), definitions=(), plugins=(failed,))
+            self.store.shadows.add(report.uid, plugin, analysis)
+
+    def _outcome(self, embryo: DueEmbryo, record: EmbryoRecord | None, route: Route) -> Outcome:
         if record is None:
             return Outcome(EmbryoState.NO_EMBRYO, "Its entries have come, but no image yet.")
-        analysis = self.worker.analyse(record)
+        only = None if route.plugins is None else self.config.plugins_on(route)
+        analysis = self.worker.analyse(record, only=only)
         return replace(self._decide(embryo, record, analysis), analysis=analysis)
 
     def _decide(self, embryo: DueEmbryo, record: EmbryoRecord, analysis: Analysis) -> Outcome:
@@ -95,7 +114,7 @@ class Assessing:
             issued_at=now.astimezone(self.config.time_zone),
             predecessor=released,
         )
-        lead = lead_finding(analysis) if self.config.explanations.automatic else None
+        lead = lead_finding(analysis) if self.config.explains_unasked else None
         in_doubt = {report.uid: lead.code} if lead and lead.alternatives else {}
         return Outcome(EmbryoState.REPORTED, faults, report=report, to_explain=in_doubt)
 
@@ -111,6 +130,12 @@ def _record(embryo: DueEmbryo) -> EmbryoRecord | None:
         raise HeldError(embryo.dispute)
     has_images = any(each.instance.frames for each in embryo.instances)
     return assemble(embryo.instances) if has_images else None
+
+
+def _route_of(embryo: DueEmbryo) -> str | None:
+    """That of the image which came last. A union could send one route's plugins down another."""
+    images = (each.instance for each in reversed(embryo.instances) if each.instance.frames)
+    return next((each.route for each in images), None)
 
 
 def _member(specimen: Specimen, outcome: Outcome) -> Member | None:

@@ -81,6 +81,7 @@ def running_node(
             dicom.port,
             receiving.receive,
             allowed_senders=dicom.allowed_senders,
+            other_titles=config.ae_titles,
             max_associations=dicom.max_associations,
             max_object_bytes=dicom.max_object_megabytes << 20,
         )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from io import BytesIO
 
 import structlog
@@ -12,6 +13,7 @@ from embryonode.domain.cohort import cohort_of
 from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError, read_instance
 from embryonode.intake.profiles import Profiles
 from embryonode.pipeline.clock import Clock
+from embryonode.routing import choose
 from embryonode.store.embryos import IN_USE
 from embryonode.store.folder import Store
 from embryonode.store.objects import Arrival
@@ -26,12 +28,17 @@ class Receiving:
     profiles: Profiles
     clock: Clock
 
-    def receive(self, encoded: bytes, calling_ae: str) -> None:
+    def receive(self, encoded: bytes, calling_ae: str, called_ae: str) -> None:
         """Return once the object is durable. One that is unreadable is kept, and refused too."""
         arrival = Arrival(encoded, calling_ae, self.clock())
+        route = partial(choose, self.config.routes, calling_ae=calling_ae, called_ae=called_ae)
         try:
             instance = read_instance(
-                encoded, self.profiles, calling_ae=calling_ae, site_zone=self.config.time_zone
+                encoded,
+                self.profiles,
+                calling_ae=calling_ae,
+                site_zone=self.config.time_zone,
+                route=route,
             )
         except NotForAnalysisError as error:
             # A failure status would make a PACS drop the rest of the study, or send it for ever.

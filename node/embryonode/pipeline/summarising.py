@@ -14,6 +14,7 @@ from embryonode.intake.refusals import HeldError
 from embryonode.pipeline.clock import Clock
 from embryonode.ranking.ranks import rank
 from embryonode.report.versions import issue_summary
+from embryonode.routing import named
 from embryonode.sdk import Facts
 from embryonode.store.cohorts import DueCohort, Unchanged
 from embryonode.store.folder import Store
@@ -39,7 +40,11 @@ class Summarising:
         if cohort is None:
             return
         summary = reason = None
+        destinations: list[str] = []
         try:
+            # It tells of every embryo, so it goes only where all of them may.
+            routes = (named(self.config.routes, each.route) for each in cohort.members)
+            destinations = self.config.destinations_on(*routes)
             summary = self._next_version(cohort)
             state = CohortState.SUMMARISED if summary or cohort.latest else CohortState.UNRANKED
         except HeldError as error:
@@ -47,8 +52,7 @@ class Summarising:
         except Exception as error:
             log.error("summary crashed", cohort=cohort.id, error=logs.origin(error))
             state, reason = CohortState.FAILED, f"{type(error).__name__}: {error}"
-        destinations = [each.name for each in self.config.destinations if each.takes_unreviewed]
-        automatic = self.config.explanations.automatic
+        automatic = self.config.explains_unasked
         to_explain = _of_the_first(summary.ranking, cohort.members) if summary and automatic else {}
         if self.store.cohorts.conclude(
             cohort,

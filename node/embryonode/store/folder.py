@@ -14,6 +14,7 @@ from embryonode.store.files import Files
 from embryonode.store.index import SCHEMA_REVISION, Index
 from embryonode.store.objects import Objects
 from embryonode.store.reports import Reports
+from embryonode.store.shadows import Shadows
 from embryonode.store.supplements import Supplements
 
 _INDEX = "index.sqlite"
@@ -28,6 +29,7 @@ class Store:
         self.embryos = Embryos(self.index, self.files)
         self.cohorts = Cohorts(self.index)
         self.supplements = Supplements(self.index, self.files)
+        self.shadows = Shadows(self.index)
         self.deliveries = Deliveries(self.index)
 
     def close(self) -> None:

@@ -45,7 +45,8 @@ def hold(connection: sa.Connection, embryo_id: int, obstacle: str, now: datetime
     if cohort_id and old and old.obstacle != obstacle:
         specimen = old.specimen.model_copy(update={"facts": Facts()})
         remove(connection, embryo_id, now)
-        _put(connection, embryo_id, cohort_id, Member(specimen=specimen, obstacle=obstacle), now)
+        held = Member(specimen=specimen, obstacle=obstacle, route=old.route)
+        _put(connection, embryo_id, cohort_id, held, now)
 
 
 def remove(connection: sa.Connection, embryo_id: int, now: datetime) -> None:

@@ -169,6 +169,15 @@ reports = sa.Table(
     sa.UniqueConstraint("cohort_id", "version"),
 )
 
+# What a plugin in shadow mode found in the images of a report.
+shadows = sa.Table(
+    "shadows",
+    metadata,
+    sa.Column("plugin", sa.Text, primary_key=True),
+    sa.Column("report_id", Id, sa.ForeignKey("reports.id"), primary_key=True),
+    sa.Column("document", sa.Text, nullable=False),
+)
+
 # What follows a report: its pictures and pages, or the explanation of one finding.
 supplements = sa.Table(
     "supplements",

@@ -98,6 +98,14 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["cohort_id"], ["cohorts.id"], name="fk_reports_cohort_id"),
     )
     op.create_table(
+        "shadows",
+        sa.Column("plugin", sa.Text, nullable=False),
+        sa.Column("report_id", Id, nullable=False),
+        sa.Column("document", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("plugin", "report_id", name="pk_shadows"),
+        sa.ForeignKeyConstraint(["report_id"], ["reports.id"], name="fk_shadows_report_id"),
+    )
+    op.create_table(
         "supplements",
         sa.Column("id", Id, nullable=False),
         sa.Column("report_id", Id, nullable=False),

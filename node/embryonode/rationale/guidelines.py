@@ -14,7 +14,7 @@ from embryonode.rationale.library import Library
 from embryonode.rationale.questions import by_meaning_and_words, spelt_out
 from embryonode.rationale.retrieval import Hit, Index
 
-CANDIDATES = 50
+CANDIDATES = 100
 
 
 class Guidelines:

@@ -39,8 +39,9 @@ def flags(case: Case) -> Iterator[Statement]:
         yield stated(text, passages=case.on("pronuclei"))
     if any(disagreements(case.analysis)):
         yield stated("Plugins disagree about this embryo, so check the images")
-    if failed := [run.name for run in case.analysis.plugins if run.failure]:
-        yield stated(f"Results are missing because {listed(failed)} failed")
+    if failed := list(dict.fromkeys(run.name for run in case.analysis.plugins if run.failure)):
+        plugins = "plugin" if len(failed) == 1 else "plugins"
+        yield stated(f"Results are missing because the {plugins} {listed(failed)} failed")
 
 
 def stage(case: Case) -> Iterator[Statement]:

@@ -10,23 +10,31 @@ from embryonode.rationale.retrieval import Hit
 
 _SHORTHAND = {
     r"blastomeres?": "cells",
-    r"blasts?": "blastocyst",
+    r"(\d+)c": r"\1 cells",
+    r"blasts?|bc?l": "blastocyst",
     r"blastocoele?|blastocele": "cavity",
+    r"troph(ecto)?|trophoblast": "trophectoderm",
+    r"eggs?": "oocyte",
     r"zp|shell": "zona",
     r"fert": "fertilisation",
-    r"frag": "fragmentation",
-    r"pn": "pronuclei",
-    r"ai": "artificial intelligence",
+    r"frags?|debris": "fragmentation",
+    r"pns?": "pronuclei",
+    r"mnb?": "multinucleation",
+    r"dc[12]?|duc": "direct cleavage",
+    r"rc": "reverse cleavage",
+    r"ai|software|algorithms?": "artificial intelligence",
+    r"tl[imst]?|embryoscope|geri|miri": "time-lapse incubator",
     r"rct": "randomised trial",
     r"kpis?": "performance indicators",
-    r"morphokinetics?": "timings",
+    r"(morpho)?kinetics?": "timings",
+    r"injection": "ICSI",
+    r"mitosis": "division",
     r"d([1-7])": r"day \1",
     r"[1-6][abc]{2}": r"Gardner grade \g<0>",
     r"uneven|asymmetric(al)?": "unequal size",
     r"(bi|multi)nucleated": "multinucleation nuclei",
     r"merg(e|ed|ing)": "fuse",
     r"split(s|ting)?": "divide",
-    r"embryoscope|geri|miri": "time-lapse incubator",
 }
 _NUMBERS = {
     word: str(number)
@@ -36,6 +44,7 @@ _GRAMMAR = re.compile(
     r"a|an|and|are|at|be|by|can|do|does|for|from|how|i|if|in|is|it|its|my|of|on|or|our|should|"
     r"that|the|there|to|we|what|when|which|with"
 )
+_ENDING = re.compile(r"(?<=\w{3})(ing|ed|es|e|s)$")
 _STEM_LETTERS = 6
 _WEIGHT_OF_WORDS = 0.4
 
@@ -62,5 +71,5 @@ def by_meaning_and_words(question: str, hits: Sequence[Hit]) -> list[Hit]:
 def _terms(text: str) -> set[str]:
     """Stems, and pairs that tie a number or a grade to its neighbour."""
     words = [_NUMBERS.get(word, word) for word in re.findall(r"\w+", text.lower())]
-    stems = [w.removesuffix("s")[:_STEM_LETTERS] for w in words if not _GRAMMAR.fullmatch(w)]
+    stems = [_ENDING.sub("", w)[:_STEM_LETTERS] for w in words if not _GRAMMAR.fullmatch(w)]
     return {*stems, *(f"{a} {b}" for a, b in pairwise(stems) if 1 in (len(a), len(b)))}

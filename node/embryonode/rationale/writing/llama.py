@@ -23,10 +23,10 @@ NOTHING = Request("", 0)
 
 class Llama:
     def __init__(self, path: Path, threads: int) -> None:
-        import llama_cpp
+        from llama_cpp import llama, llama_grammar
 
-        self._grammar = llama_cpp.LlamaGrammar.from_string
-        self._model: Any = llama_cpp.Llama(
+        self._grammar = llama_grammar.LlamaGrammar.from_string
+        self._model = llama.Llama(
             str(path),
             n_ctx=CONTEXT_TOKENS,
             n_threads=threads,
@@ -34,15 +34,16 @@ class Llama:
             seed=SEED,
             verbose=False,
         )
+        self._chat: Any = self._model.create_chat_completion
         # The examples open every prompt. llama.cpp keeps them, so that no report waits for them.
-        self._model.create_chat_completion(prompt.messages(""), max_tokens=1)
+        self._chat(prompt.messages(""), max_tokens=1)
 
     def __call__(self, request: Request) -> str | None:
         """What the model wrote, or None if its time ran out."""
         if request == NOTHING:
             return None
         deadline = time.monotonic() + request.seconds
-        chunks = self._model.create_chat_completion(
+        chunks = self._chat(
             prompt.messages(request.sentence),
             grammar=self._grammar(prompt.grammar(request.sentence), verbose=False),
             max_tokens=len(self._model.tokenize(request.sentence.encode())) + prompt.SPARE_TOKENS,

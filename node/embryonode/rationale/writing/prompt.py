@@ -19,20 +19,21 @@ _EXAMPLES = {
         "could also be 4 or 6, and the TE could also be B."
     ),
     "Later than the consensus median after IVF: t2 30 h (median 27), t8 66 h (median 58).": (
-        "The embryo reached t2 at 30 h (median 27) and t8 at 66 h (median 58), later than the "
-        "consensus median after IVF."
+        "The timing is later than the consensus median after IVF: t2 at 30 h (median 27) and t8 "
+        "at 66 h (median 58)."
     ),
     "Stage: morula at 95 h (confidence 55%); uncertain, possibly early blastocyst.": (
         "At 95 h the embryo is a morula, with 55% confidence, but this is uncertain: it could "
         "also be an early blastocyst."
     ),
-    "The stage is behind the consensus median of 57 h to 8 cells.": (
-        "This stage is behind the consensus median of 57 h to reach 8 cells."
+    "The stage is behind the consensus median of 57 h to 8 cells after ICSI.": (
+        "The embryo's stage is behind the consensus median of 57 h to reach 8 cells after ICSI."
     ),
     "Stage: 2 cells (confidence 61%); uncertain, possibly 1 cell or 3 cells.": (
         "The embryo has 2 cells, with 61% confidence, but this is uncertain: it could also have "
         "1 cell or 3 cells."
     ),
+    "Gardner grade: 3BC (confidence 86%).": "The Gardner grade is 3BC, with 86% confidence.",
     "Blastocyst quality: poor (confidence 90%).": (
         "The blastocyst is of poor quality, with 90% confidence."
     ),

@@ -130,7 +130,8 @@ _COMPARISONS = [
         rf"(?:a (?=[mf])|the (?=[a-z ]+ stage))?(?P<event>{'|'.join(EVENTS)})(?:(?<!s) stage)?"
         + _METHOD,
         rf"(?:the timing {_IS} )?{_VERDICT} {_MEDIAN}: {_TIMES}",
-        rf"{_EMBRYO} reached {_TIMES}, (?:which {_IS} )?{_VERDICT} {_MEDIAN}",
+        # After a list, a verdict could be taken for the last time's alone.
+        rf"{_EMBRYO} reached (?P<times>{_TIME}), (?:which {_IS} )?{_VERDICT} {_MEDIAN}",
     )
 ]
 _CITATIONS = r"((?: \[[\w-]+\])*)\."
@@ -148,6 +149,8 @@ def read(sentence: str) -> list[Claim] | None:
         return None
     words, marks = parted(sentence)
     words = re.sub(r"(?:^|\. )[A-Z]|Gardner", lambda found: found[0].lower(), words)
+    words = re.sub(r"\b(?:is|has) a single cell\b", "has 1 cell", words)
+    words = re.sub(r"\bis (?:at|in) the ([234])-cell stage\b", r"has \1 cells", words)
     cited = [Claim("sentence", "cites", mark.strip("[]")) for mark in marks.split()]
     for code, shape in _OBSERVATIONS:
         if found := shape.fullmatch(words):

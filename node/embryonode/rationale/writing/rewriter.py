@@ -24,6 +24,7 @@ LEAST_SECONDS = 3
 """The model stops by itself this long before it would be killed, as it cannot while reading."""
 
 Ask = Callable[[Request, float], str | None]
+_FAILURES = (EmbryonodeError, WorkerStoppedError, OSError)
 log = structlog.get_logger(__name__)
 
 
@@ -65,25 +66,29 @@ class Rewriter:
         if not self._turn.acquire(timeout=max(deadline - time.monotonic(), 0)):
             return None
         # Another report may have had it written while this one waited.
-        written = self._remembered(pattern)
-        seconds = deadline - time.monotonic()
-        if written is None and seconds > LEAST_SECONDS:
-            try:
-                written = self._ask(Request(pattern, seconds - LEAST_SECONDS), seconds)
-            except (EmbryonodeError, WorkerStoppedError) as error:
-                log.warning("language model failed", cause=str(error))
-                threading.Thread(target=self._reload, daemon=True).start()
-                return None
-            if written is not None:
+        written, started = self._remembered(pattern), time.monotonic()
+        seconds = deadline - started
+        if written is not None or seconds <= LEAST_SECONDS:
+            self._turn.release()
+            return written
+        end_turn = self._turn.release
+        try:
+            written = self._ask(Request(pattern, seconds - LEAST_SECONDS), seconds)
+        except _FAILURES as error:
+            log.warning("language model failed", cause=str(error))
+            end_turn = threading.Thread(target=self._reload, daemon=True).start
+        finally:
+            # A sentence too long for the budget would otherwise delay every report that has it.
+            if written is not None or time.monotonic() - started > self._budget_seconds / 2:
                 with self._drafts_lock:
-                    self._drafts[pattern] = written
-        self._turn.release()
+                    self._drafts[pattern] = written or ""
+            end_turn()
         return written
 
     def _reload(self) -> None:
         """Keeps the failed call's turn: a report's budget would kill the model as it loads."""
         try:
-            with suppress(EmbryonodeError, WorkerStoppedError):  # The next call meets it again.
+            with suppress(*_FAILURES):  # The next call meets it again.
                 self._ask(NOTHING, LOADING_SECONDS)
         finally:
             self._turn.release()
@@ -95,6 +100,6 @@ class Rewriter:
         *others, last = map(str, reworded)
         which = f"statements {', '.join(others)} and {last}" if others else f"statement {last}"
         return (
-            f"The language model {self._model} reworded {which}, and the node verified its words. "
-            f"All else: {composed[0].lower()}{composed[1:]}"
+            f"{composed} The language model {self._model} then reworded {which}, and the node "
+            "verified its wording."
         )

@@ -1,6 +1,7 @@
 """The work that plugins share, done once for each time point and kept in a bounded cache."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,15 +13,18 @@ from scipy.special import softmax
 
 from embryonode.domain.embryo import FocalStack, Image
 from embryonode.domain.results import ModelIdentity, SkippedImage
-from embryonode.imaging.localisation import crop_window, detector_of
+from embryonode.imaging.evidence import evidence_map
+from embryonode.imaging.localisation import Square, crop_window, detector_of
 from embryonode.imaging.pixels import UnreadableImageError, decode
 from embryonode.imaging.preprocessing import CROP_SIDE, preprocess
 from embryonode.imaging.views import Views
-from embryonode.models.bundle import LOCALISER, Bundle
+from embryonode.models.bundle import LOCALISER, NETWORK, Bundle
 from embryonode.models.downloads import BACKBONE_WEIGHTS, sha256_of
+from embryonode.models.gradients import Attribution
 from embryonode.models.install import BACKBONE_LAYERS, segment_path
 from embryonode.models.runtime import Network
 from embryonode.sdk import (
+    EvidenceMap,
     Floats,
     Location,
     Pixels,
@@ -102,8 +106,16 @@ class StoredTimePoint:
         window = crop_window(self.image(), self.location())
         return np.asarray(points * window.side + (window.left, window.top), np.float32)
 
+    def map_of(self, grid: Floats) -> EvidenceMap | None:
+        left, top, side = self.remember("crop-window", self._window).tolist()
+        return evidence_map(grid, Square(int(left), int(top), int(side)))
+
+    def with_crop(self, crop: Pixels) -> "StoredTimePoint":
+        return _AlteredTimePoint(self, crop)
+
     def network_input(self, preprocessing: Preprocessing) -> Floats:
-        return preprocess(self._views().crop(preprocessing.view, CROP_SIDE), preprocessing)
+        crop = self.crop(preprocessing.view)
+        return preprocess(Square.whole(crop).cut(crop, CROP_SIDE), preprocessing)
 
     def features(self, preprocessing: Preprocessing, layer: int) -> Floats:
         def compute() -> Floats:
@@ -116,6 +128,9 @@ class StoredTimePoint:
 
     def remember(self, key: str, compute: Callable[[], Floats]) -> Floats:
         return self._cached(self._work.results, ("remembered", key), lambda: np.array(compute()))
+
+    def _window(self) -> Floats:
+        return np.array(astuple(crop_window(self.image(), self.location())), np.float32)
 
     def _views(self) -> Views:
         def compute() -> Views:
@@ -161,6 +176,33 @@ class StoredTimePoint:
         return value
 
 
+class _AlteredTimePoint(StoredTimePoint):
+    def __init__(self, original: StoredTimePoint, crop: Pixels) -> None:
+        if crop.dtype != np.uint8 or crop.ndim != 2 or not 0 < len(crop) == crop.shape[1]:
+            raise ValueError(f"A crop is a square of uint8, not {crop.shape} of {crop.dtype}.")
+        super().__init__(original.index, original._stack, original._work)
+        self._original, self._crop = original, crop
+        self._own: LRUCache[Hashable, Any] = LRUCache(_PICTURE_CACHE_BYTES, _size)
+
+    def planes(self) -> Sequence[Pixels]:
+        return (self.image(),)
+
+    def image(self, view: View = "fused") -> Pixels:
+        field = self._original.image(view)
+        return crop_window(field, self.location()).paste(self._crop, field)
+
+    def location(self) -> Location:
+        return self._original.location()
+
+    def crop(self, view: View = "fused") -> Pixels:
+        return self._crop
+
+    def _cached(
+        self, cache: LRUCache[Hashable, Any], what: Hashable, compute: Callable[[], T]
+    ) -> T:
+        return super()._cached(self._own, what, compute)
+
+
 class _Planes(tuple[Pixels, ...]):
     @property
     def nbytes(self) -> int:
@@ -172,6 +214,7 @@ class BundledModel:
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
+        self._attribution = Attribution(bundle.folder / NETWORK, self.run)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -192,6 +235,23 @@ class BundledModel:
 
         packed = time_point.remember(self.fingerprint, compute)
         return Prediction(packed[:-1], float(packed[-1]))
+
+    def evidence_map(self, time_point: TimePoint, classes: Collection[str]) -> EvidenceMap | None:
+        if not set(classes) <= set(self.classes):
+            raise ValueError(f"{classes!r} is not a list of the model's classes, {self.classes}.")
+        named = np.isin(self.classes, list(classes))
+
+        def compute() -> Floats:
+            # The slope, in each logit, of the log odds of the named classes against the others.
+            chances = self.predict(time_point).probabilities + np.float32(1e-30)
+            towards = chances / np.where(named, chances[named].sum(), -chances[~named].sum())
+            grid = self.attribute(self.input_of(time_point), towards)
+            return np.zeros((2, 2), np.float32) if grid is None else grid
+
+        return time_point.map_of(time_point.remember(f"{self.fingerprint}/{named}", compute))
+
+    def attribute(self, tokens: Floats, towards: Floats) -> Floats | None:
+        return self._attribution.of_patches(tokens, towards)
 
     def input_of(self, time_point: TimePoint) -> Floats:
         layer = self.bundle.manifest.backbone_layer

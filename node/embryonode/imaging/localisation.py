@@ -56,6 +56,14 @@ class Square:
             window = cv2.resize(window, (side, side), interpolation=method)
         return np.asarray(window, np.uint8)
 
+    def paste(self, window: Pixels, image: Pixels) -> Pixels:
+        """A copy of the image with a window of any size put back, less what overhangs."""
+        pasted, top, left = image.copy(), max(self.top, 0), max(self.left, 0)
+        inside = pasted[top : self.top + self.side, left : self.left + self.side]
+        scaled = Square.whole(window).cut(window, self.side)[top - self.top :, left - self.left :]
+        inside[:] = scaled[: inside.shape[0], : inside.shape[1]]
+        return pasted
+
 
 def crop_window(image: Pixels, location: Location) -> Square:
     if len(location.outline):

@@ -8,8 +8,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-WIDTH = 384
-_HEADS, _PATCH, _GRID = 6, 14, 16
+WIDTH, GRID = 384, 16
+_HEADS, _PATCH = 6, 14
 
 
 class Embedding(nn.Module):
@@ -22,7 +22,7 @@ class Embedding(nn.Module):
         self.patches.load_state_dict({"weight": kernel, "bias": bias})
         trained = weights["embeddings.position_embeddings"]
         grid = trained[:, 1:].reshape(1, 37, 37, WIDTH).permute(0, 3, 1, 2)
-        self.positions = nn.Parameter(functional.interpolate(grid, _GRID, mode="bicubic"))
+        self.positions = nn.Parameter(functional.interpolate(grid, GRID, mode="bicubic"))
         self.class_token = nn.Parameter(weights["embeddings.cls_token"] + trained[:, :1])
 
     def forward(self, images: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embryonode.sdk.facts import Facts
-from embryonode.sdk.findings import Finding
+from embryonode.sdk.findings import EvidenceMap, Finding
 from embryonode.sdk.models import Model, Preprocessing, View
 
 Pixels = NDArray[np.uint8]
@@ -70,6 +70,18 @@ class TimePoint(Protocol):
 
     def from_crop(self, points: Floats) -> Floats:
         """Rows of x and y, from shares of the crop's side to the pixels of the whole image."""
+
+    def map_of(self, grid: Floats) -> EvidenceMap | None:
+        """From a square grid over the crop, in any unit. Positive is for the finding's value.
+
+        One finer than 32 x 32 is averaged down. None if it is zero everywhere.
+        """
+
+    def with_crop(self, crop: Pixels) -> "TimePoint":
+        """This time point with another grey square, of any size, in place of its crop.
+
+        It keeps the location, and nothing that is computed from it enters the shared caches.
+        """
 
     def network_input(self, preprocessing: Preprocessing) -> Floats:
         """The crop after MONAI's transforms."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from pydantic import Field, JsonValue
 
-from embryonode.sdk.findings import Frozen
+from embryonode.sdk.findings import EvidenceMap, Frozen
 
 if TYPE_CHECKING:
     from embryonode.sdk.embryo import Floats, TimePoint
@@ -54,6 +54,16 @@ class Model(Protocol):
 
     def predict(self, time_point: TimePoint) -> Prediction:
         """For a network that classifies one image."""
+
+    def evidence_map(self, time_point: TimePoint, classes: Collection[str]) -> EvidenceMap | None:
+        """Where the image speaks for these classes and not the others, if `attribute` can say."""
+
+    def attribute(self, tokens: Floats, towards: Floats) -> Floats | None:
+        """What each of the 16 x 16 patches adds to the outputs' sum, weighted by `towards`.
+
+        `tokens` is the network's input: those of one layer, or of several stacked. It gives None
+        for any other input, and for a network with an operator that the node cannot differentiate.
+        """
 
     def input_of(self, time_point: TimePoint) -> Floats:
         """The backbone's tokens at the layer that the bundle names, or else the prepared crop."""

@@ -6,6 +6,7 @@ from embryonode_plugins.blastocyst.days import END_OF_DAY_6_HOURS
 from embryonode_plugins.blastocyst.findings import PROBABILITY
 from embryonode_plugins.blastocyst.sighting import Sighting
 from embryonode_plugins.doubts import contradiction
+from embryonode_plugins.evidence import frames_of
 
 
 def is_settled(sighting: Sighting) -> bool:
@@ -20,6 +21,8 @@ def observed(sighting: Sighting, reading: Reading | None) -> Finding:
         evidence = tuple(reversed(reading.days.values()))
         weights = tuple(round(share, 3) for share in reversed(reading.attention.values()))
         note += f" The stage decides this, not the daily model. {reading.in_words}"
+    if (start := sighting.findings.get("tSB")) and _rests_on_the_start(sighting):
+        evidence, weights = frames_of(start.evidence, sighting.stage.evidence), ()
     return Finding(
         code=PROBABILITY,
         value=float(formed),
@@ -30,6 +33,11 @@ def observed(sighting: Sighting, reading: Reading | None) -> Finding:
         weights=weights,
         note=note,
     )
+
+
+def _rests_on_the_start(sighting: Sighting) -> bool:
+    """The last image alone cannot show that a cavity had formed by the end of day 6."""
+    return not sighting.has_cavity or (sighting.hours or 0) > END_OF_DAY_6_HOURS
 
 
 def _verdict(sighting: Sighting) -> tuple[bool, bool, str]:

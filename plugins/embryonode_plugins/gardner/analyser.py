@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
-from embryonode.sdk import Embryo, Finding, Frozen, TimePoint
+from embryonode.sdk import Embryo, Finding, Floats, Frozen, Pixels, TimePoint
 from embryonode_plugins.doubts import (
     CONTRADICTIONS,
     WITH_CAVITY,
@@ -15,8 +16,16 @@ from embryonode_plugins.doubts import (
 )
 from embryonode_plugins.gardner.frames import Selection, select
 from embryonode_plugins.gardner.judgement import Extras, judge
-from embryonode_plugins.gardner.reading import Reading, read
-from embryonode_plugins.gardner.scale import BUNDLE, CRITERIA, EXPANSION, ICM, NAME, has_letters
+from embryonode_plugins.gardner.reading import Reading, evidence_map, read
+from embryonode_plugins.gardner.scale import (
+    BUNDLE,
+    CRITERIA,
+    EXPANSION,
+    ICM,
+    NAME,
+    has_letters,
+    marks_in,
+)
 
 _STALE_AFTER_HOURS = 12
 _UNFIT = "No image at the assessment time is fit to grade. Check the focus and the framing."
@@ -50,6 +59,16 @@ class Gardner:
             findings = _grade(embryo, points, None)
         yield from (no_surer_than(stage, finding) for finding in findings.values())
 
+    def predict_batch(self, embryo: Embryo, finding: Finding, crops: Pixels) -> Floats:
+        model, point = embryo.model(BUNDLE), embryo.time_points[finding.evidence[0]]
+        extras = Extras.model_validate(model.extras)
+        outputs = [read(model, extras.layers, point.with_crop(crop)).output for crop in crops]
+        chances = [
+            [extras.skills[criterion.code].chances(output, criterion)[mark] for output in outputs]
+            for criterion, mark in marks_in(finding.code, finding.value).items()
+        ]
+        return np.asarray(np.prod(chances, axis=0), np.float32)
+
     def _assessment_time(self, embryo: Embryo, points: Sequence[TimePoint]) -> float | None:
         """The latest that was reached, unless it is stale or the blastocyst filled only later."""
         last = points[-1].hours
@@ -75,6 +94,9 @@ def _grade(embryo: Embryo, points: Sequence[TimePoint], due: float | None) -> di
     findings = {}
     for code, finding in judge(reading, extras.skills, uncertain=uncertain).items():
         more: dict[str, object] = {"note": note} if code in (NAME, EXPANSION.code) else {}
+        if finding.value:
+            marks = marks_in(code, finding.value)
+            more["evidence_map"] = evidence_map(model, extras.layers, sharpest, marks)
         if code == ICM.code and finding.value and (outline := reading.icm_outline()) is not None:
             corners = sharpest.from_crop(outline).tolist()
             more["outline"] = tuple((round(x, 1), round(y, 1)) for x, y in corners)

@@ -1,13 +1,13 @@
 """What a model reads from one image, before any judgement."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from embryonode.sdk import Floats, Model, Pixels, TimePoint
-from embryonode_plugins.gardner.scale import CHANCES, MAP_SIDE
+from embryonode.sdk import EvidenceMap, Floats, Model, Pixels, TimePoint
+from embryonode_plugins.gardner.scale import CHANCES, MAP_SIDE, Criterion
 from embryonode_plugins.preprocessing import FUSED_CROP
 
 MICROSCOPE = "microscope"
@@ -55,13 +55,33 @@ def read(model: Model, layers: Sequence[int], point: TimePoint) -> Reading:
     """A model takes the tokens of the backbone's `layers` or, with none, the whole picture."""
 
     def compute() -> Floats:
-        tokens = [point.features(FUSED_CROP, layer) for layer in layers]
-        output = model.run(np.stack(tokens) if tokens else whole_picture(point.planes()))
+        output = model.run(_input(layers, point))
         foreignness = model.run(point.features(FUSED_CROP, MICROSCOPE_LAYER)[0], MICROSCOPE)
         return np.hstack([output, model.strangeness(point), foreignness], dtype=np.float32)
 
     packed = point.remember(model.fingerprint, compute)
     return Reading(packed[:-2], float(packed[-2]), float(packed[-1]))
+
+
+def evidence_map(
+    model: Model, layers: Sequence[int], point: TimePoint, marks: Mapping[Criterion, int]
+) -> EvidenceMap | None:
+    """Where the image speaks for all of some marks: for the sum of their log probabilities."""
+    chosen = [criterion.outputs.start + mark for criterion, mark in marks.items()]
+
+    def compute() -> Floats:
+        output = read(model, layers, point).output
+        towards = np.zeros_like(output)
+        towards[chosen] = 1 / (output[chosen] + 1e-6)
+        grid = model.attribute(_input(layers, point), towards)
+        return np.zeros((2, 2), np.float32) if grid is None else grid
+
+    return point.map_of(point.remember(f"{model.fingerprint}/{chosen}", compute))
+
+
+def _input(layers: Sequence[int], point: TimePoint) -> Floats:
+    tokens = [point.features(FUSED_CROP, layer) for layer in layers]
+    return np.stack(tokens) if tokens else whole_picture(point.planes())
 
 
 def whole_picture(planes: Sequence[Pixels]) -> Floats:

@@ -33,6 +33,13 @@ CHANCES = TE.outputs.stop
 MAP_SIDE = 32
 
 
+def marks_in(code: str, value: object) -> dict[Criterion, int]:
+    """The index of each mark that a finding's value names: one, or up to three in "4AB"."""
+    named = CRITERIA if code == NAME else [each for each in CRITERIA if each.code == code]
+    written = zip(named, str(value), strict=False)
+    return {criterion: [*map(str, criterion.marks)].index(mark) for criterion, mark in written}
+
+
 def has_letters(expansion: Mark) -> bool:
     """ICM and TE are not defined until the cavity fills the embryo."""
     return int(expansion) >= 3

@@ -6,9 +6,10 @@ from math import floor
 from statistics import fmean, median
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
-from embryonode.sdk import Embryo, Finding, Frozen, TimePoint
+from embryonode.sdk import Embryo, Finding, Floats, Frozen, Pixels, TimePoint
 from embryonode_plugins.collapse import measure
 from embryonode_plugins.doubts import (
     CONTRADICTIONS,
@@ -48,6 +49,11 @@ class Quality:
         if stage and stage.value in WITH_CAVITY:
             yield no_surer_than(stage, self._judge(embryo, stage))
 
+    def predict_batch(self, embryo: Embryo, finding: Finding, crops: Pixels) -> Floats:
+        model, point = embryo.model(BUNDLE), embryo.time_points[finding.evidence[0]]
+        chances = [model.predict(point.with_crop(crop)).probabilities for crop in crops]
+        return np.array(chances)[:, model.classes.index(str(finding.value))]
+
     def _judge(self, embryo: Embryo, stage: Finding) -> Finding:
         model = embryo.model(BUNDLE)
         last = embryo.time_points[stage.evidence[0] if stage.evidence else -1]
@@ -75,6 +81,7 @@ class Quality:
             at_hours=points[0].hours,
             evidence=tuple(point.index for point in points),
             weights=(1 / len(points),) * len(points),
+            evidence_map=model.evidence_map(points[0], [answer.value]),
         )
 
     def _recent(self, whole: Sequence[TimePoint]) -> list[TimePoint]:

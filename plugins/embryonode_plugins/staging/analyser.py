@@ -12,6 +12,7 @@ from embryonode.sdk import (
     Finding,
     Floats,
     Model,
+    Pixels,
     TimePoint,
     UnreadableTimePointError,
 )
@@ -66,7 +67,7 @@ class Staging:
         examined = survey(hours, examine, durations)
         usable = {index: p for index, p in sorted(examined.items()) if p is not None}
         if not usable:
-            yield _no_embryo(looks, points)
+            yield _no_embryo(model, looks, points)
             return
         recording = events.Recording([*usable], hours[[*usable]], np.array([*usable.values()]))
         last, is_timed = points[recording.indices[-1]], len(timed) == len(points)
@@ -89,13 +90,26 @@ class Staging:
             times += filter(None, [events.direct_cleavage(recording, found)])
         later = {index: look for index, look in sorted(looks.items()) if index > last.index}
         notes = filter(None, [stage.note, _unjudged(later, points)])
-        yield stage.model_copy(update={"note": " ".join(notes) or None})
+        shown = model.evidence_map(last, classes_of(stage))
+        yield stage.model_copy(update={"note": " ".join(notes) or None, "evidence_map": shown})
         yield from times
         if flag:
             yield flag if is_timed else flag.model_copy(update={"at_hours": None})
         yield from _sizes(last)
         if emptied := next((index for index, look in later.items() if look.empty), None):
-            yield _emptied(points[emptied], later[emptied])
+            yield _emptied(points[emptied], later[emptied], last)
+
+    def predict_batch(self, embryo: Embryo, finding: Finding, crops: Pixels) -> Floats:
+        if finding.code != "stage":
+            raise ValueError(f"'{finding.code}' is no verdict on one image. Explain 'stage'.")
+        model, point = embryo.model(TASK.bundle), embryo.time_points[finding.evidence[0]]
+        chances = np.array([model.predict(point.with_crop(crop)).probabilities for crop in crops])
+        named = [CLASSES.index(name) for name in classes_of(finding)]
+        return np.asarray(chances[:, named].sum(axis=1), np.float32)
+
+
+def classes_of(stage: Finding) -> list[str]:
+    return [phase.name for phase in PHASES if phase.stage == stage.value] or [EMPTY]
 
 
 def _look(model: Model, point: TimePoint) -> _Look:
@@ -111,7 +125,7 @@ def _look(model: Model, point: TimePoint) -> _Look:
     return _Look(phases=phases / phases.sum())
 
 
-def _no_embryo(looks: dict[int, _Look], points: Sequence[TimePoint]) -> Finding:
+def _no_embryo(model: Model, looks: dict[int, _Look], points: Sequence[TimePoint]) -> Finding:
     """The verdict of most frames. Empty frames among unusable ones prove no empty well."""
     reason = Counter(look.unusable for look in looks.values()).most_common(1)[0][0]
     index = max(index for index, look in looks.items() if look.unusable == reason)
@@ -122,6 +136,7 @@ def _no_embryo(looks: dict[int, _Look], points: Sequence[TimePoint]) -> Finding:
         withheld=reason or None,
         at_hours=points[index].hours,
         evidence=(index,),
+        evidence_map=None if reason else model.evidence_map(points[index], [EMPTY]),
     )
 
 
@@ -165,7 +180,7 @@ def _unjudged(later: dict[int, _Look], points: Sequence[TimePoint]) -> str | Non
     return f"The later images{end} could not be judged, so it may have developed since. {reason}"
 
 
-def _emptied(point: TimePoint, look: _Look) -> Finding:
+def _emptied(point: TimePoint, look: _Look, last_seen: TimePoint) -> Finding:
     if point.hours is None:
         return Finding(code="well-emptied", withheld=f"The well has emptied. {_NO_HOURS}")
     return Finding(
@@ -173,7 +188,7 @@ def _emptied(point: TimePoint, look: _Look) -> Finding:
         value=round(point.hours, 1),
         at_hours=point.hours,
         confidence=_confidence(look.empty),
-        evidence=(point.index,),
+        evidence=(point.index, last_seen.index),
     )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from embryonode.sdk import Finding
+from embryonode_plugins.evidence import frames_of
 from embryonode_plugins.staging.decoder import Doubles, already
 from embryonode_plugins.staging.durations import EVENTS
 from embryonode_plugins.staging.events import HIGHEST_CONFIDENCE, Recording
@@ -32,7 +33,7 @@ def reversal(recording: Recording) -> Finding | None:
         value="seen",
         at_hours=float(recording.hours[position]),
         confidence=round(min(float(sure[position, event]), HIGHEST_CONFIDENCE), 2),
-        evidence=(recording.indices[position], recording.indices[earlier]),
+        evidence=frames_of(recording.indices[at] for at in (position, earlier)),
         note="Check the images' order, and that they show one embryo.",
     )
 
@@ -48,11 +49,12 @@ def implausible_timing(recording: Recording) -> Finding | None:
     jumped = len(cleaving) and hour - recording.hours[cleaving[-1]] < _FASTEST_CAVITY_HOURS
     if not jumped and hour >= _EARLIEST_CAVITY_HOURS:
         return None
+    deciding = [first, int(cleaving[-1])] if jumped else [first]
     return Finding(
         code="implausible-timing",
         value="jump" if jumped else "age",
         at_hours=hour,
-        evidence=(recording.indices[first],),
+        evidence=frames_of(recording.indices[at] for at in deciding),
         note="Check the insemination time, and that the images show one embryo.",
     )
 

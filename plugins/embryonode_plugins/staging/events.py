@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from embryonode.sdk import Finding, Floats
+from embryonode_plugins.evidence import frames_of
 from embryonode_plugins.staging.decoder import Decoding, Doubles, already
 from embryonode_plugins.staging.durations import EVENTS
 
@@ -56,7 +57,7 @@ def event_times(recording: Recording, decoding: Decoding) -> dict[str, Finding]:
             at_hours=float(recording.hours[after]),
             interval=_outwards(early, late),
             confidence=round(confidence, 2),
-            evidence=(recording.indices[after], recording.indices[before]),
+            evidence=frames_of([recording.indices[after], recording.indices[before]]),
             note=_gap_note(recording.hours[before], recording.hours[after], decoding),
         )
     if four_cells_too_soon(decoding) and not times["t4"].withheld:
@@ -96,7 +97,7 @@ def durations_between(times: Mapping[str, Finding]) -> Iterator[Finding]:
             at_hours=end.at_hours,
             interval=_outwards(shortest, end.interval[1] - start.interval[0]),
             confidence=_both(start, end),
-            evidence=(end.evidence[0], start.evidence[0]),
+            evidence=frames_of(end.evidence[:1], start.evidence, end.evidence),
         )
 
 
@@ -121,7 +122,7 @@ def direct_cleavage(recording: Recording, times: Mapping[str, Finding]) -> Findi
         alternatives=() if watched or two_cells else ("1-to-3",),
         at_hours=t3.at_hours,
         confidence=_both(t2, t3),
-        evidence=(t3.evidence[0], t2.evidence[1]),
+        evidence=frames_of([t3.evidence[0], t2.evidence[-1]], t2.evidence, t3.evidence),
         note=_FRAGMENTS,
     )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from textwrap import shorten
 
 from embryonode.sdk import Embryo, Finding
+from embryonode_plugins.evidence import frames_of
 from embryonode_plugins.video_grade.grades import CODE, GRADES, Grade
 from embryonode_plugins.video_grade.readings import READABLE, Reading, stage_at
 from embryonode_plugins.video_grade.table import (
@@ -89,13 +90,12 @@ def judge(table: RuleTable, period: PeriodName, embryo: Embryo, remark: str = ""
         reason = f"The {period} table needs: {needs}."
         return Finding(code=CODE, withheld=reason, at_hours=stage.at_hours, note=note)
     value = _worst(each.grade for each in fired if each.grade)
-    evidence = [index for each in fired for index in each.reading.evidence]
     return Finding(
         code=CODE,
         value=value,
         alternatives=tuple(grade for grade in possible if grade != value),
         at_hours=stage.at_hours,
-        evidence=tuple(dict.fromkeys([*evidence, *stage.evidence])),
+        evidence=frames_of(*(each.reading.evidence for each in fired), stage.evidence),
         note=note,
     )
 

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import product
 
 from embryonode.sdk import PHASES, STANDARD_FINDINGS, Embryo, Finding
+from embryonode_plugins.evidence import frames_of
 from embryonode_plugins.video_grade.grades import CODE
 
 EVENTS = tuple(phase.begins for phase in PHASES if phase.begins)
@@ -70,7 +71,8 @@ def _stage_by_timings(embryo: Embryo, hours: float) -> Reading | None:
     if last.value in stages:  # Nothing has happened since, so doubt about now is doubt about then.
         stages += map(str, last.alternatives)
     value, *others = dict.fromkeys(stages)
-    evidence = tuple(index for each in timed[likely - 1 : likely] for index in each.evidence[:1])
+    opens, closes = timed[likely - 1 : likely], timed[likely : likely + 1]
+    evidence = frames_of(*(e.evidence[:1] for e in opens), *(e.evidence[-1:] for e in closes))
     words = f"{_either(value, *others)} at {hours:g} h"
     return Reading(words, value, tuple(others), evidence=evidence)
 
@@ -93,9 +95,10 @@ def _chosen(finding: Finding, when: str = "") -> Reading:
     return Reading(_either(value, *others) + when, value, tuple(others), None, finding.evidence[:1])
 
 
-def _measured(value: float, span: tuple[float, float], unit: str, seen: Finding) -> Reading:
+def _measured(value: float, span: tuple[float, float], unit: str, *seen: Finding) -> Reading:
     doubt = f" ({span[0]:g} to {span[1]:g})" if span[0] < span[1] else ""
-    return Reading(f"{value:g}{unit}{doubt}", value, (), span, seen.evidence[:1])
+    evidence = frames_of(*(each.evidence for each in seen))
+    return Reading(f"{value:g}{unit}{doubt}", value, (), span, evidence)
 
 
 def _finding(code: str, unit: str | None, embryo: Embryo) -> Reading:
@@ -128,7 +131,7 @@ def _third_cycle(embryo: Embryo) -> Reading:
         return Reading("not timed")
     (early3, late3), (early5, late5) = _span(t3), _span(t5)
     span = round(max(early5 - late3, 0), 1), round(late5 - early3, 1)
-    return _measured(round(float(t5.value) - float(t3.value), 1), span, " h", t5)
+    return _measured(round(float(t5.value) - float(t3.value), 1), span, " h", t5, t3)
 
 
 def _icm_and_te(embryo: Embryo) -> Reading:

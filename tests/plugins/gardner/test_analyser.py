@@ -52,6 +52,7 @@ class Scripted:
 @pytest.fixture(autouse=True)
 def scripted_network(monkeypatch):
     monkeypatch.setattr(analyser, "read", lambda model, layers, frame: reading(frame.expansion))
+    monkeypatch.setattr(analyser, "evidence_map", lambda *_: None)
 
 
 def recording(last, at=lambda hour: {}):

@@ -41,6 +41,9 @@ class Scripted:
     def model(self, bundle):
         return self
 
+    def evidence_map(self, frame, classes):
+        return None
+
     def predict(self, frame):
         return Prediction(np.array([1 - frame.good, frame.good], np.float32), frame.strangeness)
 

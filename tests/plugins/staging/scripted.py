@@ -47,6 +47,9 @@ class Scripted:
     def model(self, bundle):
         return self
 
+    def evidence_map(self, frame, classes):
+        return None
+
     def predict(self, frame):
         shares = frame.shows if isinstance(frame.shows, dict) else {frame.shows: 0.96}
         chances = np.array([shares.get(name, 0.004) for name in CLASSES], np.float32)

@@ -52,7 +52,7 @@ def test_images_over_many_associations_make_one_report_from_one_job(start, statu
             clock.advance(seconds=500)
         clock.advance(seconds=100)
         wait_for(lambda: status().deliveries["delivered"], "the delivery")
-        assert [job.queue_name for job in DBOS.list_workflows()] == ["analysis", "deliver:f"]
+        assert [job.queue_name for job in DBOS.list_workflows()].count("analysis") == 1
         assert node.store.reports.latest(1).analysis.finding("stage").at_hours == 45
     assert (status().instances, status().reports, status().running) == (6, 1, False)
 

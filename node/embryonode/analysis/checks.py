@@ -15,6 +15,8 @@ from embryonode.sdk import (
 )
 from embryonode.sdk.offers import PluginError
 
+_MAX_BYTES = 256 << 10
+
 
 def checked_findings(
     analyser: Analyser, embryo: Embryo, definitions: Mapping[str, FindingDefinition]
@@ -36,6 +38,10 @@ def checked_findings(
         # Validated anew, because `model_copy` and `model_construct` skip validation.
         stamped = Finding(**dict(finding) | {"plugin": analyser.name, "unit": definition.unit})
         definition.check(finding)
+        if len(stamped.withheld or "") > 2000 or len(stamped.model_dump_json()) > _MAX_BYTES:
+            raise PluginError(
+                f"'{finding.code}' is too long for a report. Shorten its reason or lists."
+            )
         checked[finding.code] = stamped
     return checked
 

@@ -20,6 +20,7 @@ from embryonode.analysis.offers import (
 from embryonode.analysis.settings import PluginSettings, Settings, primaries, tables_of
 from embryonode.analysis.sources import Source, built_ins, configured
 from embryonode.sdk import Analyser, Explainer, FindingDefinition, Recipe, Task
+from embryonode.sdk.hosting.errors import words_of
 from embryonode.sdk.offers import Offered, PluginError, offered_by
 
 _ONLY_WHEN_ISOLATED = {"environment", "timeout_seconds", "memory_megabytes"}
@@ -98,7 +99,7 @@ def plugins_from(modules: Mapping[str, object], settings: Settings | None = None
 
 def describe(error: BaseException) -> str:
     kind = "" if isinstance(error, PluginError) else f"{type(error).__name__}: "
-    return f"{kind}{error}"[:500]
+    return f"{kind}{words_of(error)}"[:500]
 
 
 def _load(code: Mapping[str, object], given: Mapping[str, PluginSettings]) -> Plugins:

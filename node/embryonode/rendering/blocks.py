@@ -7,6 +7,7 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 import PIL.Image
+from reportlab import rl_config
 from reportlab.lib.colors import HexColor
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase.pdfmetrics import registerFont
@@ -25,6 +26,7 @@ from embryonode.rendering.style import (
     legible,
 )
 
+rl_config.useA85 = 0  # It would make every picture a quarter larger.
 for _name in (REGULAR, BOLD):
     registerFont(TTFont(_name, font_file(_name)))
 
@@ -54,11 +56,19 @@ _UNIT_SPACE = re.compile(r"(?<=\d) (?=(h|µm)\b)")
 Cell = Flowable | Sequence[Flowable] | str
 
 
-def words(text: str, style: ParagraphStyle = BODY, *, lead: str = "", link: str = "") -> Paragraph:
+def words(
+    text: str,
+    style: ParagraphStyle = BODY,
+    *,
+    lead: str = "",
+    lead_colour: str = "",
+    link: str = "",
+) -> Paragraph:
     """`lead` comes first, in bold. `link` is the key of a section."""
     markup = escape(_UNIT_SPACE.sub("\N{NO-BREAK SPACE}", legible(text)))
     if lead:
-        markup = f'<font name="{BOLD}">{escape(legible(lead))}</font> {markup}'
+        colour = lead_colour and f' color="{lead_colour}"'
+        markup = f'<font name="{BOLD}"{colour}>{escape(legible(lead))}</font> {markup}'
     return Paragraph(f'<a href="#{link}">{markup}</a>' if link else markup, style)
 
 
@@ -67,10 +77,15 @@ def lines(*texts: tuple[str, ParagraphStyle]) -> list[Flowable]:
     return [words(text, style) for text, style in texts if text]
 
 
-def picture(image: PIL.Image.Image, width: float) -> Image:
+def jpeg(image: PIL.Image.Image) -> bytes:
     file = BytesIO()
-    image.save(file, "JPEG", quality=88, subsampling=0)
-    return Image(file, width, width * image.height / image.width, hAlign="LEFT")
+    image.save(file, "JPEG", quality=85)
+    return file.getvalue()
+
+
+def picture(content: bytes, width: float) -> Image:
+    """No taller than it is wide."""
+    return Image(BytesIO(content), width, width, kind="proportional", hAlign="LEFT")
 
 
 def grid(rows: Sequence[Sequence[Cell]], widths: Sequence[float], *commands: Any) -> Table:
@@ -91,15 +106,20 @@ def ruled(
     shades: Iterable[str | None],
     *commands: Any,
 ) -> Table:
+    head = [[words(each, SMALL) for each in heads]] if heads else []
     table = grid(
-        [[words(each, SMALL) for each in heads], *rows],
+        [*head, *rows],
         widths,
         ("LINEBELOW", (0, 0), (-1, -1), 0.4, RULE),
         *((f"{edge}PADDING", (0, 0), (-1, -1), 4) for edge in ("LEFT", "RIGHT")),
         ("TOPPADDING", (0, 0), (-1, -1), 1),
         ("BOTTOMPADDING", (0, 0), (-1, -1), 2.2),
-        *(("BACKGROUND", (0, n), (-1, n), shade) for n, shade in enumerate(shades, 1) if shade),
+        *(
+            ("BACKGROUND", (0, n), (-1, n), shade)
+            for n, shade in enumerate(shades, len(head))
+            if shade
+        ),
         *commands,
     )
-    table.repeatRows = 1
+    table.repeatRows = len(head)
     return table

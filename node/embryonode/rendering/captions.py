@@ -9,13 +9,17 @@ MAP_LIMIT = (
     "Colour shows what moved the model, relative to the strongest evidence in each picture. "
     "It does not show that the result is right."
 )
-_OUTLINES = {"stage": "the embryo", "gardner-icm": "the inner cell mass"}
+_OUTLINES = {"stage": "the embryo", "gardner-icm": "the ICM"}
+
+
+def name_and_value(report: Report, finding: Finding) -> tuple[str, str]:
+    definition = report.analysis.definition(finding)
+    value = "withheld" if finding.value is None else wording.value_text(finding.value, definition)
+    return definition.meaning, value
 
 
 def heading(report: Report, finding: Finding) -> str:
-    definition = report.analysis.definition(finding)
-    value = "withheld" if finding.value is None else wording.value_text(finding.value, definition)
-    return f"{definition.meaning}: {value}"
+    return ": ".join(name_and_value(report, finding))
 
 
 def doubt(report: Report, finding: Finding) -> str:

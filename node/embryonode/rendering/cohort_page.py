@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import partial
 
-from PIL.Image import Image
 from reportlab.platypus import Flowable, Spacer
 
 from embryonode.domain import cohort_wording
@@ -14,7 +13,7 @@ from embryonode.rendering.pages import Section, key_of
 from embryonode.rendering.style import SHADE
 
 
-def cohort_section(summary: Summary, thumbnails: Mapping[str, Image]) -> Section:
+def cohort_section(summary: Summary, thumbnails: Mapping[str, bytes]) -> Section:
     """`thumbnails` has one for each report that has a page, by the report's UID."""
     places, name = summary.ranking.places, summary.ranking.cohort.name
     ranked = sum(place.rank is not None for place in places)
@@ -30,9 +29,11 @@ def standing(summary: Summary, place: Place) -> str:
     return f"Rank {place.rank} of {ranked}{', tied' * place.tied}"
 
 
-def _body(summary: Summary, thumbnails: Mapping[str, Image], width: float) -> list[Flowable]:
+def _body(
+    summary: Summary, thumbnails: Mapping[str, bytes], width: float, brief: bool
+) -> list[Flowable]:
     places = summary.ranking.places
-    side = min(max(600 / max(len(places), 1) - 8, 44), 96)
+    side = 44 if brief else min(max(600 / max(len(places), 1) - 8, 56), 110)
     # A flag that every embryo has is said once.
     shared = [flag for each in places[:1] for flag in each.flags if len(places) > 1]
     shared = [flag for flag in shared if all(flag in each.flags for each in places)]
@@ -53,7 +54,7 @@ def _body(summary: Summary, thumbnails: Mapping[str, Image], width: float) -> li
     ]
 
 
-def _row(place: Place, thumbnails: Mapping[str, Image], side: float, said: list[str]) -> list[Cell]:
+def _row(place: Place, thumbnails: Mapping[str, bytes], side: float, said: list[str]) -> list[Cell]:
     uid = place.report.uid if place.report else ""
     thumbnail = thumbnails.get(uid)
     rank = lines(

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from functools import cache, cached_property
 
-from PIL.Image import Image
-from reportlab.platypus import Flowable
+from reportlab.platypus import Flowable, Spacer
 
 from embryonode.domain.results import Report
 from embryonode.rendering import blocks, captions, panels
-from embryonode.rendering.blocks import Cell, grid, lines, picture, words
+from embryonode.rendering.blocks import Cell, grid, jpeg, lines, picture, words
 from embryonode.rendering.scenes import Scene, hour_text
 from embryonode.report.attachments import assessed_stack, overlaid
 from embryonode.report.versions import weighted
@@ -16,7 +15,8 @@ from embryonode.sdk.standard import EVENT_TIMES
 
 KEY_FRAMES = 10
 _GAP = 7
-_PANEL_PIXELS, _FRAME_PIXELS = 448, 224
+_DISTINCT_HOURS = 6
+_ASSESSED_PIXELS, _PANEL_PIXELS, _FRAME_PIXELS = 560, 352, 224
 
 
 class Pictures:
@@ -27,18 +27,16 @@ class Pictures:
         scene_of = cache(Scene.of)
         scene = scene_of(assessed_stack(report))
         window = panels.close_up(report, scene)
-        self.thumbnail = panels.plain(scene, _FRAME_PIXELS, window)
-        self._caption = scene.caption
-        self._assessed = panels.with_scale(scene, _PANEL_PIXELS, window)
-        # A recording's page also has to hold its key frames and its timeline.
-        findings = overlaid(report)[: 4 if self._labels else None]
+        self.thumbnail = jpeg(panels.plain(scene, _FRAME_PIXELS, window))
+        self._caption, self._stack = scene.caption, scene.stack
+        self._assessed = jpeg(panels.with_scale(scene, _ASSESSED_PIXELS, window))
         self._overlays = [
-            (each, panels.evidence(report, each, scene_of(stack), _PANEL_PIXELS))
-            for each in findings
+            (each, jpeg(panels.evidence(report, each, scene_of(stack), _PANEL_PIXELS)))
+            for each in overlaid(report)
             if (stack := report.key_stacks[each.evidence[0]])
         ]
-        self._frames: dict[int, Image] = {
-            index: panels.plain(Scene.of(report.key_stacks[index]), _FRAME_PIXELS)
+        self._frames = {
+            index: jpeg(panels.plain(Scene.of(report.key_stacks[index]), _FRAME_PIXELS))
             for index in sorted(self._labels)
         }
 
@@ -51,30 +49,60 @@ class Pictures:
                 labels[event.evidence[0]].append(event.code)
         cited = [i for each in analysis.findings for i, _ in weighted(each)[:3]]
         cited += [each.evidence[0] for each in analysis.findings if each.evidence]
-        chosen = list(dict.fromkeys([*labels, *cited]))[:KEY_FRAMES]
+        chosen = list(labels)
+        for index in cited:
+            if len(chosen) < KEY_FRAMES and not any(self._alike(index, each) for each in chosen):
+                chosen.append(index)
         return {index: labels[index] for index in chosen} if len(chosen) > 1 else {}
 
+    def _alike(self, one: int, other: int) -> bool:
+        first, second = (self._report.key_stacks[i].hours_post_insemination for i in (one, other))
+        if first is None or second is None:
+            return one == other
+        return abs(first - second) < _DISTINCT_HOURS
+
     def evidence(self, width: float) -> list[Flowable]:
-        report, count = self._report, 1 + len(self._overlays)
-        columns = max(count, 4) if self._frames else 3 if count in (1, 2, 3, 5, 6) else 4
-        side = min((width + _GAP) / columns - _GAP, 124 if self._frames else 168)
-        caption = lines(("Assessed image", blocks.CAPTION), (self._caption, blocks.SMALL))
-        cells: list[Cell] = [[picture(self._assessed, side), *caption]]
+        count = len(self._overlays)
+        if count > 3 and not self._frames:  # There is room for the assessed image to be large.
+            side = width * 0.185
+            large = width - 3 * (side + _GAP)
+            overlays = _in_columns(self._overlay_cells(side), 3, side)
+            row = grid(
+                [[self._assessed_cell(large), overlays]], [large + _GAP, width - large - _GAP]
+            )
+        else:
+            side = min((width + _GAP) / (count + 1) - _GAP, 125 if self._frames else 190)
+            cells = [self._assessed_cell(side), *self._overlay_cells(side)]
+            row = _in_columns(cells, count + 1, side)
+        mapped = any(finding.evidence_map for finding, _ in self._overlays)
+        return [row, _legend(width)] if mapped else [row]
+
+    def _assessed_cell(self, side: float) -> Cell:
+        caption = lines(("Assessed image", blocks.SMALL), (self._caption, blocks.CAPTION))
+        return [picture(self._assessed, side), Spacer(0, 1), *caption]
+
+    def _overlay_cells(self, side: float) -> list[Cell]:
+        cells: list[Cell] = []
         for finding, panel in self._overlays:
-            hour = hour_text(report.key_stacks[finding.evidence[0]])
+            stack = self._report.key_stacks[finding.evidence[0]]
+            hour = "" if stack == self._stack else hour_text(stack)
+            name, value = captions.name_and_value(self._report, finding)
+            doubtful = bool(finding.alternatives)
             caption = lines(
-                (captions.heading(report, finding), blocks.CAPTION),
-                ("Uncertain" if finding.alternatives else "", blocks.CAPTION_WARNING),
+                (name, blocks.SMALL),
+                (
+                    value + " (uncertain)" * doubtful,
+                    blocks.CAPTION_WARNING if doubtful else blocks.CAPTION,
+                ),
                 (captions.joined(hour, captions.outline(finding)), blocks.SMALL),
             )
-            cells.append([picture(panel, side), *caption])
-        mapped = any(finding.evidence_map for finding, _ in self._overlays)
-        return [_in_columns(cells, columns, side), *([_legend(width)] if mapped else [])]
+            cells.append([picture(panel, side), Spacer(0, 1), *caption])
+        return cells
 
     def key_frames(self, width: float) -> list[Flowable]:
         if not self._frames:
             return []
-        columns = max(len(self._frames), 8)
+        columns = max(len(self._frames), 9)
         side = (width + _GAP) / columns - _GAP
         cells: list[Cell] = []
         for index, frame in self._frames.items():
@@ -94,7 +122,7 @@ def _in_columns(cells: list[Cell], columns: int, side: float) -> Flowable:
 def _legend(width: float) -> Flowable:
     row = [
         words(captions.AGAINST_LABEL, blocks.CAPTION),
-        picture(panels.colour_bar(360, 36), 90),
+        picture(jpeg(panels.colour_bar(360, 36)), 90),
         words(captions.FOR_LABEL, blocks.CAPTION),
         words(captions.MAP_LIMIT, blocks.SMALL),
     ]

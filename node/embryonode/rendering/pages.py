@@ -29,9 +29,15 @@ WIDTH = A4[0] - 2 * _MARGIN
 _HEADER_HEIGHT, _HEADER_BOTTOM = 42, A4[1] - 70
 _NOTICE_HEIGHT = 17
 _HEIGHT = _HEADER_BOTTOM - _NOTICE_HEIGHT - 8 - _BOTTOM
-_SCALES = (1, 0.95, 0.9, 0.85, 0.8)
-"""Text is made this much smaller to stay on one page. Past that, it takes more pages."""
+_FITS = (
+    *((scale, False) for scale in (1, 0.95, 0.9)),
+    *((scale, True) for scale in (0.95, 0.9, 0.86, 0.82, 0.78)),
+)
+"""Each scale and brevity that is tried, to stay on one page. Past these, it takes more pages."""
 _ONE_AT_A_TIME = Lock()  # All of reportlab's documents share the read position in a font's file.
+
+Body = Callable[[float, bool], list[Flowable]]
+"""From a width in points, and whether to save room, to a section's content."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,7 @@ class Section:
     document: Document
     title: str
     subtitle: str
-    body: Callable[[float], list[Flowable]]
-    """Its content, for a width in points."""
+    body: Body
 
 
 def key_of(uid: str) -> str:
@@ -87,12 +92,12 @@ def _canvas_of(document: Document) -> type[Canvas]:
     return Finishing
 
 
-def _fitted(body: Callable[[float], list[Flowable]]) -> list[Flowable]:
-    for scale in _SCALES:
-        content = body(WIDTH / scale)
+def _fitted(body: Body) -> list[Flowable]:
+    for scale, brief in _FITS:
+        content = body(WIDTH / scale, brief)
         if scale * sum(_height(each, WIDTH / scale) for each in content) <= _HEIGHT:
             return [_Scaled(content, scale)]
-    return body(WIDTH)
+    return body(WIDTH, False)
 
 
 def _height(flowable: Flowable, width: float) -> float:

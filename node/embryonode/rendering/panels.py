@@ -26,18 +26,23 @@ def font(name: str, size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(font_file(name), size, layout_engine=ImageFont.Layout.BASIC)
 
 
-def plain(scene: Scene, side: int, window: Window | None = None) -> Image.Image:
-    panel = scene.view(window or scene.whole, side)
+def plain(
+    scene: Scene, side: int, window: Window | None = None, *, brighten: bool = True
+) -> Image.Image:
+    panel = scene.view(window or scene.whole, side, brighten=brighten)
     if scene.pixels is None:
         letters = font(BOLD, side // 8)
         ImageDraw.Draw(panel).text((side / 2,) * 2, UNREADABLE, "white", letters, "mm", 2, "center")
     return panel
 
 
-def with_scale(scene: Scene, side: int, window: Window | None = None) -> Image.Image:
+def with_scale(
+    scene: Scene, side: int, window: Window | None = None, *, brighten: bool = True
+) -> Image.Image:
     """With a bar, where the size of a pixel is known."""
     window = window or scene.whole
-    panel, pixel_um = plain(scene, side, window), scene.stack.central_plane.pixel_size_um
+    panel = plain(scene, side, window, brighten=brighten)
+    pixel_um = scene.stack.central_plane.pixel_size_um
     width_um = window.side * pixel_um if pixel_um and scene.pixels is not None else 0
     if length_um := next((each for each in _BAR_LENGTHS_UM if each < width_um / 3), None):
         draw, unit = ImageDraw.Draw(panel), max(side // 100, 1)
@@ -45,7 +50,7 @@ def with_scale(scene: Scene, side: int, window: Window | None = None) -> Image.I
         bar = left, bottom - unit, left + side * length_um / width_um, bottom
         draw.rectangle([bar[0] - 1, bar[1] - 1, bar[2] + 1, bar[3] + 1], BACKDROP)
         draw.rectangle(bar, "white")
-        letters, corner = font(BOLD, max(side // 22, 24)), (left, bottom - 3 * unit)
+        letters, corner = font(BOLD, max(min(side // 14, 40), 12)), (left, bottom - 3 * unit)
         label = f"{length_um} µm"
         draw.text(corner, label, "white", letters, "ls", stroke_width=2, stroke_fill=BACKDROP)
     return panel
@@ -77,7 +82,7 @@ def evidence(report: Report, finding: Finding, scene: Scene, side: int) -> Image
 
 
 def regions(scene: Scene, window: Window, chosen: Sequence[Region], side: int) -> Image.Image:
-    """Numbered in their order. The sign repeats what the colour says."""
+    """Numbered in their order."""
     if scene.pixels is None:
         return plain(scene, side)
     outlines = [window.place(np.reshape(each.outline, (-1, 2)), side) for each in chosen]
@@ -113,7 +118,7 @@ def tinted(pixels: Pixels, strength: ArrayLike) -> Pixels:
 
 def _trace(pixels: Pixels, outline: Floats, colour: str) -> None:
     """Edged in black, to show on any background."""
-    width, points = max(len(pixels) // 220, 1), [_whole(outline * 16)]
+    width, points = max(len(pixels) // 220, 2), [_whole(outline * 16)]
     cv2.polylines(pixels, points, True, getrgb(BACKDROP), width + 2, cv2.LINE_AA, shift=4)
     cv2.polylines(pixels, points, True, getrgb(colour), width, cv2.LINE_AA, shift=4)
 

@@ -18,6 +18,7 @@ from embryonode.rendering.style import BACKDROP
 from embryonode.sdk import Floats, Pixels
 
 _MARGIN = 1.32
+_MOST_GAIN = 2.2
 
 
 class Window(NamedTuple):
@@ -69,13 +70,13 @@ class Scene:
     def caption(self) -> str:
         count = len(self.stack.planes)
         if self.pixels is None:
-            return f"{hour_text(self.stack)}, not shown"
+            return f"{hour_text(self.stack)}, cannot be read"
         share = str(count) if self.planes == count else f"{self.planes} of {count}"
         made = "one focal plane" if count == 1 else f"fused from {share} focal planes"
         return f"{hour_text(self.stack)}, {made}"
 
-    def view(self, window: Window, side: int) -> PIL.Image.Image:
-        """Beyond the image's edge it is dark: nothing is made up."""
+    def view(self, window: Window, side: int, *, brighten: bool = True) -> PIL.Image.Image:
+        """Beyond the image's edge it is dark: nothing is made up. Brightening is linear."""
         backdrop = getrgb(BACKDROP)
         if self.pixels is None:
             return PIL.Image.new("RGB", (side, side), backdrop)
@@ -86,6 +87,11 @@ class Scene:
         x, y = zoom * width / size[0], zoom * height / size[1]
         # OpenCV counts from the centres of pixels.
         move = [[x, 0, (x - 1) / 2 - window.left * zoom], [0, y, (y - 1) / 2 - window.top * zoom]]
+        if brighten:
+            brightest = np.percentile(cv2.warpAffine(source, np.array(move), (side, side)), 99.7)
+            source = cv2.convertScaleAbs(
+                source, alpha=np.clip(235 / (brightest + 1), 1, _MOST_GAIN)
+            )
         colour = cv2.cvtColor(source, cv2.COLOR_GRAY2RGB)
         shown = cv2.warpAffine(
             colour, np.array(move), (side, side), flags=cv2.INTER_CUBIC, borderValue=backdrop

@@ -26,7 +26,8 @@ _LONGEST_TEXT = 400
 def fused_sheet(report: Report) -> bytes:
     scene = Scene.of(assessed_stack(report))
     sheet = _Sheet(report, "assessed image", _LARGE_PANEL)
-    sheet.row([sheet.tile(panels.with_scale(scene, _LARGE_PANEL), (scene.caption, REGULAR, _DIM))])
+    panel = panels.with_scale(scene, _LARGE_PANEL, brighten=False)
+    sheet.row([sheet.tile(panel, (scene.caption, REGULAR, _DIM))])
     return sheet.png()
 
 
@@ -142,8 +143,12 @@ class _Sheet:
 def _embryo(report: Report) -> str:
     """Laboratories name files, and so embryos, after patients. Such a name is left out."""
     name, patient = report.specimen.identifier, report.patient
-    theirs = re.split(r"[\^=\s]+", f"{patient.name} {patient.id}") if patient else []
-    if any(len(word) > 2 and word.casefold() in name.casefold() for word in theirs):
+    theirs = re.split(r"[\^=\s]+", f"{patient.name} {patient.id}".casefold()) if patient else []
+    words = re.findall(r"[^\W\d_]+|\d{3,}", name.casefold())
+    # A short name counts only as a whole word, or "Li" would hide "Clinic 3".
+    if any(
+        each in (name.casefold() if len(each) > 3 else words) for each in theirs if len(each) > 1
+    ):
         return f"Embryo in well {report.specimen.well}" if report.specimen.well else "Embryo"
     return f"Embryo {shortened(name, 64)}"
 

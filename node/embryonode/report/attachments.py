@@ -43,10 +43,13 @@ def assessed_stack(report: Report) -> FocalStack:
 
 
 def overlaid(report: Report) -> list[Finding]:
-    """The findings that have something to draw: maps before outlines, and the lead one first."""
-    lead = lead_finding(report.analysis)
+    """The findings that have something to draw. If they are too many, the lead one stays."""
     drawable = [each for each in report.analysis.findings if each.evidence_map or each.outline]
-    return sorted(drawable, key=lambda each: (not each.evidence_map, each != lead))[:MAX_OVERLAYS]
+    if any(each.code == "gardner-expansion" for each in drawable):
+        drawable = [each for each in drawable if each.code != "gardner"]  # Its parts say more.
+    lead = lead_finding(report.analysis)
+    kept = sorted(drawable, key=lambda each: (each != lead, not each.evidence_map))[:MAX_OVERLAYS]
+    return [each for each in drawable if each in kept]
 
 
 def _picture(report: Report, name: str, title: str, stacks: list[FocalStack]) -> Attachment:

@@ -25,6 +25,8 @@ _UNFAMILIAR = (
     "Judge it by eye."
 )
 _HIGHEST_CONFIDENCE = 0.99
+_LONGEST_VERSION = 64
+_BT_601 = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class Classifier:
@@ -35,10 +37,9 @@ class Classifier:
         self._manifest, self._code = package.manifest, package.definition.code
         self._fingerprint = package.fingerprint(network)
         self.name = settings.name
-        self.version = (
-            f"{package.name} {package.version}+{self._fingerprint[:8]}, "
-            f"SHA-256 {sha256_of(network.weights)}"
-        )
+        hashes = f"+{self._fingerprint[:8]}, SHA-256 {sha256_of(network.weights)[:12]}"
+        self._source = f"Model: {package.name} {package.version}{hashes}."
+        self.version = package.version[: _LONGEST_VERSION - len(hashes)] + hashes
         self.provides: Sequence[str] = (self._code,)
 
     def analyse(self, embryo: Embryo) -> Iterator[Finding]:
@@ -70,7 +71,7 @@ class Classifier:
             _CHECKED_HERE: is_vouched_for,
             _OTHER_STAGE: may_not_apply,
         }
-        note = " ".join(text for text, holds in caveats.items() if holds) or None
+        note = " ".join([*(text for text, holds in caveats.items() if holds), self._source])
         if may_not_apply or not (manifest.temperature and (manifest.domain or is_vouched_for)):
             # Not even a value that the model has no class for is excluded, or it would move a rank.
             unknown = (c.value for c in self._package.definition.choices if c.value not in values)
@@ -91,9 +92,7 @@ class Classifier:
         if not self._network.takes_colour:
             return grey
         # The SDK gives the sharpest plane in grey alone. Its original is the one most like it.
-        return min(
-            point.planes(), key=lambda plane: np.abs(np.atleast_3d(plane).mean(2) - grey).mean()
-        )
+        return min(point.planes(), key=lambda plane: np.abs(_luma(plane) - grey).mean())
 
     def _run(self, image: Pixels) -> Floats:
         """Each class's chance, then the domain check's output."""
@@ -110,3 +109,7 @@ class CropClassifier(Classifier):
 
 def _has_collapsed(embryo: Embryo, point: TimePoint) -> bool:
     return point.index in measure(embryo.time_points[: point.index + 1]).collapsed
+
+
+def _luma(plane: Pixels) -> Floats:
+    return np.asarray(plane @ _BT_601 if plane.ndim == 3 else plane, np.float32)

@@ -34,8 +34,8 @@ class Metadata:
             named = scores.get("channel_def", {})
             order = [str(index) for index in range(scores["num_channels"])]
             names = tuple(str(named[key]) for key in order) if {*named} == {*order} else ()
-            name, version = content.get("name", folder.name), content["version"]
-            return cls(str(name), str(version), int(image["num_channels"]), output, names)
+            name, version = str(content.get("name", folder.name))[:200], str(content["version"])
+            return cls(name, version[:64], int(image["num_channels"]), output, names)
         except (ValueError, LookupError, TypeError, AttributeError, StopIteration) as error:
             raise ModelError(
                 f"{_FILE} must be JSON with a `version` and a `network_data_format` of one input "

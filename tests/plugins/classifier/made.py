@@ -130,6 +130,7 @@ def write_bundle(folder, *, channels=1, names=("Poor", "Good"), **changes):
 def load(model, **keys):
     if model.is_dir():
         keys = tomllib.loads(BUNDLE_TABLE)["plugins"]["acme"] | keys
+        del keys["primary"]  # The node's own.
     settings = classifier.Settings.model_validate({**keys, "name": "acme", "model": model})
     [analyser] = classifier.register_analysers(settings)
     return analyser

@@ -32,13 +32,15 @@ def file(tmp_path):
 def test_a_model_that_lacks_either_safeguard_is_labelled_and_excludes_nothing(file, keys, note):
     finding = judge(load(file, output="scores", **keys))
     assert (finding.value, finding.alternatives) == ("moderate", ("severe", "slight"))
-    assert (finding.confidence, finding.note) == (None, note)
+    assert finding.confidence is None
+    assert finding.note.startswith(f"{note} Model: acme 1.2")
 
 
 def test_with_both_it_gives_the_calibrated_confidence(file):
     finding = judge(load(file, **TRUSTED))
     assert finding.confidence == round(softmax([0, 4, 0.5])[1], 2)
-    assert (finding.alternatives, finding.note, finding.at_hours) == ((), None, 44)
+    assert (finding.alternatives, finding.at_hours) == ((), 44)
+    assert finding.note.startswith("Model: ")
 
 
 def test_a_calibrated_model_in_doubt_names_the_runner_up(file):
@@ -103,8 +105,8 @@ def test_only_a_model_of_the_crop_can_be_explained(file):
 
 def test_the_version_names_the_file_and_changes_with_the_manifest(file):
     version = load(file, **TRUSTED).version
-    assert version.startswith("acme 1.2+")
-    assert version.endswith(hashlib.sha256(file.read_bytes()).hexdigest())
+    assert version.startswith("1.2+")
+    assert version.endswith(hashlib.sha256(file.read_bytes()).hexdigest()[:12])
     assert load(file, view="fused", **TRUSTED).version != version
 
 

@@ -104,7 +104,8 @@ def test_yaml_a_wrapped_checkpoint_and_a_missing_data_list_change_nothing(tmp_pa
     config.with_suffix(".yaml").write_text(yaml.safe_dump(json.loads(config.read_text())))
     config.unlink()
     torch.save({"model": torch.load(weights)}, weights)
-    assert graded(folder, **SURE) == expected
+    finding = graded(folder, **SURE)
+    assert (finding.value, finding.confidence) == (expected.value, expected.confidence)
     assert not (tmp_path / "eval").exists()
 
 

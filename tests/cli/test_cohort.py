@@ -105,7 +105,8 @@ def test_out_gets_the_summary_of_a_converted_dish_in_the_configured_order(run, t
     (config := tmp_path / "node.toml").write_text('[cohort]\norder = ["blastulation-day"]')
     results = lines(run, dicom, "--out", out, "--config", config)
     assert (ranks(results), results[2]["facts"]["fate"]) == ([1, 1, None], "transferred")
-    report, bundle, summary = sorted(out.glob("cohort-*"))
+    report, bundle, summary, pdf = sorted(out.glob("cohort-*"))
+    assert pdf.suffix == ".pdf"
     assert dcmread(report).PatientID == "P-1"
     assert "Embryo well 3: unranked" in bundle.read_text()
     assert [each["rank"] for each in json.loads(summary.read_text())["embryos"]] == [1, 1, None]

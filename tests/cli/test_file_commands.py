@@ -6,10 +6,12 @@ import pytest
 from pydicom import dcmread
 
 from embryonode.analysis import plugins
+from embryonode.analysis.runner import Runner
 from tests.exports.folders import SLIDE, write
 from tests.peers.orthanc import running_orthanc
 from tests.peers.validators import dciodvfy
 from tests.peers.waiting import free_port
+from tests.rendering.drawn import EXPLANATION
 
 
 @pytest.fixture
@@ -108,3 +110,31 @@ def test_out_gets_reports_only_for_dicom_that_shows_an_embryo(run, blastocyst, t
     assert len(list(out.glob("*.json"))) == 4 + 1
     assert (dcmread(report).PatientID, dciodvfy(report)) == ("P-1", [])
     assert json.loads(bundle.read_text())["type"] == "transaction"
+    assert [len(list(out.glob(each))) for each in ("*.pdf", "*_fused.png")] == [2, 2]
+    attached = [dcmread(path) for path in out.glob("attachments/*.dcm")]
+    assert [each.PatientID for each in attached] == ["P-1"] * 3
+
+
+@pytest.mark.usefixtures("models_dir")
+def test_lime_writes_its_sheet_or_says_why_not_and_no_picture_is_analysed_again(
+    run, blastocyst, tmp_path, monkeypatch
+):
+    def explain(_, record, analysis, code):
+        about = {"code": code, "value": analysis.finding(code).value, "time_point": 0}
+        unfaithful = record.stacks[0].central_plane.path == blastocyst[0]
+        low = {"regions": (), "withheld": "Its fidelity is low."} if unfaithful else {}
+        return EXPLANATION.model_copy(update=about | low)
+
+    monkeypatch.setattr(Runner, "explain", explain)
+    status, _, errors = run("analyze", *blastocyst[:2], "--each", "--lime", "--out", tmp_path)
+    assert (status, len(list(tmp_path.glob("*_lime-*.png")))) == (0, 1)
+    assert f"{blastocyst[0].name}: no LIME sheet is shown. Its fidelity is low." in errors
+    status, output, errors = run("analyze", tmp_path, "--each", "--json")
+    assert (status, output) == (1, "")
+    assert "it is a picture of a result" in errors
+
+
+def test_lime_needs_somewhere_to_write(run, export):
+    status, _, errors = run("analyze", export, "--lime")
+    assert status == 1
+    assert "--out" in errors

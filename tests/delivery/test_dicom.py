@@ -1,14 +1,17 @@
 import socket
 
 import pytest
-from pydicom.uid import BasicTextSRStorage, Comprehensive3DSRStorage
+from pydicom.uid import BasicTextSRStorage, Comprehensive3DSRStorage, SecondaryCaptureImageStorage
 from pynetdicom import AE, evt
 
 from embryonode.delivery.destinations import open_destination
 from embryonode.delivery.outcomes import RefusedError, TransientError
 from embryonode.delivery.settings import DicomSettings
+from embryonode.domain.embryo import Study
+from embryonode.rendering.documents import render
 from tests.peers.orthanc import running_orthanc
-from tests.report.samples import STUDY, report_of
+from tests.rendering.drawn import STAGE, pixels_of
+from tests.report.samples import STUDY, analysis_of, report_of, stack_at
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +35,13 @@ def pacs():
     ae.shutdown()
 
 
-def deliver(port, report, *, calling_ae="NODE", **settings):
+def destination_at(port, *, calling_ae="NODE", **settings):
     known = {"name": "pacs", "kind": "dicom", "ae_title": "ORTHANC", "host": "127.0.0.1"}
-    destination = open_destination(
-        DicomSettings(port=port, **known | settings), calling_ae=calling_ae
-    )
-    destination.deliver(report)
+    return open_destination(DicomSettings(port=port, **known | settings), calling_ae=calling_ae)
+
+
+def deliver(port, report, **settings):
+    destination_at(port, **settings).deliver(report)
 
 
 def test_each_version_is_in_the_study_once_however_often_it_is_sent(orthanc):
@@ -76,3 +80,27 @@ def test_a_pacs_that_is_down_or_silent_is_tried_again(listens):
             server.listen()
         with pytest.raises(TransientError, match="does not answer"):
             deliver(server.getsockname()[1], report_of(), timeout_seconds=0.8)
+
+
+def test_orthanc_shows_the_pictures_and_the_pdf_in_the_source_study(orthanc):
+    stacks = [stack_at(n, 116, study=Study(uid="2.25.102")) for n in range(3)]
+    report = report_of(analysis_of([STAGE]), stacks=stacks)
+    rendered = render(report)
+    for _ in range(2):
+        destination_at(orthanc.dicom_port).attach(report, rendered)
+    stored = {
+        orthanc.dataset(i).SOPInstanceUID: i for i in orthanc.instances(StudyInstanceUID="2.25.102")
+    }
+    fused, overlay, pdf = (stored.pop(each.attachment.uid) for each in rendered)
+    assert stored == {}
+    for instance, each in zip((fused, overlay), rendered, strict=False):
+        preview = orthanc.http.get(f"/instances/{instance}/preview").content
+        assert (pixels_of(preview) == pixels_of(each)).all()
+    assert orthanc.http.get(f"/instances/{pdf}/pdf").content.startswith(rendered[2].content)
+
+
+def test_a_pacs_without_the_pdf_class_refuses_only_the_pdf(pacs):
+    with pytest.raises(RefusedError, match=r"^Embryo report was not stored.*PDF Storage [\w ]+\.$"):
+        destination_at(pacs(0, SecondaryCaptureImageStorage)).attach(
+            report_of(), render(report_of())
+        )

@@ -12,8 +12,11 @@ import pytest
 from embryonode.delivery.destinations import open_destination
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.delivery.settings import FhirSettings
+from embryonode.rendering.documents import render, render_explanation
+from embryonode.report.fhir_bundle import attachment_bundle, bundle
 from tests.peers.medplum import running_medplum
 from tests.peers.validators import fhir_faults
+from tests.rendering.drawn import EXPLANATION, STAGE
 from tests.report.samples import (
     FINDINGS,
     FULL_RECORDING,
@@ -392,3 +395,83 @@ def test_a_summary_never_replaces_a_signed_one_or_enters_another_patients_chart(
         ehr.update(specimen | {"subject": {"reference": "Patient/someone-else"}})
     with pytest.raises(HeldError, match="another patient"):
         deliver(ehr.url, second)
+
+
+def attach(url, document, rendered):
+    known = {"name": "ehr", "kind": "fhir", "release": "all", "issuers": {"CLINIC": PATIENT_SYSTEM}}
+    open_destination(FhirSettings(url=url, **known), calling_ae="NODE").attach(document, rendered)
+
+
+def current_documents(ehr):
+    found = ehr.search("DocumentReference", status="current")
+    return sorted(each["content"][0]["attachment"]["title"] for each in found)
+
+
+@pytest.fixture(scope="module")
+def versions():
+    first = report_of(analysis_of([STAGE]))
+    second = report_of(after=first)
+    return (first, render(first)), (second, render(second))
+
+
+def test_pages_and_a_later_lime_sheet_are_charted_once_and_linked_both_ways(ehr, versions):
+    report, rendered = versions[0]
+    sheet, sent = [render_explanation(report, EXPLANATION)], []
+    deliver(ehr.url, report)
+    with intercepting(ehr, sent.append) as url:
+        for each in (rendered, rendered, sheet, rendered, sheet):
+            attach(url, report, each)
+    deliver(ehr.url, report)
+    assert [fhir_faults(each, ehr) for each in sent] == [[], []]
+    [charted], documents = ehr.search("DiagnosticReport"), ehr.search("DocumentReference")
+    links = {each["valueReference"]["reference"] for each in charted["extension"]}
+    assert links == {f"DocumentReference/{each['id']}" for each in documents}
+    assert (len(links), len(charted["identifier"])) == (4, 3)
+    for each in documents:
+        assert each["context"]["related"] == [{"reference": f"DiagnosticReport/{charted['id']}"}]
+        assert each["subject"] == charted["subject"]
+
+
+def test_a_new_version_supersedes_the_old_pages_before_its_own_arrive(ehr, versions):
+    (first, old), (second, new) = versions
+    deliver(ehr.url, first)
+    attach(ehr.url, first, old)
+    with intercepting(ehr, (sent := []).append) as url:
+        deliver(url, second)
+    assert (current_documents(ehr), fhir_faults(sent[0], ehr)) == ([], [])
+    attach(ehr.url, second, new)
+    attach(ehr.url, first, [*old, render_explanation(first, EXPLANATION)])
+    assert current_documents(ehr) == [f"{each.attachment.title}, E3, version 2" for each in new]
+
+
+def test_pages_overtaken_by_a_new_version_do_not_undo_it(ehr, versions):
+    (first, old), (second, _) = versions
+    deliver(ehr.url, first)
+    with (
+        intercepting(ehr, lambda _: deliver(ehr.url, second)) as url,
+        pytest.raises(TransientError),
+    ):
+        attach(url, first, old)
+    attach(ehr.url, first, old)
+    assert (current_documents(ehr), current_values(ehr)["stage"]) == ([], "4 cells")
+
+
+def test_pages_wait_for_their_report_and_leave_a_signed_one_alone(ehr, versions):
+    report, rendered = versions[0]
+    with pytest.raises(TransientError, match="does not show the report"):
+        attach(ehr.url, report, rendered)
+    deliver(ehr.url, report)
+    ehr.update(ehr.search("DiagnosticReport")[0] | {"status": "final"})
+    with pytest.raises(HeldError, match="'final'"):
+        attach(ehr.url, report, rendered)
+    assert current_documents(ehr) == []
+
+
+def test_a_folders_attachments_can_be_posted_after_its_report(ehr, versions):
+    report, rendered = versions[0]
+    ehr.transact(bundle(report))
+    for each in (*rendered, *rendered):
+        transaction = attachment_bundle(report, each)
+        assert fhir_faults(transaction, ehr) == []
+        ehr.transact(transaction)
+    assert len(current_documents(ehr)) == 3

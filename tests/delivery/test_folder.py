@@ -8,6 +8,7 @@ from pydicom import dcmread
 from embryonode.delivery.destinations import open_destination
 from embryonode.delivery.outcomes import TransientError
 from embryonode.delivery.settings import FolderSettings
+from embryonode.rendering.documents import render
 from tests.report.samples import PATIENT_SYSTEM, report_of
 
 
@@ -50,3 +51,17 @@ def test_a_folder_that_cannot_be_written_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(TransientError, match="file/out: Not a directory"):
         deliver(tmp_path / "file/out", report_of())
+
+
+def test_pages_lie_beside_their_report_and_their_other_forms_apart(tmp_path):
+    deliver(tmp_path, report := report_of())
+    settings = FolderSettings(name="export", kind="folder", path=tmp_path)
+    for _ in range(2):
+        open_destination(settings, calling_ae="NODE").attach(report, render(report))
+    [document] = tmp_path.glob("*.dcm")
+    files = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.*")]
+    assert sorted(str(each).replace(document.stem, "E") for each in files) == [
+        *("E.dcm", "E.fhir.json", "E_fused.png", "E_report.pdf"),
+        *("attachments/E_fused.dcm", "attachments/E_fused.fhir.json"),
+        *("attachments/E_report.dcm", "attachments/E_report.fhir.json"),
+    ]

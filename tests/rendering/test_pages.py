@@ -119,7 +119,7 @@ def test_a_summary_is_the_cohort_and_then_its_own_embryos_by_rank():
 
 
 def test_forty_embryos_all_have_a_row_and_a_page():
-    reports = [report_for(blastocyst(f"E{n:02d}", hours=100 + n)) for n in range(40)]
+    reports = [report_for(blastocyst(f"E{n:02d}", "4AA", 100 + n)) for n in range(40)]
     read = pages(cohort_of(reports), reports)
     assert all(page.startswith("Cohort summary") for page in read[:-40])
     assert all(f"E{n:02d} " in " ".join(read[:-40]) for n in range(40))

@@ -23,12 +23,14 @@ def test_one_line_holds_the_whole_result_and_not_the_patient():
         "evidence": [1, 0],
         "weights": [],
         "outline": [],
+        "evidence_map": None,
         "note": None,
         "plugin": "staging",
     }
     assert result["findings"][0]["alternatives"] == ["3-cell"]
     assert result["findings"][2]["value"] is None
     assert result["findings"][2]["withheld"] == "The pixel size is unknown."
+    assert result["rationale"]["written_by"] == RATIONALE.written_by
     assert result["rationale"]["citations"] == [{"id": "istanbul", "source": "Ahlström A, et al."}]
     assert result["plugins"][0]["models"][0]["sha256"] == MODEL.sha256
     assert result["plugins"][1]["failure"] == BROKEN.failure

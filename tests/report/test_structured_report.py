@@ -7,6 +7,7 @@ from pydicom import dcmread
 
 from embryonode.domain.embryo import Patient, Study
 from embryonode.domain.results import Report
+from embryonode.report.attachments import attachments_of
 from embryonode.report.structured_report import encode
 from tests.peers.validators import dciodvfy, dsrdump, pixelmed, sr_faults
 from tests.report.samples import (
@@ -143,7 +144,9 @@ def test_each_weight_names_its_image_and_hour():
         (each.value, each.ContentSequence[0].value, each.ContentSequence[1].value[1])
         for each in shares
     ] == [(weights[6 - day], 24 * day, f"2.25.300.{day}.1") for day in range(6, -1, -1)]
-    assert len(referenced(document.CurrentRequestedProcedureEvidenceSequence)) == 7
+    assert (
+        len(referenced(document.CurrentRequestedProcedureEvidenceSequence)) == 7 + 2
+    )  # attachments
 
 
 def test_the_summary_has_the_entries_and_any_disagreement():
@@ -168,9 +171,12 @@ def test_the_summary_says_what_a_reader_must_know():
 def test_a_long_recording_is_cited_by_a_few_key_images():
     stacks = [stack_at(index, index / 4) for index in range(480)]
     analysis = analysis_of([found("stage", "morula", evidence=tuple(range(400, 480)))])
-    evidence = read(report_of(analysis, stacks=stacks)).CurrentRequestedProcedureEvidenceSequence
+    report = report_of(analysis, stacks=stacks)
+    evidence = read(report).CurrentRequestedProcedureEvidenceSequence
     expected = {(STUDY.uid, f"2.25.300.{index}.1") for index in (400, 401, 402, 479)}
-    assert referenced(evidence) == expected
+    assert referenced(evidence) == expected | {
+        (STUDY.uid, each.uid) for each in attachments_of(report)
+    }
 
 
 def test_a_skipped_plane_is_not_cited_as_a_source():

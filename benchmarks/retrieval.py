@@ -1,10 +1,11 @@
 """How often `guidelines search` finds the right passage, and what a rationale costs.
 
-Run `python -m benchmarks.retrieval`.
+Run `python -m benchmarks.retrieval [GUIDELINES_DIR]`.
 """
 
 import random
 import statistics
+import sys
 import time
 import tomllib
 from pathlib import Path
@@ -33,9 +34,10 @@ def timed(work, *arguments):
 
 
 def main():
+    folder = Path(sys.argv[1]) if sys.argv[1:] else None
     module, *cost = timed(__import__, "embryonode.rationale.composer", None, None, ["Composer"])
     print("Import: {:.0f} ms ({:.0f} ms of CPU)".format(*cost))
-    composer, *cost = timed(module.Composer, default_models_dir())
+    composer, *cost = timed(lambda: module.Composer(default_models_dir(), guidelines_dir=folder))
     print("Start: {:.0f} ms ({:.0f} ms of CPU)".format(*cost))
     analyses = [random_analysis(random.Random(seed)) for seed in range(300)]
     for label in ("first sight", "again"):

@@ -207,7 +207,7 @@ def test_a_vendors_finding_is_stated_plainly_and_never_reworded(composer):
         "Halo width: 0.5 (confidence 70%).",
         "Symmetry class: Class 1.",
     )
-    assert not (first.passages or first.may_be_reworded)
+    assert (first.passages, first.may_be_reworded) == ((), False)
 
 
 def test_a_plugins_passage_follows_its_finding_at_its_stage_and_displaces_no_consensus(models_dir):

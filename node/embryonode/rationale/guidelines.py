@@ -33,6 +33,7 @@ class Guidelines:
         self._problem, self._lock = problem, Lock()
         self._own: Index | None = None
         self._state: object = frozenset()
+        self._remembered = lru_cache(maxsize=1024)(self._own_nearest)
         self._refresh()
         self.about = lru_cache(maxsize=1024)(self._about)
 
@@ -46,7 +47,10 @@ class Guidelines:
         """From the clinic's documents as they are now."""
         with self._lock:
             self._refresh()
-            return self._own.nearest(self._embed(query), count, stages=stages) if self._own else []
+            return self._remembered(query, count, tuple(stages))
+
+    def _own_nearest(self, query: str, count: int, stages: tuple[str, ...]) -> list[Hit]:
+        return self._own.nearest(self._embed(query), count, stages=stages) if self._own else []
 
     def search(self, query: str, count: int, stages: Sequence[str] = ()) -> list[Hit]:
         """For a person's question."""
@@ -58,6 +62,7 @@ class Guidelines:
         # The state is taken first, so that a change made while reading is seen the next time.
         if not self._library or (state := self._library.state()) == self._state:
             return
+        self._remembered.cache_clear()
         if self._own:
             self._own.close()
             self._own = None

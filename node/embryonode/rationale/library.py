@@ -20,7 +20,7 @@ from embryonode.rationale.documents import Excerpt
 from embryonode.rationale.encoder import DIMENSIONS
 from embryonode.sdk import Floats, Frozen
 
-MAX_EXCERPTS_IN_ALL = 10_000
+MAX_EXCERPTS_IN_ALL = 6000
 LONGEST_TITLE = 100
 
 

@@ -9,10 +9,9 @@ from chromadb.config import Settings
 
 from embryonode.rationale.corpus import Passage
 from embryonode.sdk import Floats
-from embryonode.sdk.standard import STAGE
 
 UNKNOWN_STAGE = "unknown"
-_ANY_STAGE = (UNKNOWN_STAGE, *(str(choice.value) for choice in STAGE.choices))
+"""Only a passage that holds at any stage holds at this one."""
 
 
 class Hit(NamedTuple):
@@ -45,18 +44,17 @@ class Index:
             self._collection.add(
                 ids=[str(start + offset) for offset in range(len(batch))],
                 embeddings=embeddings[start : start + size],
-                metadatas=[
-                    # ChromaDB refuses an empty list.
-                    {"about": [*each.about] or [""], "stages": [*(each.stages or _ANY_STAGE)]}
-                    for each in batch
-                ],
+                metadatas=[_metadata(each) for each in batch],
             )
 
     def nearest(
         self, query: Floats, count: int, *, stages: Sequence[str] = (), topics: Sequence[str] = ()
     ) -> list[Hit]:
         """Passages that hold at all of `stages`, and are about one of `topics` if any is given."""
-        filters: list[Any] = [{"stages": {"$contains": stage}} for stage in stages]
+        filters: list[Any] = []
+        if stages:
+            at_all = _joined("$and", [{"stages": {"$contains": each}} for each in stages])
+            filters.append({"$or": [{"at_any_stage": True}, at_all]})
         if topics:
             filters.append(_joined("$or", [{"about": {"$contains": each}} for each in topics]))
         found = self._collection.query(
@@ -74,3 +72,10 @@ class Index:
 
 def _joined(operator: str, filters: list[Any]) -> Any:
     return {operator: filters} if len(filters) > 1 else filters[0]
+
+
+def _metadata(passage: Passage) -> dict[str, Any]:
+    """ChromaDB refuses an empty list."""
+    stages: dict[str, Any]
+    stages = {"stages": [*passage.stages]} if passage.stages else {"at_any_stage": True}
+    return {**stages, "about": [*passage.about]} if passage.about else stages

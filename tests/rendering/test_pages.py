@@ -98,7 +98,9 @@ def test_markup_is_text_and_no_letter_is_dropped(tmp_path):
     )
     [page] = pages(report)
     assert page.count(markup) == 3
-    assert "Иванова, Hương / [U+5C71 U+7530]" in page
+    assert "Иванова, Hương ID" in page
+    [page] = pages(pictured(tmp_path, patient=Patient(id="7", name="山田")))
+    assert "cannot print: [U+5C71 U+7530]" in page
 
 
 @given(st.text())

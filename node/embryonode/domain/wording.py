@@ -133,13 +133,13 @@ def version_text(document: Document) -> str:
     return f"Version {document.version}, issued {issued} by embryonode {document.node_version}"
 
 
-def name_text(patient: Patient) -> str:
-    """Such as "Müller, Zoë". A DICOM name's other spellings follow after a slash."""
-    spellings = []
+def spellings(patient: Patient) -> list[str]:
+    """Such as "Müller, Zoë". A DICOM name has up to three: alphabetic, ideographic, phonetic."""
+    names = []
     for spelling in patient.name.split("="):
         family, *rest = spelling.split("^")
-        spellings.append(", ".join(filter(None, (family, " ".join(filter(None, rest))))))
-    return " / ".join(filter(None, spellings))
+        names.append(", ".join(filter(None, (family, " ".join(filter(None, rest))))))
+    return list(filter(None, names))
 
 
 def fidelity_text(explanation: Explanation) -> str:

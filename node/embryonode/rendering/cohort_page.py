@@ -34,9 +34,10 @@ def _body(
 ) -> list[Flowable]:
     places = summary.ranking.places
     side = 44 if brief else min(max(600 / max(len(places), 1) - 8, 56), 110)
-    # A flag that every embryo has is said once.
-    shared = [flag for each in places[:1] for flag in each.flags if len(places) > 1]
-    shared = [flag for flag in shared if all(flag in each.flags for each in places)]
+    # A flag that every ranked embryo has is said once.
+    ranked = [each for each in places if each.rank is not None]
+    shared = [flag for each in ranked[1:2] for flag in each.flags]
+    shared = [flag for flag in shared if all(flag in each.flags for each in ranked)]
     table = ruled(
         ("Rank", "", "Embryo, findings, and the reason for the rank"),
         [_row(place, thumbnails, side, shared) for place in places],
@@ -46,7 +47,7 @@ def _body(
         ("BOTTOMPADDING", (0, 1), (-1, -1), 3.5),
     )
     return [
-        *(words(flag, blocks.WARNING, lead="Every embryo:") for flag in shared),
+        *(words(flag, blocks.WARNING, lead="Every ranked embryo:") for flag in shared),
         Spacer(0, 4),
         table if places else words("No embryo is left in this cohort."),
         words("How the order was reached", blocks.SECTION),
@@ -65,7 +66,7 @@ def _row(place: Place, thumbnails: Mapping[str, bytes], side: float, said: list[
     why = lines(
         (place.described, blocks.BODY),
         (place.reason, blocks.QUIET),
-        *((flag, blocks.WARNING) for flag in place.flags if flag not in said),
+        *((flag, blocks.WARNING) for flag in place.flags if place.rank is None or flag not in said),
     )
     absent = words("Its page is missing" if place.report else "No report", blocks.SMALL)
     return [rank, picture(thumbnail, side) if thumbnail else absent, [name, *why]]

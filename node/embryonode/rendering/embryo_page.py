@@ -19,10 +19,13 @@ _METHODS = {"icsi": "ICSI", "ivf": "IVF", None: "inseminated"}
 def embryo_section(report: Report, pictures: Pictures, standing: str = "") -> Section:
     specimen = report.specimen
     places = {"cycle": specimen.cycle, "dish": specimen.container, "well": specimen.well}
-    parts = [f"{label} {value}" for label, value in places.items() if value]
+    parts = [
+        value if value.casefold().startswith(label) else f"{label} {value}"
+        for label, value in places.items()
+        if value
+    ]
     if specimen.inseminated_at:
-        when = specimen.inseminated_at.astimezone(report.issued_at.tzinfo)
-        parts.append(f"{_METHODS[specimen.method]} {when:%Y-%m-%d %H:%M}")
+        parts.append(f"{_METHODS[specimen.method]} {specimen.inseminated_at:%Y-%m-%d %H:%M %z}")
     elif specimen.method:
         parts.append(_METHODS[specimen.method])
     subtitle = captions.joined(standing, *parts)

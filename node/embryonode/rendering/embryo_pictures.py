@@ -63,6 +63,7 @@ class Pictures:
 
     def evidence(self, width: float) -> list[Flowable]:
         count = len(self._overlays)
+        row: Flowable
         if count > 3 and not self._frames:  # There is room for the assessed image to be large.
             side = width * 0.185
             large = width - 3 * (side + _GAP)

@@ -22,7 +22,7 @@ from embryonode.domain.cohort import Document
 from embryonode.domain.embryo import Patient
 from embryonode.rendering import blocks, captions
 from embryonode.rendering.blocks import grid, lines, words
-from embryonode.rendering.style import CAUTION_SHADE, MUTED, REGULAR, RULE, shortened
+from embryonode.rendering.style import CAUTION_SHADE, MUTED, REGULAR, RULE, can_print, shortened
 
 _MARGIN, _BOTTOM = 36, 40
 WIDTH = A4[0] - 2 * _MARGIN
@@ -160,10 +160,12 @@ def _patient(patient: Patient | None) -> list[Flowable]:
         return lines(("No patient is named in the images", blocks.RIGHT))
     identifier = f"ID {patient.id}" + (f" ({patient.issuer})" if patient.issuer else "")
     born = f"born {patient.birth_date:%Y-%m-%d}" if patient.birth_date else ""
-    return lines(
-        (shortened(wording.name_text(patient), 200), blocks.NAME),
-        (captions.joined(shortened(identifier, 140), born), blocks.RIGHT),
-    )
+    identity = captions.joined(shortened(identifier, 140), born)
+    names = [shortened(each, 64) for each in wording.spellings(patient)]
+    if names and not any(map(can_print, names)):
+        spelt_out = f"The name has letters that this page cannot print: {names[0]}"
+        return lines((identity, blocks.NAME), (spelt_out, blocks.RIGHT))
+    return lines((" / ".join(filter(can_print, names)), blocks.NAME), (identity, blocks.RIGHT))
 
 
 def _footer(canvas: Canvas, document: Document) -> None:

@@ -32,6 +32,10 @@ def legible(text: str) -> str:
     )
 
 
+def can_print(text: str) -> bool:
+    return _characters().issuperset(unicodedata.normalize("NFC", text))
+
+
 def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 

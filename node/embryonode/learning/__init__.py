@@ -1,0 +1,1 @@
+"""From signed reviews to a clinic's own models."""

@@ -1,0 +1,1 @@
+"""The console: it reads the store, and adds reviews."""

@@ -34,16 +34,15 @@ class Llama:
             seed=SEED,
             verbose=False,
         )
-        self._chat: Any = self._model.create_chat_completion
         # The examples open every prompt. llama.cpp keeps them, so that no report waits for them.
-        self._chat(prompt.messages(""), max_tokens=1)
+        self._model.create_chat_completion(prompt.messages(""), max_tokens=1)
 
     def __call__(self, request: Request) -> str | None:
         """What the model wrote, or None if its time ran out."""
         if request == NOTHING:
             return None
         deadline = time.monotonic() + request.seconds
-        chunks = self._chat(
+        chunks: Any = self._model.create_chat_completion(
             prompt.messages(request.sentence),
             grammar=self._grammar(prompt.grammar(request.sentence), verbose=False),
             max_tokens=len(self._model.tokenize(request.sentence.encode())) + prompt.SPARE_TOKENS,

@@ -2,6 +2,7 @@
 
 import json
 import re
+from typing import Any
 
 SPARE_TOKENS = 30
 """How much longer than the note its sentence may be."""
@@ -40,7 +41,7 @@ _EXAMPLES = {
 }
 
 
-def messages(note: str) -> list[dict[str, str]]:
+def messages(note: str) -> list[Any]:
     """There is no system message, which some models' chat templates refuse."""
     turns = [turn for example in _EXAMPLES.items() for turn in example]
     turns = [f"{_TASK}\n\n{turns[0]}", *turns[1:], note]

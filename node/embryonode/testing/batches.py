@@ -17,10 +17,10 @@ _ONE_EACH = (
 
 
 class _Probe:
-    """Its explanation is withheld for the fault that it found, or else as `SOUND`."""
-
     name, version = "contract", "1"
-    SOUND = "Sound."
+
+    def __init__(self) -> None:
+        self.faults: list[Verdict] = []
 
     def explain(
         self, time_point: TimePoint, finding: Finding, predict: Callable[[Pixels], Floats]
@@ -28,19 +28,24 @@ class _Probe:
         crop = time_point.crop()
         noise = np.random.default_rng(0).integers(0, 256, crop.shape, np.uint8)
         crops = np.stack([crop, np.zeros_like(crop), noise])
-        together, alone = predict(crops), predict(crops[-1:])
-        mend = self.SOUND
-        if abs(together[-1] - alone[0]) > _TOLERANCE:
-            mend = "Judge each crop by itself: a crop's answer changed when it was given alone."
-        elif np.ptp(together) == 0:
-            mend = (
-                "Judge `crops`, or `point.with_crop(crop)`, and not the original image: the "
-                "embryo, black and noise all got the same answer."
-            )
-        assert finding.value is not None
-        return Explanation(
-            code=finding.code, value=finding.value, time_point=0, method=self.name, withheld=mend
+        if fault := _fault(finding.code, predict(crops), predict(crops[-1:])[0]):
+            self.faults.append(fault)
+        return Explanation(code=finding.code, value="", time_point=0, method="", withheld="None.")
+
+
+def _fault(code: str, together: Floats, last_alone: float) -> Verdict | None:
+    if abs(together[-1] - last_alone) > _TOLERANCE:
+        detail = f"For '{code}', a crop's answer changed when it was given alone."
+        return Verdict(
+            "failed", detail, "Judge each crop by itself, with the network in eval mode."
         )
+    if np.ptp(together) > 0:
+        return None
+    detail = f"For '{code}', the embryo, black and noise all got {together[0]:.3g}."
+    if together[0] in (0, 1):
+        return Verdict("warning", detail, "Calibrate it: LIME learns nothing from certainty.")
+    mend = "Judge `crops`, or `point.with_crop(crop)`, and not the original image."
+    return Verdict("failed", detail, mend)
 
 
 def judge_batches(bench: Bench, trials: Sequence[Trial]) -> Verdict:
@@ -55,22 +60,20 @@ def judge_batches(bench: Bench, trials: Sequence[Trial]) -> Verdict:
     }
     if not explicable:
         return Verdict("skipped", "No finding had both a value and `evidence` to try it on.")
-    runner = bench.explainable_by(_Probe())
-    sound: dict[str, str] = {}
+    runner = bench.explainable_by(probe := _Probe())
+    answered: dict[str, str] = {}
     refusals: dict[str, str] = {}
     for code, (trial, analyser) in explicable.items():
         findings = (*trial.given.findings, *trial.analysis.findings)
         analysis = trial.analysis.model_copy(update={"findings": findings})
         try:
-            mend = runner.explain(trial.record, analysis, code).withheld
+            runner.explain(trial.record, analysis, code)
+            answered[code] = analyser
         except EmbryonodeError as error:
             if "`predict_batch` must" in str(error):
                 return Verdict("failed", str(error), _ONE_EACH)
             refusals.setdefault(analyser, str(error))
-            continue
-        if mend and mend != _Probe.SOUND:
-            return Verdict("failed", f"Its answers for '{code}' would mislead LIME.", mend)
-        sound[code] = analyser
-    for analyser in sorted(refusals.keys() - sound.values()):
-        return Verdict("failed", refusals[analyser], _ONE_EACH)
-    return Verdict("ok", f"For {', '.join(sound)}.")
+    if silent := refusals.keys() - answered.values():
+        return Verdict("failed", refusals[min(silent)], _ONE_EACH)
+    sound = Verdict("ok", f"For {', '.join(answered)}.")
+    return max(probe.faults, key=lambda fault: fault.state == "failed", default=sound)

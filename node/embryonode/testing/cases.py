@@ -49,7 +49,9 @@ class Case:
 @cache
 def simulated_cases() -> tuple[Case, ...]:
     """They share images, which is quick and exposes a `remember` key that leaves out the hours."""
-    recording = simulated(_HOURS)
+    recording, seven_planes = simulated(_HOURS), simulated(_HOURS[-1], planes=7)
+    # With a last image of its own, it cannot hide what the recording without times would show.
+    unscaled = Sample([*recording.stacks[:-1], *seven_planes.stacks], _HOURS)
     stills = (
         Case(
             "a still",
@@ -65,7 +67,7 @@ def simulated_cases() -> tuple[Case, ...]:
         Case(
             "a stack",
             "a stack of 7 planes",
-            simulated(_HOURS[-1], planes=7),
+            seven_planes,
             "`point.planes()` may hold any number of planes. `point.image()` fuses them into one.",
         ),
         Case(
@@ -93,7 +95,7 @@ def simulated_cases() -> tuple[Case, ...]:
         Case(
             "missing pixel size",
             "a recording without a pixel size",
-            recording.without_pixel_size(),
+            unscaled,
             "`point.pixel_size_um` may be None. Withhold what depends on it.",
             lambda finding: bool(_units(finding) & _LENGTH_UNITS),
             "Withhold a size where `point.pixel_size_um` is None. Never assume a scale.",

@@ -38,7 +38,7 @@ _RUNNING = {
         VALID,
         "Give what the finding's definition allows, or change the definition.",
     ),
-    r"validation errors? for Finding\b": (
+    r"^ValidationError: (\d+ validation errors? for )?(Finding|EvidenceMap)\b": (
         VALID,
         "Give a finding either a finite `value` or a reason in `withheld`, and a `confidence` from "
         "0 to 1. Where the result is NaN, withhold it.",

@@ -1,0 +1,80 @@
+"""A new vendor follows docs/plugin-tutorial.md beside the built wheel, outside the checkout."""
+
+import json
+import os
+import re
+import site
+import subprocess
+import sysconfig
+import venv
+from pathlib import Path
+
+from tests.end_to_end.commands import charted, destinations, run, serving, value, write_config
+from tests.end_to_end.test_real_embryos import repository, wheel  # noqa: F401
+from tests.requirements import ROOT
+
+TUTORIAL = (ROOT / "docs/plugin-tutorial.md").read_text()
+
+
+def installed(source, prefix):
+    """Returns its folder of programs. It borrows the dependencies, but not the checkout."""
+    venv.create(prefix, symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": prefix}))
+    (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+    offline = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed")
+    run("-m", "pip", "install", "--no-compile", *offline, source, program=prefix / "bin/python")
+    return prefix / "bin"
+
+
+def follow(folder, variables):
+    """Run each command, and save each other block as the last file that the text names."""
+    for text, language, block in re.findall(r"(.*?)```(\w+)\n(.*?)```", TUTORIAL, re.S):
+        if language == "sh":
+            done = subprocess.run(
+                ["bash", "-ec", block], cwd=folder, env=variables, capture_output=True, text=True
+            )
+            assert done.returncode == 0, block + done.stdout + done.stderr
+        elif language != "text":
+            (folder / re.findall(r"`(\S+\.(?:py|toml))`", text)[-1]).write_text(block)
+
+
+def numbers_in(item):
+    for each in item.get("ContentSequence", ()):
+        if each.ValueType == "NUM":
+            [measured] = each.MeasuredValueSequence
+            unit = measured.MeasurementUnitsCodeSequence[0].CodeValue
+            yield each.ConceptNameCodeSequence[0].CodeValue, (measured.NumericValue, unit)
+        yield from numbers_in(each)
+
+
+def test_the_tutorials_plugin_gets_its_finding_into_the_pacs_the_chart_and_json(
+    repository,  # noqa: F811
+    tmp_path,
+    models_dir,
+    orthanc,
+    medplum,
+):
+    programs = installed(wheel(repository, tmp_path / "dist"), tmp_path / "venv")
+    (desk := tmp_path / "vendor").mkdir()
+    # pip reads the second backwards: 0 builds with what is installed.
+    offline = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}
+    follow(desk, {**os.environ, **offline, "PATH": f"{programs}{os.pathsep}{os.defpath}"})
+
+    [line] = (path for path in desk.glob("results/*.json") if ".fhir" not in path.name)
+    findings = {each["code"]: each for each in json.loads(line.read_text())["findings"]}
+    growth = findings["acme-growth"]
+    assert (growth["plugin"], growth["unit"], growth["at_hours"]) == ("acme", "um/h", 118)
+    assert 1 < growth["value"] < 4
+
+    config = write_config(tmp_path, models_dir, *destinations(orthanc, medplum))
+    [enabling] = (desk / "node.toml").read_text().splitlines()
+    config.write_text(f"{config.read_text()}\n{enabling}")
+    with serving(config, programs / "embryonode") as node:
+        for image in (desk / "dicom").iterdir():
+            orthanc.upload(image)
+        orthanc.add_modality("EMBRYONODE", node.port)
+        orthanc.forward("EMBRYONODE", orthanc.instances())
+        node.settled()
+    [report] = map(orthanc.dataset, orthanc.instances(Modality="SR"))
+    assert dict(numbers_in(report))["ACME-GROWTH"] == (growth["value"], "um/h")
+    assert [value(each) for each in charted(medplum, "well1")["acme-growth"]] == [growth["value"]]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from embryonode.analysis.allowance import ALLOWANCE
 from embryonode.analysis.worker import AnalysisWorker
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.worker import WorkerError, WorkerStoppedError
@@ -85,6 +86,21 @@ def test_a_hang_is_killed_and_the_next_job_runs(tmp_path, start):
 def test_a_hang_while_starting_cannot_block_a_large_job(start):
     with pytest.raises(WorkerError, match="stopped after"):
         start(signal.pause, timeout_seconds=0.5).analyse(record("fine", stacks=50_000))
+
+
+class Echo:
+    def analyse(self, record, only=None):
+        return only, ALLOWANCE.get().seconds_for(1000)
+
+    def shadow(self, record, live, plugin):
+        return live, plugin
+
+
+def test_the_route_the_shadow_and_the_time_left_reach_the_runner(start):
+    worker = start(Echo, timeout_seconds=600)
+    only, seconds = worker.analyse(record("fine"), only=["acme"])
+    assert (only, 0 < seconds <= 300) == (("acme",), True)
+    assert worker.shadow(record("fine"), "live", "acme") == ("live", "acme")
 
 
 def test_a_death_while_idle_fails_no_job(tmp_path, start):

@@ -29,7 +29,7 @@ def line_up(candidates: Sequence[Candidate], primaries: Mapping[str, str]) -> Li
     """Where `primaries` is silent, a code goes to a built-in, or else to the first by name."""
     ranked = sorted(candidates, key=lambda each: (not each.is_built_in, each.plugin))
     by_name = {each.analyser.name: each for each in ranked}
-    failures = {}
+    failures: dict[str, str] = {}
     while True:
         reporters = _reporters(list(by_name.values()), primaries)
         needs = {

@@ -122,6 +122,10 @@ def _load(code: Mapping[str, object], given: Mapping[str, PluginSettings]) -> Pl
                 offers[name] = read_offer(name, offered, is_built_in=_is_built_in(code[name]))
             except (Exception, SystemExit) as error:
                 errors[name] = error
+            except KeyboardInterrupt:
+                for process in processes.values():  # Or the pool would wait for one that hangs.
+                    process.stop()
+                raise
     live = {name: table for name, table in tables.items() if not table.shadow}
     plugins = _admit(live, offers, errors, ())
     for name in sorted(tables.keys() - live.keys()):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeGuard
 
 import pluggy
 from pydantic import BaseModel, JsonValue, ValidationError
@@ -46,32 +46,38 @@ def require_sdk(needed: object) -> None:
 def _validated(
     model: object, name: str, values: Mapping[str, JsonValue], node_keys: Collection[str]
 ) -> Any:
-    if not (isinstance(model, type) and issubclass(model, BaseModel)):
-        if name == "video_grade":
-            return values
+    if not _is_model(model):
         if values:
-            faults = (_unknown(name, key, node_keys) for key in values)
-            raise PluginError(f"It takes no settings of its own. {' '.join(faults)}")
+            unknown = (_unknown(name, key, node_keys) for key in values)
+            raise PluginError(f"It takes no settings of its own. {' '.join(unknown)}")
         return None
+    faults = list(_unknown_keys(model, values, name, node_keys))
     try:
         settings = model.model_validate(values)
-        errors = []
     except ValidationError as error:
-        errors = error.errors()
-    own = [field.alias or key for key, field in model.model_fields.items()]
-
-    def explained() -> Iterator[str]:
-        # pydantic's default is to ignore a key that it does not know.
-        if model.model_config.get("extra") != "allow":
-            yield from (_unknown(name, key, [*own, *node_keys]) for key in values if key not in own)
-        for each in errors:  # Without the value, which may be a licence key.
-            if each["type"] != "extra_forbidden" or len(each["loc"]) > 1:
-                place = ".".join(["plugins", name, *map(str, each["loc"])])
-                yield f"{place}: {each['msg'].removeprefix('Value error, ').rstrip('.')}."
-
-    if (said := " ".join(explained())) or errors:
-        raise PluginError(said)
+        for each in error.errors():  # Without the value, which may be a licence key.
+            place = ".".join(["plugins", name, *map(str, each["loc"])])
+            if not any(fault.startswith(f"{place}:") for fault in faults):
+                faults.append(f"{place}: {each['msg'].removeprefix('Value error, ').rstrip('.')}.")
+    if faults:
+        raise PluginError(" ".join(faults))
     return settings
+
+
+def _unknown_keys(
+    model: type[BaseModel], values: Mapping[str, JsonValue], place: str, others: Collection[str]
+) -> Iterator[str]:
+    """pydantic's default is to ignore a key that it does not know."""
+    kinds = {field.alias or key: field.annotation for key, field in model.model_fields.items()}
+    for key, value in values.items():
+        if key not in kinds and model.model_config.get("extra") != "allow":
+            yield _unknown(place, key, [*kinds, *others])
+        elif isinstance(value, dict) and _is_model(inner := kinds.get(key)):
+            yield from _unknown_keys(inner, value, f"{place}.{key}", ())
+
+
+def _is_model(kind: object) -> TypeGuard[type[BaseModel]]:
+    return isinstance(kind, type) and issubclass(kind, BaseModel)
 
 
 def _unknown(name: str, key: str, known: Collection[str]) -> str:

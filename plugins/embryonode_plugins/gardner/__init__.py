@@ -1,17 +1,13 @@
 """Gardner grades of blastocysts: expansion, inner cell mass (ICM) and trophectoderm (TE)."""
 
-from collections.abc import Mapping
-
-from pydantic import JsonValue
-
 from embryonode.sdk import Analyser, Recipe, hookimpl
 from embryonode_plugins.gardner.analyser import Gardner, Settings
 from embryonode_plugins.gardner.scale import BUNDLE, NAME
 
 
 @hookimpl
-def register_analysers(settings: Mapping[str, JsonValue]) -> list[Analyser]:
-    return [Gardner(Settings.model_validate(settings))]
+def register_analysers(settings: Settings) -> list[Analyser]:
+    return [Gardner(settings)]
 
 
 @hookimpl

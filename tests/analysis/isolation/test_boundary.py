@@ -113,6 +113,15 @@ def test_shared_memory_is_sealed_and_freed_with_its_array():
     assert not Path(f"/proc/self/fd/{file}").exists()
 
 
+def test_altered_time_points_are_let_go_as_the_plugin_drops_them(load, record, models_dir):
+    body = """
+        crop = np.ones((2, 2), np.uint8)
+        total = sum(embryo.time_points[0].with_crop(crop).index + 1 for _ in range(600))
+        yield Finding(code="t3", value=total)
+    """
+    assert values(Runner(load(acme=vendor(body)), models_dir).analyse(record))["t3"] == 600
+
+
 def test_a_model_kept_from_an_earlier_embryo_is_refused(load, record, models_dir):
     body = f"""
         self.kept = getattr(self, "kept", None) or embryo.model(Path({str(TASK.bundle)!r}))

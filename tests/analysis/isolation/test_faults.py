@@ -2,18 +2,25 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from contextvars import copy_context
 from functools import partial
 
 import pytest
 
+from embryonode.analysis.allowance import ALLOWANCE, Allowance
 from embryonode.analysis.isolation.pause import Pause
 from embryonode.analysis.plugins import plugins_from
 from embryonode.analysis.runner import Runner
-from embryonode.analysis.worker import AnalysisWorker
+from embryonode.config import Config
+from embryonode.pipeline.node import running_node
 from embryonode.sdk.offers import PluginError
+from embryonode.store.overview import overview
 from tests.analysis.isolation.vendors import RELIABLE, at, failures, values, vendor, write
+from tests.analysis.test_runner import Simple, plugin, says
 from tests.analysis.test_worker import has_ended
 from tests.peers.waiting import wait_for
+from tests.pipeline.images import image, send
 from tests.requirements import ROOT
 
 _SOCKET = "[n for n in range(3, 999) if Path(f'/proc/self/fd/{n}').is_socket()][0]"
@@ -172,34 +179,50 @@ def test_a_death_while_idle_fails_no_embryo(load, record, models_dir):
     assert not failures(runner.analyse(record))
 
 
-def runner_with(source, models_dir):
-    return Runner(plugins_from({"reliable": RELIABLE, "acme": source}), models_dir)
-
-
-def test_a_hang_ends_before_the_workers_own_time_limit(record, models_dir, tmp_path):
-    body = "time.sleep(600 * embryo.time_points[0].hours); yield Finding(code='t3', value=36)"
-    source = write(tmp_path, "acme", vendor(body))
-    worker = AnalysisWorker(partial(runner_with, source, models_dir), 120)
-    try:
-        assert values(worker.analyse(at(record, 0), only=["acme"])) == {"t3": 36}
-        worker._timeout_seconds = 3
-        analysis = worker.analyse(at(record, 1))
-    finally:
-        worker.stop()
+def test_a_hang_ends_while_the_worker_has_time_left(load, record, models_dir):
+    runner, context = Runner(load(acme=vendor("time.sleep(600)")), models_dir), copy_context()
+    context.run(ALLOWANCE.set, Allowance(ends_at=time.monotonic() + 1))
+    analysis = context.run(runner.analyse, record)
     assert values(analysis) == {"t2": 25}
     assert "raise analysis.timeout_seconds" in failures(analysis)["acme"]
 
 
+def runner_with(sources, models_dir):
+    stager = plugin(Simple("stager", says("stage", "4-cell"), ("stage",)))
+    return Runner(plugins_from({"stager": stager, **sources}), models_dir)
+
+
+def test_a_node_delivers_the_others_results_and_names_the_fault_in_report_and_status(
+    tmp_path, models_dir
+):
+    crash = vendor("ctypes.string_at(0)", "crash", provides=("t4",))
+    sources = {"acme": write(tmp_path, "acme", vendor()), "crash": write(tmp_path, "crash", crash)}
+    config = Config(
+        data_dir=tmp_path / "var",
+        models_dir=models_dir,
+        dicom={"port": 0, "quiet_seconds": 0},
+        destinations=[{"name": "f", "kind": "folder", "path": tmp_path / "out"}],
+    )
+    with running_node(config, make_runner=partial(runner_with, sources, models_dir)) as node:
+        send(node.port, [image()])
+        wait_for(lambda: list(tmp_path.glob("out/**/*.fhir.json")), "the delivery", 240)
+        assert values(node.store.reports.latest(1).analysis) == {"stage": "4-cell", "t3": 36}
+    said = "Plugin crash failed: Its process ended with signal 11"
+    assert said in str(overview(tmp_path / "var"))
+    assert said in next(tmp_path.glob("out/**/*.fhir.json")).read_text()
+    assert any(said.encode() in file.read_bytes() for file in tmp_path.glob("out/**/*.dcm"))
+
+
 def test_a_plugin_and_the_daemons_that_it_started_die_with_the_node(tmp_path):
     pids = tmp_path / "pids"
-    plugin = f"""
+    text = f"""
         import ctypes, os, pathlib, subprocess
         daemon = subprocess.check_output("setsid sleep 600 >/dev/null & echo $!", shell=True)
         pathlib.Path("{pids}~").write_text(f"{{os.getppid()}} {{os.getpid()}} {{int(daemon)}}")
         os.rename("{pids}~", "{pids}")
         ctypes.PyDLL(None).sleep(600)
     """
-    write(tmp_path, "acme", plugin)
+    write(tmp_path, "acme", text)
     node = (
         "import sys; from embryonode.analysis.plugins import Source, plugins_from; "
         "plugins_from({'acme': Source('acme', (sys.argv[1],))})"

@@ -53,7 +53,9 @@ class PluginProcess:
             values |= {"model": str(table.model.absolute()), "name": self.name}
         folders, node_keys = list(map(str, source.folders)), list(PluginSettings.model_fields)
         try:
-            with self._limited(launched, _START_SECONDS, " while starting"):
+            with self._limited(
+                launched, max(_START_SECONDS, table.timeout_seconds), " while starting"
+            ):
                 host.receive()  # Its greeting lends the one function that loads the plugin.
             with self._limited(launched, table.timeout_seconds, " while loading"):
                 arguments = (self.name, source.module, folders, values, node_keys)

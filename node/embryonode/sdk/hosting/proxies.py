@@ -49,9 +49,6 @@ class Proxy:
     def __init__(self, link: Link, handle: int) -> None:
         self._link, self._handle = link, handle
 
-    def __del__(self) -> None:
-        self._link.release(self._handle)
-
     def __reduce__(self) -> Any:
         raise TypeError(
             "What the node hands to a plugin cannot be copied or sent to another process. "
@@ -59,11 +56,18 @@ class Proxy:
         )
 
 
+class Returnable(Proxy):
+    """Tells the other side when it is dropped, so that one call can go through thousands."""
+
+    def __del__(self) -> None:
+        self._link.release(self._handle)
+
+
 @lru_cache(maxsize=256)
-def proxy_class(shape: Shape) -> type[Proxy]:
+def proxy_class(shape: Shape, base: type[Proxy]) -> type[Proxy]:
     """A class to each shape, so that `isinstance` tells the SDK's protocols apart."""
     members = {name: cached_property(_forward(name)) for name in shape.fetched}
-    return type("Proxy", (Proxy,), members | {name: _forward(name) for name in shape.methods})
+    return type("Proxy", (base,), members | {name: _forward(name) for name in shape.methods})
 
 
 def _forward(member: str) -> Callable[..., Any]:

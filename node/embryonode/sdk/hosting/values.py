@@ -51,7 +51,7 @@ class Encoder:
         if kind := next((each for each in type(value).__mro__ if each in _NAMES), None):
             if isinstance(value, BaseModel):
                 # Not as JSON, which would turn a NaN into a harmless None.
-                own = value.model_dump(include={*_TYPES[_NAMES[kind]].model_fields}, warnings=False)
+                own = _TYPES[_NAMES[kind]].__pydantic_serializer__.to_python(value, warnings=False)
                 return ["model", _NAMES[kind], own]
             parts = {each.name: self.encode(getattr(value, each.name)) for each in fields(kind)}
             return ["dataclass", _NAMES[kind], parts]

@@ -467,6 +467,14 @@ def test_pages_wait_for_their_report_and_leave_a_signed_one_alone(ehr, versions)
     assert current_documents(ehr) == []
 
 
+def test_a_pdf_too_large_to_be_read_back_is_never_charted(ehr, versions):
+    report, rendered = versions[0]
+    deliver(ehr.url, report)
+    with pytest.raises(RefusedError, match="over 10 MB"):
+        attach(ehr.url, report, [rendered[-1].model_copy(update={"content": bytes(11 << 20)})])
+    assert current_documents(ehr) == []
+
+
 def test_a_folders_attachments_can_be_posted_after_its_report(ehr, versions):
     report, rendered = versions[0]
     ehr.transact(bundle(report))

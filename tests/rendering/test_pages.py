@@ -52,7 +52,7 @@ def test_a_page_names_its_patient_and_shows_what_is_uncertain_and_withheld(tmp_p
     rationale = Rationale(text="Four cells.", written_by="Written by a small model.")
     [page] = pages(pictured(tmp_path, FINDINGS, rationale=rationale))
     for expected in (
-        "Müller, Zoë ID MRN-4711 (CLINIC) · born 1988-04-12",
+        "Müller, Zoë Patient ID MRN-4711 (CLINIC) · born 1988-04-12",
         "4 cells 60% Uncertain: could also be 3 cells",
         "Withheld. The pixel size is unknown.",
         "Halo width 0.333",
@@ -98,7 +98,7 @@ def test_markup_is_text_and_no_letter_is_dropped(tmp_path):
     )
     [page] = pages(report)
     assert page.count(markup) == 3
-    assert "Иванова, Hương ID" in page
+    assert "Иванова, Hương Patient ID" in page
     [page] = pages(pictured(tmp_path, patient=Patient(id="7", name="山田")))
     assert "cannot print: [U+5C71 U+7530]" in page
 

@@ -51,6 +51,12 @@ def test_a_map_far_from_its_image_breaks_nothing(tmp_path, left, side):
     )
 
 
+def test_the_scale_bar_is_as_long_as_it_says(tmp_path):
+    scene = Scene.of(stack_of(tmp_path, 44))  # 160 um wide, so the bar is of 50.
+    white = np.asarray(panels.with_scale(scene, 480, brighten=False))[..., 0] == 255
+    assert white.sum(axis=1).max() == pytest.approx(480 * 50 / 160, abs=1)
+
+
 def test_a_stack_is_fused_from_the_planes_that_can_be_read_and_says_so(tmp_path):
     flat = np.full((64, 64), 128, np.uint8)
     left, right = flat.copy(), flat.copy()

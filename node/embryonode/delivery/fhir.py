@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 
-from embryonode.delivery.fhir_server import FhirServer, connect
+from embryonode.delivery.fhir_server import MAX_ANSWER_BYTES, FhirServer, connect
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.delivery.patient_match import disagreement
 from embryonode.delivery.settings import FhirSettings
@@ -55,6 +55,9 @@ class FhirDestination:
             server.transact(bundle_against(report, Chart(patient, context | results)))
 
     def attach(self, document: Document, rendered: Sequence[Rendered]) -> None:
+        # The next version must read each back to supersede it, as base64 in one answer.
+        if any(len(each.content) > MAX_ANSWER_BYTES * 5 // 8 for each in rendered):
+            raise RefusedError("A picture or PDF is over 10 MB, the limit for a FHIR destination.")
         address = Addresses(document).diagnostic_report
         with self._connect() as server:
             patient = self._find_patient(server, document)

@@ -20,6 +20,9 @@ from embryonode.report.attachments import (
 )
 from embryonode.sdk import Explanation
 
+_LARGE_COHORT = 20
+"""Above this, coarser pictures keep the PDF small enough for an EHR."""
+
 
 def render(document: Document, members: Sequence[Report] = ()) -> list[Rendered]:
     """`members` are the reports that a summary names. Any other is left out."""
@@ -56,7 +59,7 @@ def _summary_pdf(summary: Summary, members: Sequence[Report]) -> bytes:
     sections, thumbnails = [], {}
     for place in summary.ranking.places:
         if place.report and (report := by_uid.get(place.report.uid)):
-            pictures = Pictures(report)
+            pictures = Pictures(report, compact=len(summary.ranking.reported) > _LARGE_COHORT)
             thumbnails[report.uid] = pictures.thumbnail
             sections.append(embryo_section(report, pictures, standing(summary, place)))
     return pdf("Cohort summary", [cohort_section(summary, thumbnails), *sections])

@@ -16,27 +16,29 @@ from embryonode.sdk.standard import EVENT_TIMES
 KEY_FRAMES = 10
 _GAP = 7
 _DISTINCT_HOURS = 6
-_ASSESSED_PIXELS, _PANEL_PIXELS, _FRAME_PIXELS = 560, 352, 224
+_PIXELS, _COMPACT_PIXELS = (560, 352, 224), (400, 224, 144)
+"""Across the assessed image, an overlay and a key frame."""
 
 
 class Pictures:
     """Drawn once, however often the page is laid out. No whole image outlives that."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, *, compact: bool = False) -> None:
+        large, medium, small = _COMPACT_PIXELS if compact else _PIXELS
         self._report = report
         scene_of = cache(Scene.of)
         scene = scene_of(assessed_stack(report))
         window = panels.close_up(report, scene)
-        self.thumbnail = jpeg(panels.plain(scene, _FRAME_PIXELS, window))
+        self.thumbnail = jpeg(panels.plain(scene, small, window))
         self._caption, self._stack = scene.caption, scene.stack
-        self._assessed = jpeg(panels.with_scale(scene, _ASSESSED_PIXELS, window))
+        self._assessed = jpeg(panels.with_scale(scene, large, window))
         self._overlays = [
-            (each, jpeg(panels.evidence(report, each, scene_of(stack), _PANEL_PIXELS)))
+            (each, jpeg(panels.evidence(report, each, scene_of(stack), medium)))
             for each in overlaid(report)
             if (stack := report.key_stacks[each.evidence[0]])
         ]
         self._frames = {
-            index: jpeg(panels.plain(Scene.of(report.key_stacks[index]), _FRAME_PIXELS))
+            index: jpeg(panels.plain(Scene.of(report.key_stacks[index]), small))
             for index in sorted(self._labels)
         }
 

@@ -158,12 +158,12 @@ def _header(canvas: Canvas, section: Section, *, continued: bool) -> None:
 def _patient(patient: Patient | None) -> list[Flowable]:
     if patient is None:
         return lines(("No patient is named in the images", blocks.RIGHT))
-    identifier = f"ID {patient.id}" + (f" ({patient.issuer})" if patient.issuer else "")
+    identifier = f"Patient ID {patient.id}" + (f" ({patient.issuer})" if patient.issuer else "")
     born = f"born {patient.birth_date:%Y-%m-%d}" if patient.birth_date else ""
     identity = captions.joined(shortened(identifier, 140), born)
     names = [shortened(each, 64) for each in wording.spellings(patient)]
-    if names and not any(map(can_print, names)):
-        spelt_out = f"The name has letters that this page cannot print: {names[0]}"
+    if not any(map(can_print, names)):
+        spelt_out = f"The name has letters that this page cannot print: {names[0]}" if names else ""
         return lines((identity, blocks.NAME), (spelt_out, blocks.RIGHT))
     return lines((" / ".join(filter(can_print, names)), blocks.NAME), (identity, blocks.RIGHT))
 

@@ -81,8 +81,10 @@ def evidence(report: Report, finding: Finding, scene: Scene, side: int) -> Image
     return Image.fromarray(pixels)
 
 
-def regions(scene: Scene, window: Window, chosen: Sequence[Region], side: int) -> Image.Image:
-    """Numbered in their order."""
+def regions(
+    scene: Scene, window: Window, chosen: Sequence[Region], heaviest: float, side: int
+) -> Image.Image:
+    """Numbered in their order, and tinted by their weight against the `heaviest`."""
     if scene.pixels is None:
         return plain(scene, side)
     outlines = [window.place(np.reshape(each.outline, (-1, 2)), side) for each in chosen]
@@ -90,7 +92,7 @@ def regions(scene: Scene, window: Window, chosen: Sequence[Region], side: int) -
     strength, middles = np.zeros((side, side), np.float32), {}
     for index, outline in drawable:
         inside = cv2.fillPoly(np.zeros((side, side), np.uint8), [_whole(outline)], (1,))
-        strength[inside > 0] = np.copysign(0.55, chosen[index].weight)
+        strength[inside > 0] = 0.7 * chosen[index].weight / heaviest
         depth = cv2.distanceTransform(np.pad(inside, 1), cv2.DIST_L2, 3)
         middles[index] = cv2.minMaxLoc(depth)[3]
     pixels = tinted(np.array(scene.view(window, side)), strength)

@@ -64,6 +64,7 @@ def explanation_sheet(report: Report, finding: Finding, explanation: Explanation
     sheet.say(captions.doubt(report, finding), BOLD, _AMBER)
     sheet.space()
     window = _holding_every_region(panels.close_up(report, scene), explanation)
+    heaviest = max(abs(each.weight) for each in explanation.regions)
     for sign, side in ((1, "for"), (-1, "against")):
         ranked = [each for each in explanation.regions if sign * each.weight > 0]
         ranked.sort(key=lambda each: -abs(each.weight))
@@ -71,9 +72,9 @@ def explanation_sheet(report: Report, finding: Finding, explanation: Explanation
         for count in TOP_REGIONS:
             chosen = ranked[:count]
             short = f" ({len(chosen) or 'none'} found)" if len(chosen) < count else ""
-            weights = ", ".join(f"{each.weight:+.2g}" for each in chosen).replace("-", "\u2212")
+            weights = ", ".join(f"{each.weight:+.3f}" for each in chosen).replace("-", "\u2212")
             tile = sheet.tile(
-                panels.regions(scene, window, chosen, _PANEL),
+                panels.regions(scene, window, chosen, heaviest, _PANEL),
                 (f"Top {count} {side}{short}", BOLD, _LIGHT),
                 (weights, REGULAR, _DIM),
             )
@@ -81,8 +82,9 @@ def explanation_sheet(report: Report, finding: Finding, explanation: Explanation
         sheet.row(tiles)
     sheet.say(wording.fidelity_text(explanation), BOLD, _LIGHT)
     sheet.say(
-        "Orange regions speak for the result and blue ones against it. Each figure is what a "
-        "region adds to the result's probability. None shows that the result is right.",
+        "Orange regions speak for the result and blue ones against it, the deeper the more. Each "
+        "figure is what a region adds to the result's probability. "
+        "None shows that the result is right.",
         REGULAR,
         _DIM,
     )

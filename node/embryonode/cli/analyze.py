@@ -47,7 +47,6 @@ def analyze(
 ) -> None:
     """Analyse DICOM or image files and rank each cycle's embryos, without a server."""
     from embryonode.config import load_config
-    from embryonode.domain.attachments import is_own_picture
     from embryonode.exports.reading import Context, read_embryos
 
     if lime and not out:
@@ -73,10 +72,6 @@ def analyze(
             note=messages.note,
             progress=progress,
         )
-    drawn = [each for each in embryos if is_own_picture(each.record.stacks[0].central_plane.path)]
-    for embryo in drawn:
-        messages.note(f"{embryo.source} was passed over: it is a picture of a result.")
-        embryos.remove(embryo)
     if embryos:
         from embryonode.cli.analysing import Analysing
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from embryonode.domain.attachments import is_own_picture
 from embryonode.errors import EmbryonodeError
 
 MAX_FILES = 1_000_000
@@ -33,7 +34,10 @@ def find_files(
         any_here = False
         for path in _walk(given, problem) if given.is_dir() else [given]:
             suffix = path.suffix.lower()
-            if suffix in _IMAGE_SUFFIXES or suffix == ".dcm" or _has_dicom_preamble(path):
+            if suffix == ".png" and is_own_picture(path):
+                any_here = True
+                note(f"{path} was passed over: it is a picture of a result.")
+            elif suffix in _IMAGE_SUFFIXES or suffix == ".dcm" or _has_dicom_preamble(path):
                 any_here = True
                 each = Found(path, given, is_dicom=suffix not in _IMAGE_SUFFIXES)
                 found.setdefault(os.path.abspath(path), each)  # noqa: PTH100

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime
 from embryonode.domain.embryo import EmbryoRecord, Patient, Specimen, Study
 from embryonode.domain.identifiers import derived_uid, stem_for
 from embryonode.domain.results import Analysis, Predecessor, Report
+from embryonode.domain.review import Reviewer
 from embryonode.sdk import Frozen
 
 
@@ -55,6 +56,7 @@ class ReportReference(Frozen):
     version: int
     issued_at: AwareDatetime
     study: Study
+    signed_by: Reviewer | None = None
 
 
 class Member(Frozen):
@@ -67,6 +69,8 @@ class Member(Frozen):
     obstacle: str | None = None
     """Why there is no analysis."""
     route: str | None = None
+    signed: bool = False
+    """Whether its report is signed, and nothing has been entered since."""
 
 
 class Place(Frozen):
@@ -83,6 +87,7 @@ class Place(Frozen):
     """Why it is tied and why it is above the next, or why it is unranked."""
     flags: tuple[str, ...] = ()
     """What a reader must check. No flag moves a rank."""
+    signed: bool = False
 
 
 class Ranking(Frozen):
@@ -95,6 +100,11 @@ class Ranking(Frozen):
     @property
     def simulated(self) -> bool:
         return any(place.specimen.simulated for place in self.places)
+
+    @property
+    def signed(self) -> bool:
+        """Whether all that it says of the embryos is signed. Nobody signs the order itself."""
+        return bool(self.places) and all(place.signed for place in self.places)
 
     @property
     def reported(self) -> list[Place]:
@@ -116,6 +126,8 @@ class Summary(Frozen):
     predecessor: Predecessor | None = None
     """Its `codes` are the Specimen UIDs of the embryos that it reported."""
     node_version: str = "unknown"
+    assessment: int = 1
+    """As in a report, it is part of the address in the chart. Only a withdrawal opens the next."""
 
 
 Document = Report | Summary

@@ -3,6 +3,7 @@
 from pydantic import AwareDatetime
 
 from embryonode.domain.embryo import FocalStack, Patient, Specimen
+from embryonode.domain.review import Review
 from embryonode.sdk import Finding, FindingDefinition, Frozen
 
 
@@ -87,7 +88,12 @@ class Report(Frozen):
     predecessor: Predecessor | None = None
     node_version: str = "unknown"
     assessment: int = 1
-    """Versions of one assessment replace each other in the chart."""
+    """Versions of one assessment replace each other in the chart.
+
+    The next is opened by images later than those signed for, or by a withdrawal.
+    """
+    review: Review | None = None
+    """None for the machine's own version."""
 
     @property
     def patient(self) -> Patient | None:

@@ -105,13 +105,15 @@ _EXPANSIONS: dict[str | int, str] = {
     5: "5, hatching",
     6: "6, hatched",
 }
-_WRITTEN = ["1", "2", *(f"{n}{icm}{te}" for n in "3456" for icm in "ABC" for te in "ABC")]
+_SCALE = "ABCD"
+"""D is degenerate or absent (Istanbul 2025). Only a person gives it."""
+_WRITTEN = ["1", "2", *(f"{n}{icm}{te}" for n in "3456" for icm in _SCALE for te in _SCALE)]
 
 GRADES = (
     _graded("gardner", "Gardner grade", "GARDNER", {grade: grade for grade in _WRITTEN}),
     _graded("gardner-expansion", "Gardner expansion", "EXPANSION", _EXPANSIONS),
-    _graded("gardner-icm", "Gardner inner cell mass", "ICM", {each: each for each in "ABC"}),
-    _graded("gardner-te", "Gardner trophectoderm", "TE", {each: each for each in "ABC"}),
+    _graded("gardner-icm", "Gardner inner cell mass", "ICM", {each: each for each in _SCALE}),
+    _graded("gardner-te", "Gardner trophectoderm", "TE", {each: each for each in _SCALE}),
     _graded("quality", "Blastocyst quality", "QUALITY", {"good": "Good", "poor": "Poor"}),
     _graded(
         "video-grade",

@@ -33,6 +33,9 @@ class EmbryoState(StrEnum):
     """Left only by an assessment that finds nothing wrong, or by being discarded."""
     DISCARDED = "discarded"
     FAILED = "failed"
+    RETRACTED = "retracted"
+    MERGED = "merged"
+    """Its images are another embryo's now."""
 
 
 class CohortState(StrEnum):

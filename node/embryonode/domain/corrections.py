@@ -1,0 +1,76 @@
+"""A person's corrections to what the images say of themselves. Received objects never change."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, Field
+
+from embryonode.domain.embryo import InseminationMethod, Patient
+from embryonode.domain.review import Reviewer
+from embryonode.sdk import Frozen
+
+MAX_REASON_LENGTH = 1000
+
+
+class Insemination(Frozen):
+    kind: Literal["insemination"] = "insemination"
+    inseminated_at: AwareDatetime
+    method: InseminationMethod | None = None
+    """None keeps the images' own."""
+
+
+class Reassignment(Frozen):
+    kind: Literal["reassignment"] = "reassignment"
+    patient: Patient
+    cycle: str
+    identifier: str
+    specimen_uid: str
+    replaces: tuple[str, ...]
+    """Marks of the patients and cycles that were named. A later image that names others is held."""
+
+
+class Split(Frozen):
+    kind: Literal["split"] = "split"
+    into_key: str
+    identifier: str
+    specimen_uid: str
+    fingerprints: frozenset[str]
+    marks: dict[str, bool]
+    """Labels and series that only one part has, and whether that is the part that moved."""
+    takes_the_rest: bool
+    """Whether later images with no such mark move too, as the newest did."""
+
+
+class Merge(Frozen):
+    kind: Literal["merge"] = "merge"
+    into_key: str
+    identifier: str
+    specimen_uid: str
+    patient: Patient | None
+    container: str
+    well: str
+
+
+class Retraction(Frozen):
+    kind: Literal["retraction"] = "retraction"
+
+
+Change = Insemination | Reassignment | Split | Merge | Retraction
+
+
+class Act(Frozen):
+    by: Reviewer
+    at: AwareDatetime
+    reason: str
+
+
+class Correction(Frozen):
+    id: int
+    embryo_id: int
+    embryo_key: str
+    other_id: int | None = None
+    """The embryo that a split made, or that a merge kept."""
+    change: Annotated[Change, Field(discriminator="kind")]
+    last_object: int
+    """The number of the last object that had been received."""
+    made: Act
+    undone: Act | None = None

@@ -65,9 +65,22 @@ class ExplanationSettings(Frozen):
 
 
 class WebSettings(Frozen):
-    port: int = Field(
-        default=8080, ge=0, le=65535, description="Reserved for the console. Nothing listens on it."
+    host: IPvAnyAddress = Field(
+        default=IPv4Address("127.0.0.1"), description="The address that the console listens on."
     )
+    port: int = Field(default=8080, ge=0, le=65535, description="0 takes any free port.")
+    idle_minutes: float = Field(
+        default=15, ge=1, le=720, description="How long an unattended session lasts."
+    )
+    max_upload_megabytes: int = Field(default=512, ge=1, description="The largest upload.")
+
+    @property
+    def is_secure(self) -> bool:
+        return False
+
+    @property
+    def host_names(self) -> set[str]:
+        return {"localhost", "127.0.0.1", "[::1]"}
 
 
 class Config(Frozen):

@@ -1,0 +1,1 @@
+"""Who is asking, and whether they may: login, sessions, roles and the audit trail."""

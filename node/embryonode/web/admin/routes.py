@@ -1,0 +1,5 @@
+"""The Administration pages."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

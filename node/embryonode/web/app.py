@@ -1,0 +1,39 @@
+"""The console as an ASGI application."""
+
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from embryonode.config import Config
+from embryonode.pipeline.clock import Clock, system_clock
+from embryonode.store.audit import AuditTrail
+from embryonode.store.folder import Store
+from embryonode.web.access import routes as access
+from embryonode.web.access.gate import Gate, check_csrf_token
+from embryonode.web.access.headers import Protection
+from embryonode.web.access.visit import Console, Recorder
+from embryonode.web.admin import routes as admin
+from embryonode.web.errors import explain_failures
+from embryonode.web.exporting import routes as exporting
+from embryonode.web.quality import routes as quality
+from embryonode.web.reviewing import routes as reviewing
+from embryonode.web.uploading import routes as uploading
+from embryonode.web.viewing import routes as viewing
+
+
+def create_app(config: Config, store: Store, clock: Clock = system_clock) -> FastAPI:
+    app = FastAPI(
+        title="embryonode",
+        version=version("embryonode"),
+        openapi_url=None,  # FastAPI's own pages load scripts from elsewhere.
+        dependencies=[Depends(check_csrf_token)],
+    )
+    app.state.console = Console(store, config, clock, Recorder(AuditTrail(store.index)))
+    for part in (access, admin, exporting, quality, reviewing, uploading, viewing):
+        app.include_router(part.router)
+    app.mount("/static", StaticFiles(packages=[("embryonode.web", "static")]))
+    explain_failures(app)
+    app.add_middleware(Gate)
+    app.add_middleware(Protection, settings=config.web)
+    return app

@@ -1,0 +1,1 @@
+"""A cohort as PDF or CSV."""

@@ -1,0 +1,5 @@
+"""A cohort as PDF or CSV."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The Quality page."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,1 @@
+"""The forms that review, sign and undo."""

@@ -1,0 +1,5 @@
+"""The forms that review, sign and undo."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

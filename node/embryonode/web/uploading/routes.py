@@ -1,0 +1,5 @@
+"""The Upload page."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

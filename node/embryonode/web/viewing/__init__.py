@@ -1,0 +1,1 @@
+"""The Worklist, Cohort and Embryo pages."""

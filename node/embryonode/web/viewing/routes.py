@@ -1,0 +1,5 @@
+"""The Worklist, Cohort and Embryo pages."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

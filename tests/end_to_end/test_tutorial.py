@@ -77,4 +77,4 @@ def test_the_tutorials_plugin_gets_its_finding_into_the_pacs_the_chart_and_json(
         node.settled()
     [report] = map(orthanc.dataset, orthanc.instances(Modality="SR"))
     assert dict(numbers_in(report))["ACME-GROWTH"] == (growth["value"], "um/h")
-    assert [value(each) for each in charted(medplum, "well1")["acme-growth"]] == [growth["value"]]
+    assert [value(each) for each in charted(medplum, "E1")["acme-growth"]] == [growth["value"]]

@@ -84,6 +84,7 @@ BREACHES = [
         "any number of planes",
         raising_if(lambda point, _: not point.index and point.planes()[1:]),
     ),
+    ("a recording", "any number of time points", raising_if(lambda point, _: point.index)),
     ("an empty well", "value 1", lambda *_: [{"value": 1}]),
     ("an empty well", "outline is empty", raising_if(lambda point, _: point.location().fault)),
     ("missing times", "Never assume an interval", in_recordings(code="speed", value=1)),
@@ -104,11 +105,6 @@ def test_a_breach_fails_its_own_check_and_says_how_to_mend_it(check, words, fiel
     assert list(failed) == [check]
     assert words in failed[check]
     assert "To mend it: " in failed[check]
-
-
-def test_a_plugin_for_one_time_point_fails_on_every_recording():
-    failed = failures(verdicts_on(raising_if(lambda point, _: point.index)))
-    assert list(failed) == ["a recording", "missing times", "missing pixel size"]
 
 
 def test_a_plugin_that_never_answers_is_warned_that_it_has_shown_little():

@@ -82,4 +82,4 @@ def test_its_tests_pass_but_for_the_check_that_a_change_has_broken(package, caps
     assert pytest.main([str(tests), *options]) == pytest.ExitCode.TESTS_FAILED
     output = capsys.readouterr().out
     assert "On a still at 68 h: ValueError: Day 3. (analyser.py, line 17)\nTo mend it:" in output
-    assert "1 failed, 14 passed, 1 skipped" in output
+    assert "1 failed, 13 passed, 2 skipped" in output

@@ -7,8 +7,10 @@ from typing import Annotated
 import typer
 
 from embryonode.cli.bars import progress_bars
+from embryonode.cli.plugins_list import list_plugins
 
 app = typer.Typer(help="List, write and check plugins.", no_args_is_help=True)
+app.command("list")(list_plugins)
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None}
 
@@ -62,25 +64,9 @@ def check(
                 for paragraph in str(verdict).splitlines()
                 for line in textwrap.wrap(paragraph, 68, break_on_hyphens=False)
             ]
-            typer.echo(f"  {state}{name:20}{(chr(10) + ' ' * 30).join(lines)}".rstrip())
+            typer.echo((f"  {state}{name:20}" + f"\n{'':30}".join(lines)).rstrip())
         failed = sum(verdict.state == "failed" for verdict in verdicts.values())
         print(f"It fails {failed} of the checks." if failed else "It keeps the contract.")
         failures += failed
     if failures:
-        raise typer.Exit(1)
-
-
-@app.command("list")
-def list_plugins() -> None:
-    """Show the analysers in the order that they run, and any plugin that could not be loaded."""
-    from embryonode.analysis.plugins import load_plugins
-
-    plugins = load_plugins()
-    for analyser in plugins.analysers:
-        print(f"{analyser.name} {analyser.version}")
-        print(f"  provides: {', '.join(analyser.provides)}")
-        print(f"  needs:    {', '.join(analyser.needs) or 'nothing'}")
-    for name, reason in plugins.failures.items():
-        print(f"{name}\n  not loaded: {reason}")
-    if plugins.failures:
         raise typer.Exit(1)

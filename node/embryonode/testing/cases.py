@@ -11,7 +11,7 @@ from embryonode.sdk import Finding
 from embryonode.testing.samples import Sample, simulated
 from embryonode.testing.verdicts import Verdict
 
-OWN = "your embryos"
+EMPTY_WELL, OWN = "an empty well", "your embryos"
 _HOURS = (18, 31, 44, 68, 100, 118)
 """From the zygote to the expanded blastocyst."""
 _TIME_UNITS = {"s", "min", "h", "d"}
@@ -77,8 +77,8 @@ def simulated_cases() -> tuple[Case, ...]:
             "`embryo.time_points` may hold any number of time points, at uneven intervals.",
         ),
         Case(
-            "an empty well",
-            "an empty well",
+            EMPTY_WELL,
+            EMPTY_WELL,
             simulated(empty=True),
             "Test `point.location().fault` first: with no embryo, the outline is empty.",
             lambda finding: finding.code != "well-emptied" and finding.value != "empty",

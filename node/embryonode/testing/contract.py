@@ -7,12 +7,12 @@ from embryonode.progress import Progress, silent
 from embryonode.testing import mending
 from embryonode.testing.batches import judge_batches
 from embryonode.testing.bench import Bench, Trial
-from embryonode.testing.cases import OWN, Case, own_case, simulated_cases
+from embryonode.testing.cases import EMPTY_WELL, OWN, Case, own_case, simulated_cases
 from embryonode.testing.mending import DECLARED, LOADING, MEMORY, TIME, VALID
 from embryonode.testing.subjects import Subject
 from embryonode.testing.verdicts import OK, Verdict
 
-_EMBRYOS = ("a still", "a stack", "a recording", "an empty well")
+_EMBRYOS = ("a still", "a stack", "a recording", EMPTY_WELL)
 _GAPS = ("missing times", "missing pixel size")
 DETERMINISM, BATCHES, ANSWERS = "determinism", "predict_batch", "an answer"
 _OVERALL = (ANSWERS, DETERMINISM, BATCHES, TIME, MEMORY)
@@ -52,7 +52,9 @@ def _verdicts(
         yield from _answers(trials)
         yield from _costs(subject, trials)
         if whole := {case: trial for case, trial in trials.items() if not trial.failure}:
-            yield from ((DECLARED, OK), (VALID, OK), (ANSWERS, _says_something(whole)))
+            yield from ((DECLARED, OK), (VALID, OK))
+            if len(whole) == len(cases):
+                yield ANSWERS, _says_something(whole)
             yield BATCHES, judge_batches(bench, list(whole.values()))
             yield DETERMINISM, _determinism(subject, whole)
 
@@ -79,21 +81,22 @@ def _check_of(trial: Trial) -> str | None:
 
 
 def _answers(trials: _Trials) -> Iterator[tuple[str, Verdict]]:
-    fails_alike = len(trials) > 1 and len({trial.failure for trial in trials.values()}) == 1
+    first_seen: dict[str, Case] = {}
+    of_embryos = [trial.failure for case, trial in trials.items() if case.check != EMPTY_WELL]
     for case, trial in trials.items():
-        where = "On every embryo" if fails_alike else f"On {case.name}"
-        if not trial.failure:
+        if not (failure := trial.failure):
             faults = (case.fault_in(each, trial.record) for each in trial.findings.values())
             yield case.check, next(filter(None, faults), OK)
-        elif known := mending.check_of(trial.failure):
-            if known[0] != TIME:
-                yield known[0], Verdict("failed", f"{where}: {trial.failure}", known[1])
+        elif (first := first_seen.setdefault(failure, case)) is not case:
+            yield case.check, Verdict("skipped", f"It fails as on {first.name}.")
         else:
-            usual = "Correct that error in `analyse`." if fails_alike else case.if_it_fails
-            mend = mending.mend_raising(trial.failure, usual)
-            yield case.check, Verdict("failed", f"{where}: {trial.failure}", mend)
-            if fails_alike:
-                return
+            is_general = of_embryos.count(failure) == len(of_embryos) > 1
+            usual = "Correct that error in `analyse`." if is_general else case.if_it_fails
+            own = case.check, mending.mend_raising(failure, usual)
+            name, mend = mending.check_of(failure) or own
+            if name != TIME:
+                where = "every embryo" if is_general else case.name
+                yield name, Verdict("failed", f"On {where}: {failure}", mend)
 
 
 def _costs(subject: Subject, trials: _Trials) -> Iterator[tuple[str, Verdict]]:
@@ -119,8 +122,8 @@ def _says_something(trials: _Trials) -> Verdict:
     return Verdict(
         "warning",
         "It gave no value for any embryo, so the other checks show little.",
-        "If it declines simulated images, add one that it accepts: --embryo PATH, or `embryos` in "
-        "the test class.",
+        "See that `analyse` yields each finding: a generator's `return` is lost. If it declines "
+        "simulated images, add one that it accepts: --embryo PATH, or `embryos` in the test class.",
     )
 
 

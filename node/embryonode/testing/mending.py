@@ -17,10 +17,11 @@ _LOADING = {
     ),
     r"clashes|already an analyser": "Put your own name before the code, DICOM code or name.",
     r"plugins\.[\w-]+\.": "Put its settings under [plugins.NAME] in a file given with --config.",
+    r"newer SDK": "Lower `SDK` if the plugin uses nothing newer, or check it with a newer node.",
     r"need each other": "Remove one of them from the other's `needs`.",
     r"unknown hook|not declared in the hookspec": "Name hooks and arguments as in docs/sdk.md.",
     r"stopped": "Move slow imports and model loading from the module and its hooks into `analyse`.",
-    r"": "Correct that. The module must import, and its hooks return, before any embryo is seen.",
+    r"": "Correct that. docs/sdk.md says what a module, its hooks and an analyser must have.",
 }
 _RUNNING = {
     r"not in its `provides`": (

@@ -11,14 +11,12 @@ from embryonode.imaging.localisation import Square
 from embryonode.imaging.preprocessing import CROP_SIDE
 from embryonode.models.bundle import Bundle
 from embryonode.models.downloads import default_models_dir
-from embryonode_plugins import gardner, quality, staging
+from embryonode_plugins.gardner import analyser as gardner
+from embryonode_plugins.quality import analyser as quality
+from embryonode_plugins.staging.analyser import Staging
 
 DATA = Path(os.environ.get("EMBRYO_TEST_DATA", "../shared/data"))
-ANALYSERS = [
-    *staging.register_analysers(),
-    *gardner.register_analysers({}),
-    *quality.register_analysers({}),
-]
+ANALYSERS = [Staging(), gardner.Gardner(gardner.Settings()), quality.Quality(quality.Settings())]
 ONE_THREAD = patch("os.cpu_count", return_value=1)
 """So that processor time is not spent by threads that wait for each other."""
 _WORK = SharedWork(default_models_dir())

@@ -43,15 +43,20 @@ def map_deletion(still, code):
 
 
 @cache
-def with_random_head(folder):
-    """The bundle, with the weights of its last layer shuffled among the features."""
-    copy = shutil.copytree(folder, Path(_SCRATCH.name, folder.parent.name))
+def with_random_head(folder, seed=0, whole=False):
+    """The bundle, with its last layer's weights shuffled among the features, or all layers'."""
+    copy = shutil.copytree(folder, Path(_SCRATCH.name, f"{folder.parent.name}-{seed}-{whole}"))
     model = onnx.load(copy / "model.onnx")
-    heads = [tensor for tensor in model.graph.initializer if _HEAD.search(tensor.name)]
+    heads = [
+        tensor
+        for tensor in model.graph.initializer
+        if _HEAD.search(tensor.name) or (whole and tensor.name.endswith(".8"))
+    ]
+    rng = np.random.default_rng(seed)
     assert heads, f"{folder} has no head of a known name."
     for tensor in heads:
         weights = numpy_helper.to_array(tensor)
-        shuffled = np.random.default_rng(0).permutation(weights, axis=np.argmax(weights.shape))
+        shuffled = rng.permutation(weights, axis=np.argmax(weights.shape))
         tensor.CopyFrom(numpy_helper.from_array(shuffled, tensor.name))
     onnx.save(model, copy / "model.onnx")
     return bundled(copy)

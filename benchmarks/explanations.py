@@ -1,13 +1,14 @@
 """Speed and faithfulness of LIME and of the evidence maps, on real images.
 
-Run `OMP_NUM_THREADS=1 python -m benchmarks.explanations FOLDER [lime] [maps] [icm]`. Each image's
-results are kept in FOLDER, so a run can be resumed. Empty it after a change to the code.
+Run `OMP_NUM_THREADS=1 python -m benchmarks.explanations FOLDER [lime|maps|heads|icm]...`. Each
+image's results are kept in FOLDER, so a run can be resumed. Empty it after a change to the code.
 """
 
 import json
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -16,8 +17,7 @@ import numpy as np
 from benchmarks import explained_images as images
 from benchmarks import explanation_checks as checks
 from benchmarks import lime_package
-from embryonode_plugins import explain
-from embryonode_plugins.explain.explainer import scores
+from embryonode_plugins.explain.explainer import Lime, Settings, scores
 from embryonode_plugins.explain.superpixels import Superpixels, segment
 from embryonode_plugins.explain.surrogate import nearness, r_squared
 from embryonode_plugins.gardner import reading, scale
@@ -25,18 +25,16 @@ from embryonode_plugins.quality.task import BUNDLE as QUALITY
 from embryonode_plugins.staging.analyser import classes_of
 from embryonode_plugins.staging.task import TASK
 
-[LIME] = explain.register_analysers({})
+LIME = Lime(Settings())
 CODES = ("stage", "gardner", "gardner-expansion", "gardner-icm", "gardner-te", "quality")
 FRESH = 64
-PACKAGE_WIDTH = 0.25 * 2**0.5
-"""The package takes the square root of a kernel of width 0.25."""
 
 
 def fresh_fidelity(superpixels, surrogate, predict):
     """As the package perturbs and weights: each region takes its mean grey, with even odds."""
     shown = np.random.default_rng(2024).random((FRESH, superpixels.count)) < 0.5
     chances = scores(superpixels, shown, predict)
-    return r_squared(chances, surrogate(shown), nearness(shown, PACKAGE_WIDTH))
+    return r_squared(chances, surrogate(shown), nearness(shown, lime_package.KERNEL_WIDTH))
 
 
 def against_the_package(still, code, folder):
@@ -55,6 +53,7 @@ def against_the_package(still, code, folder):
         "package seconds": float(theirs["seconds"]),
         "fresh": fresh_fidelity(ours.superpixels, ours.surrogate, predict),
         "package fresh": fresh_fidelity(their_regions, their_surrogate, predict),
+        "package, equal time": lime_package.fidelity_with(theirs, LIME.settings.perturbations),
         "stated": ours.fidelity,
         **checks.deletion(ours.superpixels, ours.effects, predict, 3),
     }
@@ -84,10 +83,8 @@ def of_the_icm(still, code, folder):
 def of_the_map(still, code, folder):
     finding = still.findings[code]
     cells = np.float32(finding.evidence_map.cells)
-    shuffled = _map_by(checks.with_random_head, still.point, finding)
-    likeness = np.corrcoef(cells.ravel(), np.ravel(shuffled.cells))[0, 1]
-    found = checks.map_deletion(still, code) | {"|r| with a random head": abs(likeness)}
-    fresh = still.point.with_crop(still.crop)
+    found = checks.map_deletion(still, code)
+    fresh = still.point.with_crop(still.crop)  # Nothing is cached for it.
     began = time.process_time()
     _predict_all(fresh)
     read = time.process_time()
@@ -96,6 +93,17 @@ def of_the_map(still, code, folder):
     if code == "gardner-icm" and (icm := checks.icm_of(still)) is not None:
         strength = cv2.resize(np.abs(cells), icm.shape)
         found["IoU"] = checks.overlap(strength > strength.max() / 4, icm)
+    return found
+
+
+def with_random_heads(still, code, folder):
+    """The correlation of each map with those of three bundles whose weights were shuffled."""
+    finding, found = still.findings[code], {}
+    for name, whole in {"last layer": False, "whole head": True}.items():
+        loads = (partial(checks.with_random_head, seed=seed, whole=whole) for seed in range(3))
+        maps = [finding.evidence_map, *(_map_by(load, still.point, finding) for load in loads)]
+        likeness = np.corrcoef([np.ravel(each.cells) for each in maps])[0, 1:]
+        found |= {f"r, {name}": likeness.mean(), f"|r|, {name}": np.abs(likeness).mean()}
     return found
 
 
@@ -131,8 +139,9 @@ def run(measure, cases, folder):
         if chosen := [row for code, row in rows if group in (code, "all")]:
             names = dict.fromkeys(name for row in chosen for name in row)
             means = {name: np.mean([row[name] for row in chosen if name in row]) for name in names}
-            wins = sum(row["top"] > row["random"] for row in chosen)
-            print(f"{group} ({len(chosen)}, top beats random in {wins}): {_written(means)}")
+            if "top" in means:
+                means["top beats random"] = np.mean([row["top"] > row["random"] for row in chosen])
+            print(f"{group} ({len(chosen)}): {_written(means)}")
 
 
 def _written(row):
@@ -141,10 +150,11 @@ def _written(row):
 
 def main(folder, *parts):
     (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
-    stills = [*images.sfu()[::10], *images.hung_vuong()[::18], *images.embpred()]
+    stills = [*images.embpred(), *images.hung_vuong()[::30], *images.sfu()[::20]]
     plans = {
         "lime": (against_the_package, images.compared(rounds=2)),
         "maps": (of_the_map, [(path, code) for path in stills for code in CODES]),
+        "heads": (with_random_heads, [(path, code) for path in stills for code in CODES]),
         "icm": (of_the_icm, [(path, "gardner-icm") for path in images.sfu()[::20]]),
     }
     for part in parts or plans:

@@ -4,6 +4,12 @@ import time
 
 import numpy as np
 from lime.lime_image import LimeImageExplainer
+from sklearn.linear_model import Ridge
+
+from embryonode_plugins.explain.surrogate import nearness, r_squared
+
+KERNEL_WIDTH = 0.25 * 2**0.5
+"""The package takes the square root of a kernel of width 0.25."""
 
 
 class _Recording(LimeImageExplainer):
@@ -31,3 +37,10 @@ def explained(still, code, folder):
             slopes=[slope for _, slope in sorted(found.local_exp[0])],
         )
     return np.load(path)
+
+
+def fidelity_with(run, samples):
+    """Of the package's ridge regression on its first samples only, measured on the others."""
+    shown, chances, weights = run["shown"], run["chances"], nearness(run["shown"], KERNEL_WIDTH)
+    ridge = Ridge(alpha=1).fit(shown[:samples], chances[:samples], weights[:samples])
+    return r_squared(chances[samples:], ridge.predict(shown[samples:]), weights[samples:])

@@ -50,8 +50,8 @@ def segment(crop: Pixels, count: int) -> Superpixels:
     from skimage.segmentation import slic
 
     small = cv2.resize(crop, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)[None].astype(np.float32)
-    grey = NormalizeIntensity()(small)
-    texture = abs(grey - GaussianSmooth(1.5)(grey))
+    grey = np.asarray(NormalizeIntensity()(small))
+    texture = np.abs(grey - np.asarray(GaussianSmooth(1.5)(grey)))
     looks = np.concatenate([np.asarray(GaussianSmooth(2.5)(each)) for each in (grey, 4 * texture)])
     down, across = np.indices((_SIDE, _SIDE)) - (_SIDE - 1) / 2
     disc = np.hypot(down, across) < _CELLS_RADIUS * _SIDE
@@ -59,7 +59,7 @@ def segment(crop: Pixels, count: int) -> Superpixels:
     inner = slic(  # type: ignore[no-untyped-call]
         looks, count, _COMPACTNESS, mask=disc, channel_axis=0, min_size_factor=0.3
     )
-    regions = label(np.where(disc, 4 + inner, quarter), connectivity=1)  # type: ignore[no-untyped-call]
+    regions = label(np.where(disc, 4 + inner, quarter), connectivity=1)
     nearest = ((np.arange(len(crop)) + 0.5) * _SIDE / len(crop)).astype(int)
     _, labels = np.unique(regions[np.ix_(nearest, nearest)], return_inverse=True)
     return Superpixels(crop, labels)

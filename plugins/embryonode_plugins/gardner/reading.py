@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -67,16 +68,17 @@ def evidence_map(
     model: Model, layers: Sequence[int], point: TimePoint, marks: Mapping[Criterion, int]
 ) -> EvidenceMap | None:
     """Where the image speaks for all of some marks: for the sum of their log probabilities."""
-    chosen = [criterion.outputs.start + mark for criterion, mark in marks.items()]
 
-    def compute() -> Floats:
+    def compute(at: int) -> Floats:
         output = read(model, layers, point).output
         towards = np.zeros_like(output)
-        towards[chosen] = 1 / (output[chosen] + 1e-6)
+        towards[at] = 1 / (output[at] + 1e-6)
         grid = model.attribute(_input(layers, point), towards)
         return np.zeros((2, 2), np.float32) if grid is None else grid
 
-    return point.map_of(point.remember(f"{model.fingerprint}/{chosen}", compute))
+    chosen = [criterion.outputs.start + mark for criterion, mark in marks.items()]
+    grids = [point.remember(f"{model.fingerprint}/{at}", partial(compute, at)) for at in chosen]
+    return point.map_of(np.sum(grids, axis=0))
 
 
 def _input(layers: Sequence[int], point: TimePoint) -> Floats:

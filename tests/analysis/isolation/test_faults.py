@@ -30,7 +30,6 @@ FAULTS = {
     "sys.exit(3)": "SystemExit: 3",
     "os._exit(3)": "ended with status 3",
     "ctypes.string_at(0)": "signal 11 (Segmentation fault)",
-    "ctypes.PyDLL(None).sleep(600)": "after 2 s. If it needs longer, raise plugins.acme.timeout",
     f"held = {_GIGABYTE}; time.sleep(600)": "more than 150 MB of memory",
     f'subprocess.run([sys.executable, "-c", "import time; x = {_GIGABYTE}; time.sleep(600)"])': (
         "raise plugins.acme.memory_megabytes"
@@ -58,7 +57,7 @@ def faulty(tmp_path_factory, models_dir):
     cases = [f"if hours == {n}:\n    {fault}" for n, fault in enumerate(FAULTS)]
     body = ["hours = embryo.time_points[0].hours", *cases, "return [Finding(code='t3', value=36)]"]
     source = write(tmp_path_factory.mktemp("vendor"), "acme", vendor("\n".join(body)))
-    limits = {"acme": {"timeout_seconds": 2, "memory_megabytes": 150}}
+    limits = {"acme": {"memory_megabytes": 150}}
     with plugins_from({"reliable": RELIABLE, "acme": source}, limits) as plugins:
         yield Runner(plugins, models_dir)
 
@@ -69,6 +68,15 @@ def test_a_fault_is_named_the_others_report_and_the_plugin_recovers(faulty, reco
     assert values(analysis) == {"t2": 25}
     assert FAULTS[fault] in failures(analysis)["acme"]
     assert values(faulty.analyse(at(record, 99))) == {"t2": 25, "t3": 36}
+
+
+def test_a_hang_in_native_code_is_ended_and_the_plugin_recovers(load, record, models_dir):
+    body = "ctypes.PyDLL(None).sleep(int(embryo.time_points[0].hours)); return []"
+    runner = Runner(load({"acme": {"timeout_seconds": 2}}, acme=vendor(body)), models_dir)
+    analysis = runner.analyse(at(record, 600))
+    assert values(analysis) == {"t2": 25}
+    assert "after 2 s. If it needs longer, raise plugins.acme.timeout" in failures(analysis)["acme"]
+    assert not failures(runner.analyse(at(record, 0)))
 
 
 def defining(unit):

@@ -64,7 +64,7 @@ def analyse(frames, stage="blastocyst", *, last=-1, full=None, flag=None, or_els
     known = {"stage": Finding(code="stage", value=stage, **seen)}
     known |= {flag[0]: Finding(code=flag[0], value=flag[1])} if flag else {}
     known |= {"tB": Finding(code="tB", value=full)} if full else {}
-    [grader] = gardner.register_analysers(settings)
+    [grader] = gardner.register_analysers(gardner.Settings(**settings))
     return {finding.code: finding for finding in grader.analyse(Scripted(frames, known))}
 
 

@@ -1,5 +1,8 @@
-"""The forms that review, sign and undo."""
+"""The review panel, the corrections, and their JSON API."""
 
 from fastapi import APIRouter
 
+from embryonode.web.reviewing import api
+
 router = APIRouter()
+router.include_router(api.router)

@@ -1,0 +1,63 @@
+"""One embryologist at the desk. The panel and the API both act through this, and are audited."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, HTTPException
+
+from embryonode.domain.case import Case
+from embryonode.domain.results import Report
+from embryonode.domain.review import Changes, Draft, NoSuchEmbryoError, Reviewer
+from embryonode.pipeline.desk import Also, Desk
+from embryonode.store import audit
+from embryonode.store.audit import Action, Actor
+from embryonode.web.access.dependencies import Embryologist, TheActor
+from embryonode.web.viewing.reading import Read, Reader
+
+
+def case_for(read: Reader, embryo: int, assessment: int | None = None) -> Case:
+    """The current assessment or an earlier signed one, as this user may see it."""
+    case = read.case(embryo)
+    if assessment in (None, case.assessment):
+        return case
+    blind_for = read.user.name if read.user.blind else None
+    try:
+        return read.shared.desk.case(embryo, assessment=assessment, blind_for=blind_for)
+    except NoSuchEmbryoError as error:
+        raise HTTPException(404, str(error)) from None
+
+
+@dataclass(frozen=True)
+class Signer:
+    read: Reader
+    actor: Actor
+
+    @property
+    def desk(self) -> Desk:
+        return self.read.shared.desk
+
+    @property
+    def reviewer(self) -> Reviewer:
+        return Reviewer(account=self.read.user.name, name=self.read.user.full_name)
+
+    def recording(self, action: str, embryo: int, detail: str) -> Also:
+        entry = self.actor.did(action, embryo=embryo, detail=detail)
+        return lambda connection: audit.record(connection, entry)
+
+    def save(self, case: Case, token: str, changes: Changes) -> Draft:
+        return self.desk.save_draft(case.id, self.read.user.name, token, changes)
+
+    def discard(self, case: Case) -> None:
+        self.desk.discard_draft(case.id, self.read.user.name)
+
+    def sign(self, case: Case, token: str, changes: Changes) -> Report:
+        what = f"{'an amendment of ' * bool(case.review)}assessment {case.assessment}"
+        also = self.recording(Action.SIGNED, case.id, what)
+        return self.desk.sign(case.id, self.reviewer, token, changes, also=also)
+
+
+async def _signer(_: Embryologist, read: Read, actor: TheActor) -> Signer:
+    return Signer(read, actor)
+
+
+Sign = Annotated[Signer, Depends(_signer)]

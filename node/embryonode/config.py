@@ -6,12 +6,21 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from ipaddress import IPv4Address
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
 import structlog
 import tzlocal
-from pydantic import BaseModel, Field, IPvAnyAddress, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    HttpUrl,
+    IPvAnyAddress,
+    IPvAnyNetwork,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
@@ -25,6 +34,7 @@ from embryonode.routing import EVERYWHERE, Route, check_routes
 from embryonode.sdk import Frozen
 
 PREFIX = "EMBRYONODE_"
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 
 
 class ListenerSettings(Frozen):
@@ -69,18 +79,72 @@ class WebSettings(Frozen):
         default=IPv4Address("127.0.0.1"), description="The address that the console listens on."
     )
     port: int = Field(default=8080, ge=0, le=65535, description="0 takes any free port.")
+    url: HttpUrl | None = Field(
+        default=None, description="The https address that other machines reach the console by."
+    )
+    tls_certificate: Path | None = Field(default=None, description="A PEM certificate chain.")
+    tls_key: Path | None = Field(default=None, description="Its PEM key, with no passphrase.")
+    trusted_proxies: tuple[IPvAnyNetwork, ...] = Field(
+        default=(), description="The addresses of proxies that provide TLS instead."
+    )
     idle_minutes: float = Field(
         default=15, ge=1, le=720, description="How long an unattended session lasts."
     )
     max_upload_megabytes: int = Field(default=512, ge=1, description="The largest upload.")
+    oidc_issuer: HttpUrl | None = Field(default=None, description="An OpenID provider's issuer.")
+    oidc_client_id: str = Field(default="embryonode", description="The console's name there.")
+    oidc_secret: SecretStr | None = Field(
+        default=None, description="The client secret. Set it by its variable, not in the file."
+    )
+    oidc_secret_file: Path | None = Field(default=None, description="A file that holds it instead.")
+    oidc_scopes: str = Field(default="openid profile", description="The scopes to ask for.")
+    oidc_roles_claim: str = Field(
+        default="roles", description="The ID token's claim that lists a person's groups."
+    )
+    oidc_roles: dict[str, Literal["viewer", "embryologist", "administrator"]] = Field(
+        default={}, description="The role that each of those groups gives."
+    )
 
     @property
     def is_secure(self) -> bool:
-        return False
+        return bool(self.tls_certificate or self.trusted_proxies)
 
-    @property
-    def host_names(self) -> set[str]:
-        return {"localhost", "127.0.0.1", "[::1]"}
+    @model_validator(mode="after")
+    def _is_not_open_in_the_clear(self) -> Self:
+        if bool(self.tls_certificate) != bool(self.tls_key):
+            raise ValueError("set both `tls_certificate` and `tls_key`")
+        if (self.url or not self.host.is_loopback) and not self.is_secure:
+            raise ValueError(
+                f"other machines can reach {self.url or self.host}, so set `tls_certificate` and "
+                "`tls_key`, or name the proxy that provides TLS in `trusted_proxies`"
+            )
+        if self.is_secure and not (self.url and str(self.url) == _https_origin(self.url)):
+            raise ValueError(
+                "set `url` to the address that people open, with https and no path, such as "
+                '"https://embryos.clinic.example"'
+            )
+        if any(network.prefixlen == 0 for network in self.trusted_proxies):
+            raise ValueError("`trusted_proxies` must name the proxy, not every address")
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_whole_provider(self) -> Self:
+        issuer = self.oidc_issuer
+        if not issuer and any(key.startswith("oidc_") for key in self.model_fields_set):
+            raise ValueError("the `oidc_` keys need `oidc_issuer`")
+        if issuer and issuer.scheme != "https" and issuer.host not in LOOPBACK_NAMES:
+            raise ValueError("`oidc_issuer` must be an https address")
+        if issuer and not self.oidc_roles:
+            raise ValueError('set `oidc_roles`, such as { ivf-lab = "embryologist" }')
+        if issuer and bool(self.oidc_secret) == bool(self.oidc_secret_file):
+            raise ValueError(f"set either {PREFIX}WEB__OIDC_SECRET or `oidc_secret_file`")
+        if issuer and "openid" not in self.oidc_scopes.split():
+            raise ValueError("`oidc_scopes` must include openid")
+        return self
+
+
+def _https_origin(url: HttpUrl) -> str:
+    return str(HttpUrl(f"https://{url.host}:{url.port}"))
 
 
 class Config(Frozen):
@@ -223,6 +287,9 @@ def _paths(values: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
         for key in ("environment", "model"):
             if isinstance(table, dict) and isinstance(table.get(key), str):
                 yield table, key
+    if isinstance(web := values.get("web"), dict):
+        files = ("tls_certificate", "tls_key", "oidc_secret_file")
+        yield from ((web, key) for key in files if isinstance(web.get(key), str))
     if isinstance(models := values.get("models"), dict):
         yield from ((models, task) for task in models if isinstance(models[task], str))
 

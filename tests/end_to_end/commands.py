@@ -33,6 +33,7 @@ def destinations(orthanc, medplum):
 def write_config(folder, models_dir, *tables, quiet_seconds=1):
     lines = [f"models_dir = {json.dumps(str(models_dir))}"]
     lines += ["[dicom]", "port = 0", f"quiet_seconds = {quiet_seconds}"]
+    lines += ["[web]", "port = 0"]
     lines += ["[cohort]", "quiet_seconds = 86400"]  # So that what is counted is embryos' reports.
     for table in (*tables, {"name": "export", "kind": "folder", "path": "out"}):
         lines += ["[[destinations]]", *(f"{key} = {json.dumps(v)}" for key, v in table.items())]

@@ -21,6 +21,7 @@ from embryonode.cli import (
     serve,
     status,
     training,
+    users,
 )
 from embryonode.errors import EmbryonodeError
 
@@ -46,6 +47,7 @@ app.command()(training.evaluate)
 app.add_typer(guidelines.app, name="guidelines")
 app.add_typer(models.app, name="models")
 app.add_typer(plugins.app, name="plugins")
+app.add_typer(users.app, name="users")
 
 
 def main() -> None:

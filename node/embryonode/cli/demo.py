@@ -8,6 +8,7 @@ import typer
 from embryonode.cli import options
 from embryonode.cli.bars import progress_bars
 from embryonode.cli.messages import Messages
+from embryonode.cli.stopping import stop_signals
 from embryonode.errors import EmbryonodeError
 
 if TYPE_CHECKING:
@@ -28,10 +29,16 @@ def demo(
     pixel_size_um: options.PixelSize = None,
     interval_minutes: options.Interval = None,
     start_hours: options.StartHours = None,
+    stay: Annotated[
+        bool | None,
+        typer.Option(help="Serve the console until Ctrl-C.", show_default="at a terminal"),
+    ] = None,
 ) -> None:
     """Start a node and a small PACS on this machine, send embryos, and show the results."""
     import logging
+    import sys
     import tempfile
+    from contextlib import ExitStack
 
     from embryonode import logs
     from embryonode.demo.cohort import PATIENT, simulated_cohort
@@ -55,18 +62,37 @@ def demo(
             raise EmbryonodeError("There is nothing to send.")
     elif each or context != Context():
         raise EmbryonodeError("These options describe images of your own. Give their PATH too.")
-    with tempfile.TemporaryDirectory() as scratch, progress_bars() as progress:
-        pull(default_models_dir(), progress=progress)
-        out = out or Path(tempfile.mkdtemp(prefix="embryonode-demo-"))
-        result = round_trip(
-            given or simulated_cohort(Path(scratch) / "incubator", progress),
-            scratch=Path(scratch),
-            out=out,
-            problem=messages.problem,
-            progress=progress,
-        )
-    _show(result, out, messages)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        with progress_bars() as progress:
+            pull(default_models_dir(), progress=progress)
+            out = out or Path(tempfile.mkdtemp(prefix="embryonode-demo-"))
+            embryos = given or simulated_cohort(scratch / "incubator", progress)
+            result = stack.enter_context(
+                round_trip(
+                    embryos, scratch=scratch, out=out, problem=messages.problem, progress=progress
+                )
+            )
+        _show(result, out, messages)
+        _offer_console(result, sys.stdout.isatty() if stay is None else stay)
     messages.finish()
+
+
+def _offer_console(result: "RoundTrip", stay: bool) -> None:
+    from embryonode.demo.guest import Guest
+    from embryonode.demo.round_trip import summarise_now
+
+    guest = Guest(result.node.store, result.address)
+    wait_for_stop = stop_signals()
+    print(f"\nThe console:    {result.address}\nOne-time login: {guest.new_link()}")
+    if not stay:
+        print("The console stops now. To use it, run the demo at a terminal, or with --stay.")
+        return
+    print("Open that link. Ctrl-C stops the demo, and keeps only the reports.", flush=True)
+    while not wait_for_stop(2):
+        summarise_now(result.config, result.node)
+        if not guest.has_link:
+            print(f"To log in again: {guest.new_link()}", flush=True)
 
 
 def _show(result: "RoundTrip", out: Path, messages: Messages) -> None:

@@ -1,5 +1,6 @@
 """Sends embryos to a real node by C-STORE, and collects what it reports."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ from embryonode.ranking.settings import CohortSettings
 from embryonode.store.content import fingerprint_of
 from embryonode.store.overview import Overview, overview
 from embryonode.store.tables import DeliveryState, EmbryoState, SupplementState
+from embryonode.web.server import running_console
 
 LOOPBACK = "127.0.0.1"
 PACS_FOLDER = "pacs"
@@ -33,8 +35,13 @@ class RoundTrip:
     """The newest of each embryo that has one, with where its images came from."""
     summaries: list[Summary]
     status: Overview
+    config: Config
+    node: Node
+    address: str
+    """The console's."""
 
 
+@contextmanager
 def round_trip(
     embryos: Iterable[SourceEmbryo],
     *,
@@ -42,22 +49,23 @@ def round_trip(
     out: Path,
     problem: Callable[[str], None],
     progress: Progress,
-) -> RoundTrip:
+) -> Iterator[RoundTrip]:
+    """The node and the PACS keep running until the block ends."""
     sources = {}
     with _small_pacs(out / PACS_FOLDER) as pacs_port:
         config = _configuration(scratch / "node", out / EXPORT_FOLDER, pacs_port)
         progress("Starting the node", 0, 0)
-        with running_node(config) as node:
+        with running_node(config) as node, running_console(config, logging.ERROR) as console:
             for embryo in embryos:
                 sources[embryo.record.specimen.uid] = embryo.source
                 files = _as_dicom(embryo, scratch / "dicom", problem, progress)
                 _send(files, config, node, problem, progress)
             _when_settled(config, progress)
-            _summarise_now(config, node)
+            summarise_now(config, node)
             status = _when_settled(config, progress)
             reports, summaries = node.store.reports.current(), node.store.cohorts.current()
-    named = [(sources.get(each.specimen.uid, each.specimen.identifier), each) for each in reports]
-    return RoundTrip(named, summaries, status)
+            named = [(sources.get(r.specimen.uid, r.specimen.identifier), r) for r in reports]
+            yield RoundTrip(named, summaries, status, config, node, console.address())
 
 
 @contextmanager
@@ -81,6 +89,7 @@ def _configuration(data_dir: Path, export: Path, pacs_port: int) -> Config:
         {
             "data_dir": data_dir,
             "dicom": {"port": 0, "quiet_seconds": 1},
+            "web": {"port": 0, "idle_minutes": 720},
             "cohort": {"quiet_seconds": 86400},
             "explanations": {"automatic": False},
             "destinations": [
@@ -123,7 +132,7 @@ def _send(
             problem(f"{outcome.path}: {outcome.problem}.")
 
 
-def _summarise_now(config: Config, node: Node) -> None:
+def summarise_now(config: Config, node: Node) -> None:
     """A node waits in case more of a dish is coming. Here it is known that no more is."""
     at_once = config.model_copy(update={"cohort": CohortSettings(quiet_seconds=0)})
     summarising = Summarising(at_once, node.store, system_clock)

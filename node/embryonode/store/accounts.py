@@ -49,6 +49,13 @@ class Account(Frozen):
     def role_names(self) -> str:
         return ", ".join(role for role in Role if role in self.roles)
 
+    def require_local(self) -> None:
+        if not self.is_local:
+            raise EmbryonodeError(
+                f"The identity provider decides the name, roles and login of {self.name}. Here "
+                "the account can only be disabled."
+            )
+
 
 def plain_name(typed: str) -> str:
     return unicodedata.normalize("NFKC", typed).strip().lower()
@@ -89,6 +96,17 @@ class Accounts:
         row = self._row(identity=identity)
         return account_of(row) if row else None
 
+    def check_new(self, name: str, full_name: str, roles: Iterable[Role]) -> None:
+        """What `add` would refuse, for saying so before a password is typed."""
+        if not _NAME.fullmatch(name := plain_name(name)):
+            raise EmbryonodeError(
+                "A user name has up to 128 letters, digits and the signs . @ + - _, with no "
+                "space, and starts with a letter or digit."
+            )
+        if self._row(name=name):
+            raise _taken(name)
+        _checked(full_name, roles)
+
     def add(
         self,
         name: str,
@@ -99,12 +117,8 @@ class Accounts:
         password_hash: str | None = None,
         identity: str | None = None,
     ) -> Account:
-        name = plain_name(name)
-        if not _NAME.fullmatch(name):
-            raise EmbryonodeError(
-                "An account's name has up to 128 letters, digits and the signs . @ + - _, "
-                "and starts with a letter or digit."
-            )
+        name, roles = plain_name(name), set(roles)
+        self.check_new(name, full_name, roles)
         values = _checked(full_name, roles) | {"password_hash": password_hash, "identity": identity}
         try:
             with self._index.writing() as connection:
@@ -114,7 +128,7 @@ class Accounts:
                 added = account_of(connection.execute(insert.returning(accounts)).one())
                 record(connection, _entry(by, added, f"added as {_described(added)}"))
         except sa.exc.IntegrityError:
-            raise EmbryonodeError(f"Another account is already named {name!r}.") from None
+            raise _taken(name) from None
         return added
 
     def describe(self, account: Account, full_name: str, roles: Iterable[Role], by: Actor) -> None:
@@ -126,8 +140,7 @@ class Accounts:
 
     def set_password(self, account: Account, password_hash: str, by: Actor) -> None:
         """It ends the account's sessions. Its API tokens stay."""
-        if not account.is_local:
-            raise EmbryonodeError(f"The OpenID provider keeps the password of {account.name}.")
+        account.require_local()
         sessions = credentials.c.kind != "token"
         self._update(account, by, "new password", sessions, password_hash=password_hash)
 
@@ -171,6 +184,10 @@ def _checked(full_name: str, roles: Iterable[Role]) -> dict[str, str | None]:
             f"DICOM limits a full name to {_LONGEST_FULL_NAME} characters, without \\ or =."
         )
     return {"full_name": full_name, "roles": " ".join(sorted(roles))}
+
+
+def _taken(name: str) -> EmbryonodeError:
+    return EmbryonodeError(f"Another account is already named {name!r}.")
 
 
 def _described(account: Account) -> str:

@@ -70,6 +70,7 @@ class Credentials:
 
     def issue_token(self, account: Account, label: str, days: int, by: Actor) -> str:
         label = label.strip()
+        account.require_local()  # The provider could not revoke a token.
         if not (0 < len(label) <= _LONGEST_LABEL and label.isprintable()):
             raise EmbryonodeError(f"Say what the token is for, in up to {_LONGEST_LABEL} letters.")
         if not 1 <= days <= _LONGEST_DAYS:

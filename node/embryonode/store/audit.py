@@ -68,6 +68,10 @@ class AuditTrail:
         with self._index.writing() as connection:
             record(connection, entry)
 
+    def actions(self) -> list[str]:
+        with self._index.reading() as connection:
+            return list(connection.scalars(sa.select(audit.c.action).distinct()))
+
     def find(
         self,
         *,

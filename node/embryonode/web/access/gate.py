@@ -10,11 +10,13 @@ from urllib.parse import urlencode
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from starlette.concurrency import run_in_threadpool
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from embryonode.config import WebSettings
 from embryonode.store.accounts_credentials import Credential, Credentials, Kind
-from embryonode.web.access.visit import Visit, console_of, visit_of
+from embryonode.store.audit import Action
+from embryonode.web.access.visit import Visit, actor_of, console_of, visit_of
 from embryonode.web.errors import failure, wants_a_page
 
 PUBLIC = frozenset({"/login", "/login/once", "/login/oidc", "/login/oidc/callback"})
@@ -45,27 +47,16 @@ class Gate:
         request = Request(scope)
         request.state.visit = await run_in_threadpool(_identify, request)
         limit = _largest_body(request)
-        too_large = f"The request is larger than the limit of {limit / 2**20:.3g} MB."
         declared = request.headers.get("content-length", "")
         if request.method not in SAFE_METHODS and _is_from_another_site(request):
             answer: ASGIApp = failure(request, 403, "The request came from another site.")
         elif not (visit_of(request).credential or scope["path"] in PUBLIC):
             answer = _turned_away(request)
         elif declared.isdecimal() and int(declared) > limit:
-            answer = failure(request, 413, too_large)
+            answer = failure(request, 413, f"The request is over its limit of {limit >> 10:,} kB.")
         else:
-            answer = self._app
-        received = 0
-
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > limit:
-                raise HTTPException(413, too_large)
-            return message
-
-        return await answer(scope, receive_within_limit, send)
+            answer = RequestBodyLimitMiddleware(self._app, limit)
+        return await answer(scope, receive, send)
 
 
 async def check_csrf_token(request: Request) -> None:
@@ -87,6 +78,8 @@ def _identify(request: Request) -> Visit:
         kind, secret = Kind.SESSION, request.cookies.get(cookie_name(settings), "")
     credentials = Credentials(console.store.index)
     found = credentials.find(secret.strip(), kind, now) if secret else None
+    if found is None and kind == Kind.TOKEN:
+        console.recorder.add(actor_of(request).did(Action.REFUSED, detail="an invalid API token"))
     if found is None or (kind == Kind.SESSION and now >= ends_at(found, settings)):
         return Visit()
     # What a page fetches by itself is no sign that anybody is there.

@@ -7,7 +7,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from embryonode import logs
-from embryonode.config import WebSettings
+from embryonode.config import LOOPBACK_NAMES, WebSettings
 from embryonode.web.access.gate import STATIC
 from embryonode.web.errors import failure
 
@@ -29,7 +29,8 @@ _ALWAYS = {
 class Protection:
     def __init__(self, app: ASGIApp, settings: WebSettings) -> None:
         self._app = app
-        self._names = settings.host_names
+        self._is_secure = settings.is_secure
+        self._names = {*LOOPBACK_NAMES, settings.url.host if settings.url else str(settings.host)}
         self._always = _ALWAYS | (
             {"Strict-Transport-Security": "max-age=31536000"} if settings.is_secure else {}
         )
@@ -51,6 +52,13 @@ class Protection:
         # Otherwise a site could point a name of its own at this address, and be the same origin.
         if _name_in(request.headers.get("host", "")) not in self._names:
             answer = PlainTextResponse("The console has another name. See `web.url`.", 421)
+        # The scheme is https only over the node's own TLS, or on the word of a trusted proxy.
+        elif self._is_secure and scope["scheme"] != "https":
+            answer = PlainTextResponse(
+                "The console answers only a proxy in `web.trusted_proxies` that sends "
+                "`X-Forwarded-Proto: https`.",
+                421,
+            )
         try:
             await answer(scope, receive, send_protected)
         except ClientDisconnect:

@@ -1,5 +1,11 @@
-"""The Administration pages."""
+"""The Administration pages, and their JSON. All of it needs the administrator's role."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends
 
-router = APIRouter()
+from embryonode.store.accounts import Role
+from embryonode.web.access.dependencies import require
+from embryonode.web.admin import plugins, queues, trail, users
+
+router = APIRouter(dependencies=[Depends(require(Role.ADMINISTRATOR))], tags=["administration"])
+for part in (queues, plugins, users, trail):
+    router.include_router(part.router)

@@ -1,5 +1,0 @@
-"""Logging in and out, and the user's own account."""
-
-from fastapi import APIRouter
-
-router = APIRouter()

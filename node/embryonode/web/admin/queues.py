@@ -1,0 +1,98 @@
+"""What is waiting and what is stuck, with a retry."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+from fastapi.responses import RedirectResponse
+from pydantic import Field
+
+from embryonode.errors import EmbryonodeError
+from embryonode.sdk import Frozen
+from embryonode.store.audit import Action
+from embryonode.store.overview import LISTED, Overview, overview
+from embryonode.web.access.dependencies import (
+    LARGEST_ID,
+    Audit,
+    Render,
+    RowId,
+    TheClock,
+    TheConfig,
+    TheStore,
+)
+
+router = APIRouter()
+
+
+class Retry(Frozen):
+    """With neither field, everything that has failed or is held."""
+
+    embryo: int | None = Field(default=None, ge=1, le=LARGEST_ID)
+    destination: str | None = Field(default=None, description="Only deliveries to it.")
+
+
+class Retried(Frozen):
+    analyses: int
+    summaries: int
+    pictures: int
+    deliveries: int
+
+
+@router.get("/api/status")
+def status(config: TheConfig, audit: Audit) -> Overview:
+    """What `embryonode status --json` prints."""
+    audit(Action.VIEWED, detail="queues")  # A reason can name a patient.
+    return overview(config.data_dir.absolute())
+
+
+@router.post("/api/retry")
+def retry(
+    which: Retry, store: TheStore, config: TheConfig, clock: TheClock, audit: Audit
+) -> Retried:
+    """Try failed and held work again, and count it."""
+    embryo, destination, now = which.embryo, which.destination, clock()
+    if destination not in (None, *(each.name for each in config.destinations)):
+        raise EmbryonodeError(f"The configuration has no destination named {destination!r}.")
+    done = Retried(
+        analyses=0 if destination else store.embryos.retry(now, embryo),
+        summaries=0 if destination or embryo else store.cohorts.retry(),
+        pictures=0 if destination else store.supplements.retry(now, embryo),
+        deliveries=store.deliveries.retry(now, embryo, destination),
+    )
+    counts = ", ".join(f"{kind} {count}" for kind, count in done if count) or "nothing"
+    audit(Action.RETRIED, embryo=embryo, detail=counts + f" to {destination}" * bool(destination))
+    return done
+
+
+@router.get("/admin", include_in_schema=False)
+def show_queues(
+    config: TheConfig,
+    audit: Audit,
+    render: Render,
+    retried: int | None = None,
+    discarded: int | None = None,
+    sent: int | None = None,
+) -> Response:
+    found = status(config, audit)
+    outcome = {"retried": retried, "discarded": discarded, "sent": sent}
+    return render("admin/queues.html", 200, found=found, listed=LISTED, **outcome)
+
+
+@router.post("/admin/retry", include_in_schema=False)
+def retry_by_form(
+    store: TheStore,
+    config: TheConfig,
+    clock: TheClock,
+    audit: Audit,
+    embryo: Annotated[int | None, Form(ge=1, le=LARGEST_ID)] = None,
+    destination: Annotated[str | None, Form()] = None,
+) -> Response:
+    done = retry(Retry(embryo=embryo, destination=destination), store, config, clock, audit)
+    return RedirectResponse(f"/admin?retried={sum(count for _, count in done)}", 303)
+
+
+@router.post("/admin/embryos/{embryo}/discard", include_in_schema=False)
+def set_aside(embryo: RowId, store: TheStore, clock: TheClock, audit: Audit) -> Response:
+    images = store.embryos.discard(embryo, clock())
+    audit(Action.DISCARDED, embryo=embryo, detail=f"{images} held images set aside")
+    was_sent = bool(store.deliveries.delivered(embryo))
+    return RedirectResponse(f"/admin?discarded={images}" + f"&sent={embryo}" * was_sent, 303)

@@ -15,7 +15,6 @@ from embryonode.analysis.runner import Runner
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.results import Analysis
 from embryonode.errors import EmbryonodeError
-from embryonode.exports.reading import Context, read_embryos
 from embryonode.models import install
 from embryonode.progress import Progress, silent
 from embryonode.sdk import Analyser, Explainer, Finding
@@ -89,6 +88,8 @@ class Bench:
     def record_of(self, embryo: Sample | Path | str) -> EmbryoRecord:
         if isinstance(embryo, Sample):
             return embryo.saved(self._folder)
+        from embryonode.exports.reading import Context, read_embryos  # Slow, and seldom needed.
+
         found = read_embryos([Path(embryo)], Context())
         if len(found) != 1:
             raise EmbryonodeError(f"{embryo} holds {len(found)} embryos. Name one at a time.")

@@ -1,0 +1,151 @@
+"""An analysis in the words and groups that the pages show."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from embryonode.domain import consensus, signature_wording, wording
+from embryonode.domain.case import Case
+from embryonode.domain.caveats import caveat
+from embryonode.domain.disagreements import BLASTOCYSTS, disagreements
+from embryonode.domain.explaining import explainable, lead_finding
+from embryonode.domain.results import Analysis, Rationale
+from embryonode.domain.review import BY_A_PERSON
+from embryonode.sdk import Finding
+from embryonode.sdk.standard import DURATIONS, EVENT_TIMES, FLAGS, GRADES, SIZES, STAGE
+
+_ORDER = {each.code: n for n, each in enumerate((STAGE, *FLAGS, *GRADES))}
+_EVENTS = [each.code for each in EVENT_TIMES]
+_MEASURES = {each.code for each in (*DURATIONS, *SIZES)}
+_FLAGS = {each.code for each in FLAGS}
+_AUTHORS = {"left": "left open", "carried": "signed earlier"}
+_SHORT_NAMES = {
+    "stage": "Stage",
+    "gardner": "Gardner",
+    "gardner-expansion": "Expansion",
+    "gardner-icm": "ICM",
+    "gardner-te": "TE",
+    "quality": "Quality",
+    "video-grade": "Development",
+    "blastocyst-probability": "Blastulation by day 6",
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    finding: Finding
+    name: str
+    value: str
+    others: str
+    """The values that cannot be excluded."""
+    interval: str
+    confidence: str
+    author: str
+    """What a signer did with it. Empty for a machine's finding that nobody has seen."""
+    caveat: str
+
+    @property
+    def short_name(self) -> str:
+        return _SHORT_NAMES.get(self.finding.code, self.name)
+
+    @property
+    def is_flag(self) -> bool:
+        return self.finding.code in _FLAGS
+
+
+@dataclass(frozen=True)
+class Timing:
+    line: Line
+    hours: float
+    medians: tuple[float, ...]
+    """The consensus's. Two, where they differ by a method that is not known."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    lines: list[Line]
+    """The stage, flags and grades, and then those of other plugins."""
+    timings: list[Timing]
+    measures: list[Line]
+    withheld: dict[str, list[str]]
+    """Names by reason: one reason often withholds every division time."""
+    warnings: list[str]
+
+    @property
+    def in_brief(self) -> list[Line]:
+        """Without the parts of a whole Gardner grade, or a forecast of what has happened."""
+        stage, forecast = self.line("stage"), self.line("blastocyst-probability")
+        is_past = stage and forecast and stage.finding.value in BLASTOCYSTS and not stage.others
+        left_out = {"blastocyst-probability", "blastocyst-basis"} if is_past else set()
+        if self.line("gardner"):
+            left_out |= {"gardner-expansion", "gardner-icm", "gardner-te"}
+        return [each for each in self.lines if each.finding.code not in left_out]
+
+    def line(self, code: str) -> Line | None:
+        return next((each for each in self.lines if each.finding.code == code), None)
+
+
+def findings_of(case: Case) -> Findings:
+    if (analysis := case.analysis) is None:
+        return Findings([], [], [], {}, [])
+    withheld, answered = defaultdict(list), {}
+    for each in sorted(analysis.findings, key=lambda it: _ORDER.get(it.code, len(_ORDER))):
+        if each.withheld:
+            name = each.code if each.code in _EVENTS else analysis.definition(each).meaning
+            withheld[each.withheld].append(name)
+        else:
+            answered[each.code] = _line(case, analysis, each)
+    timings = [_timing(case, answered.pop(code)) for code in _EVENTS if code in answered]
+    return Findings(
+        lines=[line for code, line in answered.items() if code not in _MEASURES],
+        timings=timings,
+        measures=[line for code, line in answered.items() if code in _MEASURES],
+        withheld=dict(withheld),
+        warnings=[*disagreements(analysis), *wording.problems(analysis)],
+    )
+
+
+def explainable_names(case: Case) -> dict[str, str]:
+    """By code, the most telling first. LIME explains a report's findings, and only a model's."""
+    if case.report is None:
+        return {}
+    analysis = case.report.analysis
+    return {
+        each.code: analysis.definition(each).meaning
+        for each in sorted(explainable(analysis), key=lambda it: it != lead_finding(analysis))
+        if each.plugin != BY_A_PERSON and analysis.definition(each).choices
+        if each.code not in _FLAGS
+    }
+
+
+def cited(paragraph: str, rationale: Rationale) -> Iterator[tuple[str, int | None]]:
+    """Stretches of text, each with the number of the citation that follows it."""
+    numbers = {f"[{each.id}]": n for n, each in enumerate(rationale.citations, start=1)}
+    for part in re.split(r"(\[[^][]*\])", paragraph):
+        yield ("", numbers[part]) if part in numbers else (part, None)
+
+
+def _line(case: Case, analysis: Analysis, finding: Finding) -> Line:
+    assert finding.value is not None
+    definition = analysis.definition(finding)
+    standing = signature_wording.standing(case.review, finding)
+    return Line(
+        finding,
+        name=definition.meaning,
+        value=wording.value_text(finding.value, definition),
+        others=wording.alternatives_text(finding, definition),
+        interval=wording.interval_text(finding.interval, definition) if finding.interval else "",
+        confidence=""
+        if finding.confidence is None
+        else wording.confidence_text(finding.confidence),
+        author=_AUTHORS.get(standing or "", standing or ""),
+        caveat=caveat(finding),
+    )
+
+
+def _timing(case: Case, line: Line) -> Timing:
+    median = consensus.MEDIANS.get(line.finding.code)
+    method = case.specimen.method if case.specimen else None
+    medians = sorted(set(median.span(method))) if median else ()
+    return Timing(line, float(line.finding.value or 0), tuple(medians))

@@ -1,0 +1,92 @@
+"""Keeps the worklist's rows in step with the embryos."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import structlog
+
+from embryonode import logs
+from embryonode.domain import wording
+from embryonode.domain.case import Case
+from embryonode.domain.embryo import Specimen
+from embryonode.pipeline.desk import Desk
+from embryonode.store.tables import EmbryoState
+from embryonode.store.worklist import Listed, Stamp, Worklist
+from embryonode.store.worklist_table import Standing
+
+log = structlog.get_logger()
+_BATCH = 100
+_EVERY_SECONDS = 10
+
+
+def standing_of(case: Case) -> Standing:
+    if case.state not in (EmbryoState.WAITING, EmbryoState.LIVE, EmbryoState.REPORTED):
+        return Standing(case.state)
+    if case.analysis is None:
+        return Standing.WAITING
+    if case.review:
+        return Standing.SIGNED
+    return Standing.NO_EMBRYO if case.analysis.shows_no_embryo else Standing.UNSIGNED
+
+
+class Listing:
+    def __init__(self, worklist: Worklist, desk: Desk) -> None:
+        self._worklist, self._desk = worklist, desk
+        self._one_at_a_time = threading.Lock()
+        self._stopping = threading.Event()
+
+    def catch_up(self) -> None:
+        with self._one_at_a_time:
+            stale = self._worklist.stale()
+            while stale and not self._stopping.is_set():
+                self._worklist.put([self._row(stamp) for stamp in stale[:_BATCH]])
+                del stale[:_BATCH]
+
+    @contextmanager
+    def keeping_up(self) -> Iterator[None]:
+        """So that the morning's first visitor does not wait for the night's changes."""
+        self._stopping.clear()
+        thread = threading.Thread(target=self._keep_up, name="worklist", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            thread.join()
+
+    def _keep_up(self) -> None:
+        while not self._stopping.wait(_EVERY_SECONDS):
+            try:
+                self.catch_up()
+            except Exception as error:  # The page tries too, and is where a person sees it fail.
+                log.error("worklist not updated", error=logs.origin(error))
+
+    def _row(self, stamp: Stamp) -> tuple[Stamp, Listed, str]:
+        case = self._desk.case(stamp.embryo_id)
+        standing, specimens = standing_of(case), self._stated(case)
+        patients = list(
+            {each.patient.id: each.patient for each in specimens if each.patient}.values()
+        )
+        findings = case.analysis.findings if case.analysis and standing == Standing.UNSIGNED else ()
+        listed = Listed(
+            embryo_id=case.id,
+            cohort_id=case.cohort_id,
+            standing=standing,
+            uncertain=any(each.alternatives or each.withheld for each in findings),
+            simulated=any(each.simulated for each in specimens),
+            identifier=case.identifier,
+            patient_name=" or ".join(name for p in patients for name in wording.spellings(p)[:1]),
+            patient_id=" or ".join(each.id for each in patients),
+        )
+        cohort = self._worklist.cohort(case.cohort_id) if case.cohort_id else None
+        texts = [case.identifier, cohort[0] if cohort else ""]
+        for each in specimens:
+            texts += [each.cycle, *((each.patient.name, each.patient.id) if each.patient else ())]
+        return stamp, listed, " ".join(texts)
+
+    def _stated(self, case: Case) -> list[Specimen]:
+        """Where its images disagree, it is found under every name that they give."""
+        if case.specimen:
+            return [case.specimen]
+        return list(dict.fromkeys(each.instance.specimen for each in self._desk.objects(case.id)))

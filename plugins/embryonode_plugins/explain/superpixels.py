@@ -56,10 +56,9 @@ def segment(crop: Pixels, count: int) -> Superpixels:
     down, across = np.indices((_SIDE, _SIDE)) - (_SIDE - 1) / 2
     disc = np.hypot(down, across) < _CELLS_RADIUS * _SIDE
     quarter = 1 + 2 * (down > 0) + (across > 0)
-    inner = slic(  # type: ignore[no-untyped-call]
-        looks, count, _COMPACTNESS, mask=disc, channel_axis=0, min_size_factor=0.3
-    )
-    regions = label(np.where(disc, 4 + inner, quarter), connectivity=1)
+    inner = slic(looks, count, _COMPACTNESS, mask=disc, channel_axis=0, min_size_factor=0.3)
+    pieces = np.where(disc, 4 + inner, quarter)
+    regions = label(pieces, connectivity=1)  # type: ignore[no-untyped-call]
     nearest = ((np.arange(len(crop)) + 0.5) * _SIDE / len(crop)).astype(int)
     _, labels = np.unique(regions[np.ix_(nearest, nearest)], return_inverse=True)
     return Superpixels(crop, labels)

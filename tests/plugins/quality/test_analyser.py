@@ -93,7 +93,8 @@ def test_what_is_no_blastocyst_gets_no_finding(stage):
 def test_what_may_be_early_is_never_poor_before_its_time_or_without_one(hours, good, signs):
     finding = judge(Frame(hours, good), stage=signs[0], expansion=signs[1])
     assert "poor" not in (finding.value, *finding.alternatives)
-    assert finding.value == "good" or good < 0.9
+    # If it may be a morula, poor cannot be excluded however sure the model is, so it is withheld.
+    assert finding.value == "good" or good < 0.9 or "morula" in signs[0]
 
 
 @pytest.mark.parametrize("expansion", [None, "withheld"])

@@ -12,6 +12,7 @@ from embryonode.rendering.documents import render
 from tests.peers.orthanc import running_orthanc
 from tests.rendering.drawn import STAGE, pixels_of
 from tests.report.samples import STUDY, analysis_of, report_of, stack_at
+from tests.report.signatures import ENTRIES, graded, signed, withdrawal_of
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +53,21 @@ def test_each_version_is_in_the_study_once_however_often_it_is_sent(orthanc):
     stored = [orthanc.dataset(each) for each in orthanc.instances(StudyInstanceUID=STUDY.uid)]
     assert sorted(each.SOPInstanceUID for each in stored) == sorted([first.uid, second.uid])
     assert stored[0].PatientName == "Müller^Zoë"
+
+
+def test_a_signature_and_then_one_rejection_note_for_it_reach_the_study(orthanc):
+    study = Study(uid="2.25.177")
+    report = signed(graded(stacks=[stack_at(n, 44, study=study) for n in range(3)]), ENTRIES)
+    destination = destination_at(orthanc.dicom_port)
+    destination.deliver(report)
+    destination.attach(report, render(report))
+    held = [orthanc.dataset(each) for each in orthanc.instances(StudyInstanceUID=study.uid)]
+    assert sorted(each.get("VerificationFlag", "") for each in held) == ["", "VERIFIED", "VERIFIED"]
+    for _ in range(2):
+        destination.withdraw(withdrawal_of(report))
+    [note] = map(orthanc.dataset, orthanc.instances(StudyInstanceUID=study.uid, Modality="KO"))
+    named = {each.value for each in note.iterall() if each.keyword == "ReferencedSOPInstanceUID"}
+    assert named == {each.SOPInstanceUID for each in held}
 
 
 def test_a_wrong_ae_title_is_named_as_the_likely_cause(orthanc):

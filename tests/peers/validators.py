@@ -33,8 +33,8 @@ def dsrdump(path):
     return complaints or (lines if status else [])
 
 
-def pixelmed(path):
-    """Errors against TID 1500. It takes seconds."""
+def pixelmed(path, template="TID_1500"):
+    """Errors against the root template. It takes seconds."""
     require(PIXELMED.is_file(), "PixelMed is not installed (Debian package libpixelmed-java)")
     limits = ("xpathExprGrpLimit", "xpathExprOpLimit", "xpathTotalOpLimit")
     status, lines = _run(
@@ -45,8 +45,8 @@ def pixelmed(path):
     )
     # It exits with 0 after errors, and finds none in a document whose template it did not know.
     errors = [line for line in lines if line.startswith("Error")]
-    if status or not any("Found Root Template TID_1500" in line for line in lines):
-        errors.append(f"not checked against TID 1500: {lines}")
+    if status or not any(f"Found Root Template {template}" in line for line in lines):
+        errors.append(f"not checked against {template}: {lines}")
     return errors
 
 

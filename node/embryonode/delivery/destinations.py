@@ -1,19 +1,23 @@
 """Opens the destination that a `[[destinations]]` table describes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
+from embryonode.analysis.settings import PluginSettings
 from embryonode.delivery.dicom import DicomDestination
 from embryonode.delivery.fhir import FhirDestination
 from embryonode.delivery.folder import FolderDestination
+from embryonode.delivery.plugin import PluginDestination
 from embryonode.delivery.settings import (
     DestinationSettings,
     DicomSettings,
     FhirSettings,
     FolderSettings,
+    PluginDestinationSettings,
 )
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document
+from embryonode.domain.withdrawal import Withdrawal
 
 
 class Destination(Protocol):
@@ -23,9 +27,17 @@ class Destination(Protocol):
     def attach(self, document: Document, rendered: Sequence[Rendered]) -> None:
         """Like `deliver`, for the pictures and pages of a version that it has confirmed."""
 
+    def withdraw(self, withdrawal: Withdrawal) -> None:
+        """Like `deliver`, to take back whichever of these versions it has."""
 
-def open_destination(settings: DestinationSettings, *, calling_ae: str) -> Destination:
-    """Nothing is connected until a delivery, and nothing is kept open after one."""
+
+def open_destination(
+    settings: DestinationSettings,
+    *,
+    calling_ae: str,
+    plugins: Mapping[str, PluginSettings] | None = None,
+) -> Destination:
+    """Nothing is connected until a delivery. Only a plugin's process is kept after one."""
     match settings:
         case DicomSettings():
             return DicomDestination(settings, calling_ae)
@@ -33,3 +45,5 @@ def open_destination(settings: DestinationSettings, *, calling_ae: str) -> Desti
             return FhirDestination(settings)
         case FolderSettings():
             return FolderDestination(settings)
+        case PluginDestinationSettings():
+            return PluginDestination(settings, (plugins or {})[settings.plugin])

@@ -8,8 +8,10 @@ from embryonode.delivery.outcomes import RefusedError, TransientError
 from embryonode.delivery.settings import DicomSettings
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document
+from embryonode.domain.withdrawal import Withdrawal
 from embryonode.network import AssociationError, store_files
 from embryonode.report.dicom_attachments import encode_attachment
+from embryonode.report.rejection_note import encode_rejection
 from embryonode.report.structured_report import encode
 
 _WAITS = 4  # Connection, association, C-STORE and release share the attempt's time.
@@ -25,6 +27,9 @@ class DicomDestination:
 
     def attach(self, document: Document, rendered: Sequence[Rendered]) -> None:
         self._store({each.attachment.title: encode_attachment(document, each) for each in rendered})
+
+    def withdraw(self, withdrawal: Withdrawal) -> None:
+        self._store({"The rejection note": encode_rejection(withdrawal)})
 
     def _store(self, objects: Mapping[str, bytes]) -> None:
         """One that the PACS refuses does not hold back the others."""

@@ -6,18 +6,20 @@ only if the DiagnosticReport is still as it was read.
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime
 
+from embryonode.delivery import fhir_chart, fhir_withdrawing
+from embryonode.delivery.fhir_chart import check_subject, find_one, is_this_version
 from embryonode.delivery.fhir_server import MAX_ANSWER_BYTES, FhirServer, connect
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.delivery.patient_match import disagreement
 from embryonode.delivery.settings import FhirSettings
 from embryonode.domain.attachments import Rendered
-from embryonode.domain.cohort import Document
+from embryonode.domain.cohort import Document, is_signed
+from embryonode.domain.withdrawal import Withdrawal
 from embryonode.report.fhir_addresses import (
-    DICOM_UID_SYSTEM,
     VERSION_SYSTEM,
-    Address,
     Addresses,
     Chart,
     Json,
@@ -25,9 +27,10 @@ from embryonode.report.fhir_addresses import (
     identifier_values,
 )
 from embryonode.report.fhir_bundle import attachments_against, bundle_against, reservation
-from embryonode.report.versions import authors, result_codes
+from embryonode.report.fhir_labels import SIGNED, WITHDRAWN, review_of
+from embryonode.report.fhir_observations import was_removed
 
-# The statuses that the node itself writes. Any other is a person's decision.
+# What a machine's version may replace. Any other status is a person's decision.
 _REPLACEABLE = {
     "DiagnosticReport": ("registered", "preliminary"),
     "Observation": ("preliminary", "cancelled"),
@@ -40,44 +43,53 @@ class FhirDestination:
 
     def deliver(self, report: Document) -> None:
         addresses = Addresses(report)
+        self._check_released(report)
         with self._connect() as server:
             patient = self._find_patient(server, report)
-            context = _read_context(server, report, patient)
-            current = _find_one(server, addresses.diagnostic_report, patient)
+            context = fhir_chart.read_context(server, report, patient)
+            current = find_one(server, addresses.diagnostic_report, patient)
             current = current or server.create_unless_present(reservation(report, patient))
             if _is_up_to_date(server, report, current):
                 return
             results = {addresses.diagnostic_report: current}
-            results |= _read_observations(server, report, current)
+            results |= fhir_chart.read_observations(server, [report], [current])
             for resource in results.values():
-                _check_replaceable(resource, patient)
-            results |= _read_documents(server, report, current)
-            server.transact(bundle_against(report, Chart(patient, context | results)))
+                _check_replaceable(resource, report, patient)
+            results |= fhir_chart.read_documents(server, report, attached_uids(current))
+            chart = replace(context, resources={**context.resources, **results})
+            server.transact(bundle_against(report, chart))
 
     def attach(self, document: Document, rendered: Sequence[Rendered]) -> None:
         # The next version must read each back to supersede it, as base64 in one answer.
         if any(len(each.content) > MAX_ANSWER_BYTES * 5 // 8 for each in rendered):
             raise RefusedError("A picture or PDF is over 10 MB, the limit for a FHIR destination.")
+        self._check_released(document)
         address = Addresses(document).diagnostic_report
         with self._connect() as server:
             patient = self._find_patient(server, document)
-            current = _find_one(server, address, patient)
+            current = find_one(server, address, patient)
             if current is None or not _is_up_to_date(server, document, current):
                 raise TransientError("The chart does not show the report that these pages follow.")
-            if not _is_this_version(document, current):
+            if not is_this_version(document, current):
                 return  # A later version is charted, and has pages of its own.
-            present = _read_documents(server, document, current)
+            present = fhir_chart.read_documents(server, document, attached_uids(current))
             address_of = Addresses(document).document
             if new := [each for each in rendered if address_of(each.attachment.uid) not in present]:
-                _check_replaceable(current, patient)
+                _check_replaceable(current, document, patient)
                 chart = Chart(patient, {address: current})
                 server.transact(attachments_against(document, new, chart))
 
-    def _connect(self) -> AbstractContextManager[FhirServer]:
-        if not self._settings.takes_unreviewed:
+    def withdraw(self, withdrawal: Withdrawal) -> None:
+        with self._connect() as server:
+            fhir_withdrawing.withdraw(server, withdrawal)
+
+    def _check_released(self, document: Document) -> None:
+        if not (self._settings.takes_unreviewed or is_signed(document)):
             raise HeldError(
                 'Nobody has signed this report, and the destination has release = "signed".'
             )
+
+    def _connect(self) -> AbstractContextManager[FhirServer]:
         return connect(str(self._settings.url), self._settings.timeout_seconds)
 
     def _find_patient(self, server: FhirServer, report: Document) -> str:
@@ -110,53 +122,9 @@ class FhirDestination:
         return f"Patient/{found['id']}"
 
 
-def _read_context(server: FhirServer, report: Document, patient: str) -> dict[Address, Json]:
-    addresses = Addresses(report)
-    found = {each: _find_one(server, each, patient) for each in addresses.context}
-    for device in map(addresses.device, authors(report)):
-        found[device] = server.read(device.type, device.id)
-    return {address: resource for address, resource in found.items() if resource}
-
-
-def _read_observations(server: FhirServer, report: Document, current: Json) -> dict[Address, Json]:
-    """Those of this version and of earlier ones. Reads, unlike searches, never lag a write."""
-    addresses = Addresses(report)
-    codes = result_codes(report) + (report.predecessor.codes if report.predecessor else ())
-    ids = [addresses.observation(code).id for code in codes]
-    for result in current.get("result", []):
-        _, is_observation, rest = result.get("reference", "").rpartition("Observation/")
-        ids += [rest.split("/")[0]] if is_observation else []
-    found = (server.read("Observation", each) for each in dict.fromkeys(ids))
-    return {
-        addresses.observation(code): observation
-        for observation in found
-        if observation and (code := addresses.code_of(observation))
-    }
-
-
-def _read_documents(server: FhirServer, report: Document, current: Json) -> dict[Address, Json]:
-    addresses = map(Addresses(report).document, attached_uids(current))
-    return {each: found for each in addresses if (found := server.read(each.type, each.id))}
-
-
-def _find_one(server: FhirServer, address: Address, patient: str) -> Json | None:
-    matches = server.find(address.type, address.system, address.value)
-    if len(matches) > 1:
-        raise HeldError(
-            f"The EHR has {len(matches)} of {address.type} {address.value}. Remove the copies."
-        )
-    for resource in matches:
-        _check_subject(resource, patient)
-    return matches[0] if matches else None
-
-
-def _is_this_version(report: Document, current: Json) -> bool:
-    return f"urn:oid:{report.uid}" in identifier_values(current, DICOM_UID_SYSTEM)
-
-
 def _is_up_to_date(server: FhirServer, report: Document, current: Json) -> bool:
     """Whether the chart has this version whole, or a later one."""
-    if _is_this_version(report, current):
+    if is_this_version(report, current):
         # The Provenance is written last, so a server without rollback may have stopped short.
         provenance = Addresses(report).provenance
         return server.read(provenance.type, provenance.id) is not None
@@ -173,24 +141,19 @@ def _is_up_to_date(server: FhirServer, report: Document, current: Json) -> bool:
     return True
 
 
-def _check_replaceable(resource: Json, patient: str) -> None:
-    _check_subject(resource, patient)
+def _check_replaceable(resource: Json, report: Document, patient: str) -> None:
+    check_subject(resource, patient)
     kind, status = resource["resourceType"], resource.get("status")
-    if status not in _REPLACEABLE[kind]:
+    found = f"{kind}/{resource['id']} is {status!r} in the chart."
+    if review_of(report):
+        is_ours = status == WITHDRAWN and was_removed(resource)
+        if not (status in (*_REPLACEABLE[kind], *SIGNED) or is_ours):
+            raise HeldError(f"{found} A signature never revives what a person has withdrawn.")
+    elif status not in _REPLACEABLE[kind]:
         raise HeldError(
-            f"{kind}/{resource['id']} is {status!r} in the chart. A machine result never replaces "
-            "one that a person has signed or withdrawn."
+            f"{found} A machine result never replaces one that a person has signed or withdrawn."
         )
     if "versionId" not in resource.get("meta", {}):
         raise RefusedError(
             "The FHIR server keeps no versions, so results cannot be updated safely."
-        )
-
-
-def _check_subject(resource: Json, patient: str) -> None:
-    reference = resource.get("subject", {}).get("reference")
-    if reference and not f"/{reference.split('/_history/')[0]}".endswith(f"/{patient}"):
-        raise HeldError(
-            f"{resource['resourceType']}/{resource['id']} in the EHR is this embryo's, but belongs "
-            "to another patient. Check whose embryo this is."
         )

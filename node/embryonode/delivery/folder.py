@@ -1,27 +1,31 @@
 """Writes each version of a report to a folder: the SR, a FHIR transaction, pictures and pages."""
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from embryonode.delivery.outcomes import TransientError
-from embryonode.delivery.settings import FolderSettings
+from embryonode.delivery.settings import FolderSettings, WritesFhir
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.identifiers import derived_uuid, file_stem
+from embryonode.domain.withdrawal import Withdrawal
 from embryonode.durable import write_durably
 from embryonode.report.dicom_attachments import encode_attachment
 from embryonode.report.fhir_addresses import Json
 from embryonode.report.fhir_bundle import attachment_bundle, bundle
+from embryonode.report.fhir_withdrawal import withdrawal_bundle
+from embryonode.report.rejection_note import encode_rejection
 from embryonode.report.structured_report import encode
 
 ATTACHMENTS = "attachments"
-"""A subfolder, so that every `*.dcm` and `*.fhir.json` in the folder itself is a report."""
+"""A subfolder, so that a `*.dcm` or `*.fhir.json` in the folder is a report or a withdrawal."""
 
 
-class FolderDestination:
-    def __init__(self, settings: FolderSettings) -> None:
+class WritesFiles(ABC):
+    def __init__(self, settings: WritesFhir) -> None:
         self._settings = settings
 
     def deliver(self, report: Document) -> None:
@@ -34,12 +38,29 @@ class FolderDestination:
             write_pages(rendered, folder, stem)
             write_attachments(document, rendered, folder, stem, patient_system=system)
 
+    def withdraw(self, withdrawal: Withdrawal) -> None:
+        last = withdrawal.documents[-1]
+        stem = f"{_stem(last)}_withdrawn"  # It sorts after that version, and before any reissue.
+        transaction = withdrawal_bundle(withdrawal, patient_system=self._system(last))
+        with self._folder() as folder:
+            _write_forms(folder, stem, encode_rejection(withdrawal), transaction)
+
     def _system(self, report: Document) -> str | None:
         return self._settings.system_for(report.patient.issuer) if report.patient else None
 
+    @abstractmethod
+    def _folder(self) -> AbstractContextManager[Path]:
+        """Where to write. On leaving it, the files have arrived."""
+
+
+class FolderDestination(WritesFiles):
+    def __init__(self, settings: FolderSettings) -> None:
+        super().__init__(settings)
+        self._path = settings.path
+
     @contextmanager
     def _folder(self) -> Iterator[Path]:
-        folder = self._settings.path
+        folder = self._path
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             yield folder

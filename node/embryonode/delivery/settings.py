@@ -55,7 +55,7 @@ class DicomSettings(_Destination):
     port: int = Field(ge=1, le=65535, description="Its DICOM port.")
 
 
-class _WritesFhir(_Destination):
+class WritesFhir(_Destination):
     patient_id_system: IdentifierSystem | None = Field(
         default=None,
         description="The FHIR identifier system of patient IDs whose images name no issuer.",
@@ -69,17 +69,20 @@ class _WritesFhir(_Destination):
         return self.issuers.get(issuer) if issuer else self.patient_id_system
 
 
-class FhirSettings(_WritesFhir):
-    kind: Literal["fhir"] = Field(description="A transaction on a FHIR R4 server.")
-    url: HttpUrl = Field(description="The server's base URL.")
+class _MayWaitForSigning(WritesFhir):
     release: Literal["signed", "all"] = Field(
         description='"all" sends unreviewed results, which a patient portal may show; '
-        '"signed" sends none.'
+        '"signed" sends only signed ones.'
     )
 
     @property
     def takes_unreviewed(self) -> bool:
         return self.release == "all"
+
+
+class FhirSettings(_MayWaitForSigning):
+    kind: Literal["fhir"] = Field(description="A transaction on a FHIR R4 server.")
+    url: HttpUrl = Field(description="The server's base URL.")
 
     @field_validator("url")
     @classmethod
@@ -98,11 +101,17 @@ class FhirSettings(_WritesFhir):
         return self
 
 
-class FolderSettings(_WritesFhir):
+class FolderSettings(WritesFhir):
     kind: Literal["folder"] = Field(description="The SR as *.dcm and the bundle as *.fhir.json.")
     path: Path = Field(description="The folder. It is created if it is missing.")
 
 
+class PluginDestinationSettings(_MayWaitForSigning):
+    kind: Literal["plugin"] = Field(description="What a folder would get, handed to a plugin.")
+    plugin: str = Field(description="The enabled plugin that offers a destination of this name.")
+
+
 DestinationSettings = Annotated[
-    DicomSettings | FhirSettings | FolderSettings, Field(discriminator="kind")
+    DicomSettings | FhirSettings | FolderSettings | PluginDestinationSettings,
+    Field(discriminator="kind"),
 ]

@@ -1,6 +1,7 @@
 """The words under a picture, the same on a sheet and on a page."""
 
-from embryonode.domain import wording
+from embryonode.domain import signature_wording, wording
+from embryonode.domain.caveats import caveat
 from embryonode.domain.results import Report
 from embryonode.sdk import Finding
 
@@ -9,6 +10,7 @@ MAP_LIMIT = (
     "Colour shows what moved the model, relative to the strongest evidence in each picture. "
     "It does not show that the result is right."
 )
+_VERDICTS = {"left": "left open", "derived": "from signed values"}
 _OUTLINES = {"stage": "the embryo", "gardner-icm": "the ICM"}
 
 
@@ -26,6 +28,16 @@ def doubt(report: Report, finding: Finding) -> str:
     """Empty unless the finding is uncertain."""
     others = wording.alternatives_text(finding, report.analysis.definition(finding))
     return others and f"Uncertain: could also be {others}"
+
+
+def warning(report: Report, finding: Finding) -> str:
+    return joined(caveat(finding), doubt(report, finding))
+
+
+def verdict(report: Report, finding: Finding) -> str:
+    """In a word or two. Empty where nobody has seen the finding."""
+    standing = signature_wording.standing(report.review, finding)
+    return _VERDICTS.get(standing, standing) if standing else ""
 
 
 def confidence(finding: Finding) -> str:

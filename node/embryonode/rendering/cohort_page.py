@@ -5,7 +5,7 @@ from functools import partial
 
 from reportlab.platypus import Flowable, Spacer
 
-from embryonode.domain import cohort_wording
+from embryonode.domain import cohort_wording, signature_wording
 from embryonode.domain.cohort import Place, Summary
 from embryonode.rendering import blocks, captions
 from embryonode.rendering.blocks import Cell, lines, picture, ruled, words
@@ -40,7 +40,7 @@ def _body(
     shared = [flag for flag in shared if all(flag in each.flags for each in ranked)]
     table = ruled(
         ("Rank", "", "Embryo, findings, and the reason for the rank"),
-        [_row(place, thumbnails, side, shared) for place in places],
+        [_row(summary, place, thumbnails, side, shared) for place in places],
         [50, side + 10, width - side - 60],
         [SHADE if place.rank is None else None for place in places],
         ("TOPPADDING", (0, 1), (-1, -1), 3.5),
@@ -55,7 +55,9 @@ def _body(
     ]
 
 
-def _row(place: Place, thumbnails: Mapping[str, bytes], side: float, said: list[str]) -> list[Cell]:
+def _row(
+    summary: Summary, place: Place, thumbnails: Mapping[str, bytes], side: float, said: list[str]
+) -> list[Cell]:
     uid = place.report.uid if place.report else ""
     thumbnail = thumbnails.get(uid)
     rank = lines(
@@ -65,6 +67,10 @@ def _row(place: Place, thumbnails: Mapping[str, bytes], side: float, said: list[
     name = words(place.specimen.identifier, blocks.LABEL, link=key_of(uid) if thumbnail else "")
     why = lines(
         (place.described, blocks.BODY),
+        (
+            signature_wording.place_signature(summary.ranking, place),
+            blocks.SIGNATURE if place.signed else blocks.WARNING,
+        ),
         (place.reason, blocks.QUIET),
         *((flag, blocks.WARNING) for flag in place.flags if place.rank is None or flag not in said),
     )

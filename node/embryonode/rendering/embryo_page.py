@@ -4,7 +4,7 @@ from functools import partial
 
 from reportlab.platypus import Flowable, Spacer
 
-from embryonode.domain import consensus, wording
+from embryonode.domain import consensus, signature_wording, wording
 from embryonode.domain.disagreements import disagreements
 from embryonode.domain.results import Report
 from embryonode.rendering import blocks, captions, timeline
@@ -42,12 +42,25 @@ def _body(report: Report, pictures: Pictures, width: float, brief: bool) -> list
         words(line, blocks.WARNING, lead="Check:")
         for line in (*disagreements(analysis), *wording.problems(analysis))
     ]
+    body += _review(report)
     body += pictures.key_frames(width)
     if events:
         body.append(words("Timeline against the consensus", blocks.SECTION))
         body.append(timeline.Timeline(report, events, width))
         body.append(words(timeline.legend(report), blocks.SMALL))
     return body + _rationale(report, width, brief, cites_medians=bool(events))
+
+
+def _review(report: Report) -> list[Flowable]:
+    if report.review is None:
+        return []
+    changes = signature_wording.changes(report) or ["No result of the machine was changed."]
+    comment = signature_wording.comment_lines(report.review)
+    return [
+        words(f"Review by {signature_wording.name_of(report.review.reviewer)}", blocks.SECTION),
+        *(words(each, blocks.PROSE) for each in changes),
+        *(words(each, blocks.PROSE, lead="Comment:" * (n == 0)) for n, each in enumerate(comment)),
+    ]
 
 
 def _rationale(report: Report, width: float, brief: bool, *, cites_medians: bool) -> list[Flowable]:

@@ -4,7 +4,8 @@ from collections import defaultdict
 
 from reportlab.platypus import Flowable, Spacer
 
-from embryonode.domain import wording
+from embryonode.domain import signature_wording, wording
+from embryonode.domain.caveats import caveat
 from embryonode.domain.results import Report
 from embryonode.rendering import blocks, captions, timeline
 from embryonode.rendering.blocks import Cell, ruled, words
@@ -30,10 +31,10 @@ def results(report: Report, width: float) -> list[Flowable]:
     title = "Results" if hours is None else f"Results at {wording.number(hours)} h"
     content: list[Flowable] = [words(title, blocks.SECTION)]
     answered = [each for each in findings if not each.withheld]
-    measured = [each for each in answered if each.code in _LAST and not each.alternatives]
+    measured = [each for each in answered if each.code in _LAST and not _stands_out(report, each)]
     if answered := [each for each in answered if each not in measured]:
         rows = [_row(report, each, hours) for each in answered]
-        shades = [CAUTION_SHADE if each.alternatives else None for each in answered]
+        shades = [CAUTION_SHADE if captions.warning(report, each) else None for each in answered]
         widths = [width * share for share in (_NAME_SHARE, 0.19, 0.085, 0.725 - _NAME_SHARE)]
         content.append(ruled(("Finding", "Result", "Confidence", "Remarks"), rows, widths, shades))
     if rows := _withheld_rows(report, findings):
@@ -50,6 +51,11 @@ def results(report: Report, width: float) -> list[Flowable]:
     return content
 
 
+def _stands_out(report: Report, finding: Finding) -> bool:
+    by_a_person = not signature_wording.is_the_machines(report.review, finding)
+    return bool(by_a_person or finding.alternatives or caveat(finding))
+
+
 def _withheld_rows(report: Report, findings: list[Finding]) -> list[list[Cell]]:
     """One reason often withholds every division time."""
     names = defaultdict(list)
@@ -63,7 +69,7 @@ def _withheld_rows(report: Report, findings: list[Finding]) -> list[list[Cell]]:
 
 def _row(report: Report, finding: Finding, assessed_hours: float | None) -> list[Cell]:
     definition, stacks = report.analysis.definition(finding), report.key_stacks
-    remarks = []
+    remarks = [captions.verdict(report, finding).capitalize()]
     if finding.interval:
         remarks.append(wording.interval_text(finding.interval, definition))
     hours = finding.at_hours
@@ -74,7 +80,7 @@ def _row(report: Report, finding: Finding, assessed_hours: float | None) -> list
         remarks.append(f"rests on {', '.join(frames)}{', …' * (len(shares) > 3)}")
     name, value = captions.name_and_value(report, finding)
     confidence = "" if finding.confidence is None else wording.confidence_text(finding.confidence)
-    doubt = captions.doubt(report, finding)
+    doubt = captions.warning(report, finding)
     return [
         words(name),
         words(value, blocks.STRONG),
@@ -82,7 +88,7 @@ def _row(report: Report, finding: Finding, assessed_hours: float | None) -> list
         words(
             captions.joined(*remarks),
             blocks.QUIET,
-            lead=doubt + " ·" * bool(doubt and remarks),
+            lead=doubt + " ·" * bool(doubt and any(remarks)),
             lead_colour=CAUTION,
         ),
     ]

@@ -17,12 +17,20 @@ from reportlab.platypus import (
     PageTemplate,
 )
 
-from embryonode.domain import wording
-from embryonode.domain.cohort import Document
+from embryonode.domain import signature_wording, wording
+from embryonode.domain.cohort import Document, is_signed
 from embryonode.domain.embryo import Patient
 from embryonode.rendering import blocks, captions
-from embryonode.rendering.blocks import grid, lines, words
-from embryonode.rendering.style import CAUTION_SHADE, MUTED, REGULAR, RULE, can_print, shortened
+from embryonode.rendering.blocks import lines, words
+from embryonode.rendering.style import (
+    CAUTION_SHADE,
+    MUTED,
+    REGULAR,
+    RULE,
+    SIGNED_SHADE,
+    can_print,
+    shortened,
+)
 
 _MARGIN, _BOTTOM = 36, 40
 WIDTH = A4[0] - 2 * _MARGIN
@@ -64,7 +72,7 @@ def pdf(title: str, sections: Sequence[Section]) -> bytes:
         title=title,
         author="embryonode",
         creator="embryonode",
-        subject=wording.NOT_REVIEWED,
+        subject=signature_wording.notices(sections[0].document)[0],
         lang="en",
         invariant=True,
         initialFontName=REGULAR,
@@ -143,16 +151,21 @@ def _header(canvas: Canvas, section: Section, *, continued: bool) -> None:
         box = KeepInFrame(WIDTH * share, _HEADER_HEIGHT, content, mode="shrink")
         _, height = box.wrapOn(canvas, WIDTH * share, _HEADER_HEIGHT)
         box.drawOn(canvas, _MARGIN + WIDTH * start, _HEADER_BOTTOM + _HEADER_HEIGHT - height)
-    notice = grid(
-        [[words(" ".join(wording.notices(section.document)), blocks.WARNING)]],
-        [WIDTH],
-        ("BACKGROUND", (0, 0), (0, 0), CAUTION_SHADE),
-        ("LEFTPADDING", (0, 0), (0, 0), 6),
-        ("TOPPADDING", (0, 0), (0, 0), 2),
-        ("BOTTOMPADDING", (0, 0), (0, 0), 4),
+    _notices(canvas, section.document)
+
+
+def _notices(canvas: Canvas, document: Document) -> None:
+    calm = is_signed(document) and not document.simulated
+    text = words(
+        " ".join(signature_wording.notices(document)), blocks.SIGNATURE if calm else blocks.WARNING
     )
-    notice.wrapOn(canvas, WIDTH, _NOTICE_HEIGHT)
-    notice.drawOn(canvas, _MARGIN, _HEADER_BOTTOM - _NOTICE_HEIGHT)
+    canvas.saveState()
+    canvas.setFillColor(SIGNED_SHADE if calm else CAUTION_SHADE)
+    canvas.rect(_MARGIN, _HEADER_BOTTOM - _NOTICE_HEIGHT, WIDTH, _NOTICE_HEIGHT, stroke=0, fill=1)
+    canvas.restoreState()
+    box = KeepInFrame(WIDTH - 12, _NOTICE_HEIGHT - 1, [text], mode="shrink")
+    _, height = box.wrapOn(canvas, WIDTH - 12, _NOTICE_HEIGHT - 1)
+    box.drawOn(canvas, _MARGIN + 6, _HEADER_BOTTOM - (_NOTICE_HEIGHT + height) / 2 + 0.5)
 
 
 def _patient(patient: Patient | None) -> list[Flowable]:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from PIL.PngImagePlugin import PngInfo
 
-from embryonode.domain import wording
+from embryonode.domain import signature_wording, wording
 from embryonode.domain.attachments import PNG_MARK
 from embryonode.domain.results import Report
 from embryonode.rendering import captions, panels
@@ -44,8 +44,8 @@ def overlay_sheet(report: Report) -> bytes:
         tile = sheet.tile(
             panels.evidence(report, finding, scene, side),
             (captions.heading(report, finding), BOLD, _LIGHT),
-            (captions.doubt(report, finding), BOLD, _AMBER),
-            (captions.joined(*details), REGULAR, _DIM),
+            (captions.warning(report, finding), BOLD, _AMBER),
+            (captions.joined(captions.verdict(report, finding), *details), REGULAR, _DIM),
         )
         tiles.append(tile)
     for start in range(0, len(tiles), columns):
@@ -61,7 +61,7 @@ def explanation_sheet(report: Report, finding: Finding, explanation: Explanation
     sheet = _Sheet(report, "regions that decided a result", 3 * _PANEL + 2 * _GAP)
     details = captions.confidence(finding), hour_text(scene.stack)
     sheet.say(captions.joined(captions.heading(report, finding), *details), BOLD, _LIGHT)
-    sheet.say(captions.doubt(report, finding), BOLD, _AMBER)
+    sheet.say(captions.warning(report, finding), BOLD, _AMBER)
     sheet.space()
     window = _holding_every_region(panels.close_up(report, scene), explanation)
     heaviest = max(abs(each.weight) for each in explanation.regions)
@@ -102,7 +102,9 @@ class _Sheet:
     def __init__(self, report: Report, title: str, width: int) -> None:
         self._report, self._width = report, width
         self._strips = [_lettered(f"{_embryo(report)}: {title}", width, BOLD, _LIGHT, 32)]
-        for notice in wording.notices(report):
+        first, *others = signature_wording.notices(report)
+        self.say(first, BOLD, _LIGHT if report.review else _AMBER)
+        for notice in others:
             self.say(notice, BOLD, _AMBER)
         self.space()
 

@@ -14,6 +14,7 @@ REGULAR, BOLD = "SourceSansPro-Regular", "SourceSansPro-Semibold"
 INK, MUTED, RULE, SHADE = "#1b2430", "#55606e", "#cfd5dc", "#f1f3f5"
 ACCENT = "#17456b"
 CAUTION, CAUTION_SHADE = "#7a4a00", "#fff3d6"
+SIGNED_SHADE = "#e4eef7"
 BACKDROP = "#11161c"
 # Okabe and Ito's orange and blue, which differ in every common kind of colour blindness.
 FOR, AGAINST = "#e69f00", "#0072b2"

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from reportlab.platypus import Flowable
 
-from embryonode.domain import consensus, wording
+from embryonode.domain import consensus, signature_wording, wording
 from embryonode.domain.results import Report
+from embryonode.rendering import captions
 from embryonode.rendering.style import ACCENT, BOLD, CAUTION, FOR, INK, MUTED, REGULAR, RULE, SHADE
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import EVENT_TIMES
@@ -39,6 +40,7 @@ class Timeline(Flowable):
     def __init__(self, report: Report, events: Sequence[Finding], width: float) -> None:
         super().__init__()
         self._events, self._method = events, report.specimen.method
+        self._report = report
         self._last = report.newest_stack.hours_post_insemination
         self.width, self.height = width, _HEAD + _ROW * len(events) + _AXIS
         hours = [hour for each in events for hour in (*_span(each), *self._median(each))]
@@ -74,10 +76,13 @@ class Timeline(Flowable):
             canvas.line(0, _AXIS + row * _ROW, self._x(self._end), _AXIS + row * _ROW)
 
     def _figures(self, event: Finding, baseline: float) -> None:
+        interval = " to ".join(map(wording.number, event.interval or ()))
+        if not signature_wording.is_the_machines(self._report.review, event):
+            interval = captions.verdict(self._report, event)
         figures = (
             event.code,
             wording.number(float(event.value or 0)),
-            " to ".join(map(wording.number, event.interval or ())),
+            interval,
             "" if event.confidence is None else wording.confidence_text(event.confidence),
             " or ".join(map(wording.number, self._median(event))) or "none",
         )

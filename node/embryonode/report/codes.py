@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from embryonode.domain import signature_wording
 from embryonode.domain.identifiers import derived_uid
 
 DICOM_SCHEME = "99EMBRYONODE"  # Private designators begin with 99 (PS3.3 section 8.2).
@@ -36,6 +37,13 @@ WRITTEN_BY = Concept("en:written-by", "Who wrote the rationale")
 PDF = Concept("en:pdf", "Report as PDF")
 PICTURE = Concept("en:picture", "Picture for the report")
 REFERENCE = Concept("en:reference", "Reference")
+REVIEW = Concept("en:review", "What the review did to the finding")
+MACHINE_VALUE = Concept("en:machine-value", "What the machine had said")
+CHANGE = Concept("en:change", "Change made in the review")
+COMMENT = Concept("en:comment", "Comment of the signer")
+STANDINGS = {
+    name: Concept(f"en:{name}", text) for name, text in signature_wording.STANDINGS.items()
+}
 COHORT = Concept("en:cohort", "Cohort summary")
 ORDER = Concept("en:order", "Order of the criteria")
 RANK = Concept("en:rank", "Rank in the cohort")

@@ -14,10 +14,11 @@ from pydicom.uid import (
     SecondaryCaptureImageStorage,
 )
 
-from embryonode.domain import wording
+from embryonode.domain import signature_wording
 from embryonode.domain.attachments import Attachment, Rendered
 from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.identifiers import derived_uid
+from embryonode.domain.results import Report
 from embryonode.report import codes
 from embryonode.report.attachments import attachments_of
 from embryonode.report.dicom_header import part_10, series_description
@@ -65,13 +66,13 @@ def _picture(report: Document, rendered: Rendered) -> Dataset:
     dataset.InstanceNumber = 10 * report.version + position
     dataset.ImageType = ["DERIVED", "SECONDARY"]
     dataset.DerivationDescription = attachment.title
-    dataset.ImageComments = " ".join(wording.notices(report))
+    dataset.ImageComments = " ".join(signature_wording.notices(report))
     dataset.PatientOrientation = dataset.Laterality = None
     planes = [plane for stack in attachment.stacks for plane in stack.planes]
     if sources := [
-        _reference(plane.dicom.sop_class_uid, plane.dicom.sop_instance_uid, plane.frame)
+        _reference(plane.source.sop_class_uid, plane.source.sop_instance_uid, plane.frame)
         for plane in planes
-        if plane.dicom
+        if plane.source
     ]:
         dataset.SourceImageSequence = sources
     with PIL.Image.open(BytesIO(rendered.content), formats=("PNG",)) as picture:
@@ -91,7 +92,9 @@ def _pdf(report: Document, rendered: Rendered) -> Dataset:
     dataset.InstanceNumber = report.version
     dataset.AcquisitionDateTime = None
     dataset.BurnedInAnnotation = "YES" if report.patient else "NO"
-    dataset.VerificationFlag = "UNVERIFIED"
+    dataset.VerificationFlag = (
+        "VERIFIED" if isinstance(report, Report) and report.review else "UNVERIFIED"
+    )
     kind = codes.COHORT if is_summary else codes.ASSESSMENT
     dataset.ConceptNameCodeSequence = [CodedConcept(kind.code, codes.DICOM_SCHEME, kind.meaning)]
     dataset.MIMETypeOfEncapsulatedDocument = rendered.attachment.media_type

@@ -1,5 +1,6 @@
 """What every DICOM object of a report says about its patient, its study and its making."""
 
+from datetime import datetime
 from io import BytesIO
 
 from pydicom import DataElement, Dataset, config
@@ -9,19 +10,26 @@ from pydicom.valuerep import DA, TM
 from embryonode.domain import wording
 from embryonode.domain.cohort import Document
 from embryonode.domain.embryo import Patient, Study
+from embryonode.domain.withdrawal import Withdrawal
 from embryonode.report.versions import study_of, subject_of
 
 
-def part_10(dataset: Dataset, report: Document) -> bytes:
+def part_10(dataset: Dataset, report: Document, withdrawal: Withdrawal | None = None) -> bytes:
     """No Timezone Offset From UTC is written, as it would also claim the sender's Study Time."""
-    dataset.ContentDate = dataset.InstanceCreationDate = DA(f"{report.issued_at:%Y%m%d}")
-    dataset.ContentTime = dataset.InstanceCreationTime = TM(f"{report.issued_at:%H%M%S}")
+    made = withdrawal or report
+    dataset.ContentDate = dataset.InstanceCreationDate = DA(f"{made.issued_at:%Y%m%d}")
+    dataset.ContentTime = dataset.InstanceCreationTime = TM(f"{made.issued_at:%H%M%S}")
     dataset.Manufacturer = dataset.ManufacturerModelName = "embryonode"
-    dataset.SoftwareVersions = report.node_version
+    dataset.SoftwareVersions = made.node_version
     _copy_identity(dataset, report.patient or Patient(id=""), study_of(report))
     file = BytesIO()
     dataset.save_as(file, enforce_file_format=True)
     return file.getvalue()
+
+
+def date_time(time: datetime) -> str:
+    """DCMTK takes the valid offset +0000 for a fault. Without it the time is local, as is true."""
+    return f"{time:%Y%m%d%H%M%S%z}".removesuffix("+0000")
 
 
 def series_description(report: Document, kind: str) -> str:

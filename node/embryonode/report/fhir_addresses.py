@@ -1,7 +1,7 @@
 """Where a report's resources live on a FHIR server, and what the server holds there."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from embryonode.domain.cohort import Document, Summary
@@ -39,7 +39,7 @@ class Addresses:
     def __init__(self, report: Document) -> None:
         self._patient = report.patient or Patient(id="")
         if isinstance(report, Summary):
-            self._assessment = f"{report.ranking.cohort.uid}/cohort"
+            self._assessment = f"{report.ranking.cohort.uid}/cohort/{report.assessment}"
             self.context = [self.specimen(each.specimen.uid) for each in report.ranking.reported]
         else:
             self._assessment = f"{report.specimen.uid}/{report.assessment}"
@@ -56,6 +56,9 @@ class Addresses:
     def document(self, uid: str) -> Address:
         """Each version has its own, so that an old page can never overwrite a newer."""
         return self._of_uid("DocumentReference", uid)
+
+    def withdrawal(self, uid: str) -> Address:
+        return self._of_uid("Provenance", uid)
 
     def observation(self, code: str) -> Address:
         return self._own("Observation", RESULT_SYSTEM, f"{self._assessment}/{code}")
@@ -89,6 +92,8 @@ class Chart:
     patient: str
     """A reference, such as "Patient/7"."""
     resources: Mapping[Address, Json]
+    fresh_ids: Mapping[Address, str] = field(default_factory=dict)
+    """For those whose usual id is taken by a withdrawn resource."""
 
 
 def identifier_values(resource: Json, system: str) -> list[str]:

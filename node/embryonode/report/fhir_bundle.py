@@ -1,44 +1,48 @@
 """An embryo's report or a cohort's summary as a FHIR R4 transaction."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from urllib.parse import urlencode
 
-from embryonode.domain import wording
+from embryonode.domain import signature_wording, wording
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.disagreements import disagreements
 from embryonode.domain.results import Report
-from embryonode.report.fhir_addresses import Address, Addresses, Chart, Json, search_token
+from embryonode.report import codes
+from embryonode.report.fhir_addresses import Addresses, Chart, Json, search_token
 from embryonode.report.fhir_cohort import cohort_bundle
 from embryonode.report.fhir_documents import documents, linking
+from embryonode.report.fhir_labels import SIGNED, TERMINOLOGY, labels, review_of
 from embryonode.report.fhir_observations import (
-    TERMINOLOGY,
     concept,
     finding_elements,
     instant,
     preamble,
     withdrawn_elements,
 )
-from embryonode.report.fhir_transaction import Transaction, kind_of, labels
+from embryonode.report.fhir_transaction import Transaction, kind_of
 from embryonode.report.versions import author_of, node_of, study_of
 
 
 def bundle(report: Document, *, patient_system: str | None = None) -> Json:
     """The transaction for a server that has not been read. The server must find the patient."""
+    review = review_of(report)
     earlier = report.predecessor.codes if report.predecessor else ()
-    subject = _patient_by_identifier(report, patient_system)
-    return _bundle(report, subject, {}, earlier)
+    transaction = Transaction(report, patient_by_identifier(report, patient_system), {})
+    return _bundle(report, transaction, dict.fromkeys(earlier, bool(review and review.amends)))
 
 
 def bundle_against(report: Document, chart: Chart) -> Json:
     """The transaction that brings `chart` up to this report, and fails if it has since changed."""
     addresses = Addresses(report)
-    earlier = [
-        code
+    earlier = {
+        code: resource["status"] in SIGNED
         for resource in chart.resources.values()
-        if resource.get("status") == "preliminary" and (code := addresses.code_of(resource))
-    ]
-    return _bundle(report, {"reference": chart.patient}, chart.resources, earlier)
+        if resource.get("status") in ("preliminary", *SIGNED)
+        and (code := addresses.code_of(resource))
+    }
+    subject = {"reference": chart.patient}
+    return _bundle(report, Transaction(report, subject, chart.resources, chart.fresh_ids), earlier)
 
 
 def reservation(report: Document, patient: str) -> Json:
@@ -47,7 +51,7 @@ def reservation(report: Document, patient: str) -> Json:
     return {
         "resourceType": address.type,
         "id": address.id,
-        "meta": labels(report),
+        **labels(report),
         "identifier": [address.identifier],
         "status": "registered",
         "code": kind_of(report),
@@ -59,7 +63,7 @@ def attachment_bundle(
     report: Document, rendered: Rendered, *, patient_system: str | None = None
 ) -> Json:
     """For a server that has not been read, but has been given the report's own `bundle`."""
-    transaction = Transaction(report, _patient_by_identifier(report, patient_system), {})
+    transaction = Transaction(report, patient_by_identifier(report, patient_system), {})
     address = transaction.addresses.diagnostic_report
     related = {"reference": f"{address.type}/{address.id}"}
     return transaction.of(documents(report, [rendered], transaction, related))
@@ -74,7 +78,7 @@ def attachments_against(report: Document, rendered: Sequence[Rendered], chart: C
     return transaction.of({address: linked, **added})
 
 
-def _patient_by_identifier(report: Document, system: str | None) -> Json | None:
+def patient_by_identifier(report: Document, system: str | None) -> Json | None:
     patient = report.patient
     if patient is None or not patient.id:
         return None
@@ -86,36 +90,38 @@ def _patient_by_identifier(report: Document, system: str | None) -> Json | None:
     return {"type": "Patient", "identifier": {"value": patient.id, **assigner}}
 
 
-def _bundle(
-    report: Document, subject: Json | None, charted: Mapping[Address, Json], earlier: Iterable[str]
-) -> Json:
-    transaction = Transaction(report, subject, charted)
+def _bundle(report: Document, transaction: Transaction, earlier: Mapping[str, bool]) -> Json:
+    """`earlier` has the codes that stand in the chart, and whether each is signed there."""
     if isinstance(report, Summary):
         return cohort_bundle(report, transaction, earlier)
     return _embryo_bundle(report, transaction, earlier)
 
 
-def _embryo_bundle(report: Report, transaction: Transaction, earlier_codes: Iterable[str]) -> Json:
+def _embryo_bundle(report: Report, transaction: Transaction, earlier: Mapping[str, bool]) -> Json:
     addresses = transaction.addresses
     specimen = addresses.specimen(report.specimen.uid)
     observations = {
         addresses.observation(finding.code): transaction.observation(
-            finding_elements(report, finding), author_of(report, finding), specimen
+            finding_elements(report, finding),
+            author_of(report, finding)
+            if signature_wording.is_the_machines(report.review, finding)
+            else None,
+            specimen,
         )
         for finding in report.analysis.findings
     }
     withdrawn = {
         addresses.observation(code): transaction.observation(
-            withdrawn_elements(report, code), node_of(report), specimen
+            withdrawn_elements(report, code, was_signed=was_signed), node_of(report), specimen
         )
-        for code in earlier_codes
+        for code, was_signed in earlier.items()
         if not report.analysis.finding(code)
     }
     elements = transaction.diagnostic_report(_conclusion(report), [specimen], observations)
     if acquired_at := report.newest_stack.acquired_at:
         elements["effectiveDateTime"] = instant(acquired_at)
     context, study = {specimen: transaction.specimen(report.specimen)}, None
-    if transaction.subject and report.newest_stack.central_plane.dicom:
+    if transaction.subject and report.newest_stack.central_plane.source:
         study = addresses.study(study_of(report).uid)
         context[study] = _imaging_study(report, transaction)
         elements["imagingStudy"] = [transaction.reference(study)]
@@ -123,8 +129,11 @@ def _embryo_bundle(report: Report, transaction: Transaction, earlier_codes: Iter
 
 
 def _conclusion(report: Report) -> list[str]:
+    comment = "\n".join(signature_wording.comment_lines(report.review))
     return [
         *preamble(report),
+        comment and f"{codes.COMMENT.meaning}: {comment}",
+        *signature_wording.changes(report),
         wording.facts_text(report.specimen.facts),
         report.rationale.text,
         report.rationale.written_by,

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
-from embryonode.domain import cohort_wording, wording
+from embryonode.domain import cohort_wording, signature_wording, wording
 from embryonode.domain.cohort import Place, Summary
 from embryonode.report import codes
 from embryonode.report.fhir_addresses import Json
-from embryonode.report.fhir_observations import absent, own_concept
+from embryonode.report.fhir_labels import labels
+from embryonode.report.fhir_observations import absent, annotated, own_concept
 from embryonode.report.fhir_transaction import Transaction
 from embryonode.report.versions import node_of
 
@@ -27,7 +28,7 @@ def cohort_bundle(summary: Summary, transaction: Transaction, earlier: Iterable[
     }
     conclusion = [
         *_preamble(summary),
-        *map(cohort_wording.place_text, ranking.places),
+        *(signature_wording.place_text(ranking, each) for each in ranking.places),
         cohort_wording.order_text(ranking),
     ]
     report = transaction.diagnostic_report(conclusion, specimens, ranks)
@@ -35,15 +36,19 @@ def cohort_bundle(summary: Summary, transaction: Transaction, earlier: Iterable[
 
 
 def _preamble(summary: Summary) -> list[str]:
-    return [wording.sentence(cohort_wording.heading(summary.ranking)), *wording.notices(summary)]
+    return [
+        wording.sentence(cohort_wording.heading(summary.ranking)),
+        *signature_wording.notices(summary),
+    ]
 
 
 def _rank(summary: Summary, place: Place) -> Json:
-    words = " ".join([*_preamble(summary), cohort_wording.place_text(place)])
+    words = " ".join([*_preamble(summary), signature_wording.place_text(summary.ranking, place)])
     elements: Json = {
+        **labels(summary),
         "status": "preliminary",
         "code": own_concept(codes.RANK),
-        "note": [{"text": words}],
+        **annotated(words),
     }
     components = []
     if place.rank is None:
@@ -61,8 +66,9 @@ def _rank(summary: Summary, place: Place) -> Json:
 def _withdrawn(summary: Summary, uid: str) -> Json:
     reason = f"Withdrawn: version {summary.version} of the summary has no rank for specimen {uid}."
     return {
+        **labels(summary),
         "status": "cancelled",
         "code": own_concept(codes.RANK),
         "dataAbsentReason": absent(reason),
-        "note": [{"text": " ".join([*_preamble(summary), reason])}],
+        **annotated(" ".join([*_preamble(summary), reason])),
     }

@@ -4,13 +4,14 @@ from base64 import b64encode
 from collections.abc import Sequence
 from hashlib import sha1
 
-from embryonode.domain import wording
+from embryonode.domain import signature_wording, wording
 from embryonode.domain.attachments import Attachment, Rendered
 from embryonode.domain.cohort import Document
 from embryonode.report import codes
 from embryonode.report.fhir_addresses import Address, Json
+from embryonode.report.fhir_labels import labels, practitioner, review_of, status_of
 from embryonode.report.fhir_observations import instant, own_concept
-from embryonode.report.fhir_transaction import Transaction, labels
+from embryonode.report.fhir_transaction import Transaction
 from embryonode.report.versions import subject_of
 
 
@@ -40,28 +41,33 @@ def linking(charted: Json, attachments: Sequence[Attachment], transaction: Trans
     return charted | {"extension": [*kept, *links]}
 
 
-def _document(report: Document, rendered: Rendered) -> Json:
-    attachment, content = rendered.attachment, rendered.content
+def described(report: Document, attachment: Attachment, data: Json | None = None) -> Json:
     title = wording.printable(
         f"{attachment.title}, {subject_of(report).name}, version {report.version}"
     )
+    named = {
+        "contentType": attachment.media_type,
+        "title": title,
+        "creation": instant(report.issued_at),
+    }
     return {
-        "meta": labels(report),
+        **labels(report),
         "status": "current",
-        "docStatus": "preliminary",
+        "docStatus": status_of(report),
         "type": own_concept(codes.PICTURE if attachment.is_picture else codes.PDF),
         "date": instant(report.issued_at),
-        "description": " ".join([wording.sentence(title), *wording.notices(report)]),
-        "content": [
-            {
-                "attachment": {
-                    "contentType": attachment.media_type,
-                    "data": b64encode(content).decode(),
-                    "size": len(content),
-                    "hash": b64encode(sha1(content, usedforsecurity=False).digest()).decode(),
-                    "title": title,
-                    "creation": instant(report.issued_at),
-                }
-            }
-        ],
+        "description": " ".join([wording.sentence(title), *signature_wording.notices(report)]),
+        "content": [{"attachment": named | (data or {})}],
     }
+
+
+def _document(report: Document, rendered: Rendered) -> Json:
+    content = rendered.content
+    data = {
+        "data": b64encode(content).decode(),
+        "size": len(content),
+        "hash": b64encode(sha1(content, usedforsecurity=False).digest()).decode(),
+    }
+    review = review_of(report)
+    signer = {"authenticator": practitioner(review.reviewer)} if review else {}
+    return described(report, rendered.attachment, data) | signer

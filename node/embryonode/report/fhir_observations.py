@@ -1,17 +1,23 @@
 """What an Observation says about its finding."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from embryonode.domain import wording
+from embryonode.domain import signature_wording, wording
 from embryonode.domain.results import Report
 from embryonode.report import codes
 from embryonode.report.fhir_addresses import Json
+from embryonode.report.fhir_labels import (
+    TERMINOLOGY,
+    WITHDRAWN,
+    finding_labels,
+    practitioner,
+    status_of,
+)
 from embryonode.report.versions import key_image, weighted
 from embryonode.sdk import Finding, FindingDefinition
 from embryonode.sdk.findings import Value
-
-TERMINOLOGY = "http://terminology.hl7.org/CodeSystem"
 
 
 def concept(system: str, code: str, display: str) -> Json:
@@ -28,40 +34,72 @@ def instant(time: datetime) -> str:
 
 def finding_elements(report: Report, finding: Finding) -> Json:
     definition = report.analysis.definition(finding)
-    elements: Json = {"status": "preliminary", "code": own_concept(definition)}
+    elements: Json = {
+        **finding_labels(report, finding),
+        "status": status_of(report),
+        "code": own_concept(definition),
+    }
+    standing = signature_wording.standing(report.review, finding)
+    if report.review and standing not in ("left", "derived"):
+        elements["performer"] = [practitioner(report.review.reviewer)]
     if assessed_at := _assessed_at(report, finding):
         elements["effectiveDateTime"] = instant(assessed_at)
-    if finding.value is None:
-        elements["dataAbsentReason"] = absent(wording.result_text(finding, definition))
-    else:
-        elements |= _value(finding.value, definition)
+    elements |= _result(finding, definition)
     if finding.alternatives:
         system = f"{TERMINOLOGY}/v3-ObservationInterpretation"
         elements["interpretation"] = [concept(system, "IND", "Indeterminate")]
-    if components := [*_components(finding, definition), *_evidence(report, finding)]:
+    components = [*_components(finding, definition), *_evidence(report, finding)]
+    components += [_review(standing)] if standing else []
+    if said := signature_wording.overruled(report, finding):
+        components.append({"code": own_concept(codes.MACHINE_VALUE), **_result(said, definition)})
+    if components:
         elements["component"] = components
-    return elements | _note(report, wording.statement(finding, definition))
+    how = signature_wording.standing_text(report, finding)
+    return elements | _note(report, f"{wording.statement(finding, definition)} {how}".rstrip())
 
 
-def withdrawn_elements(report: Report, code: str) -> Json:
+def withdrawn_elements(report: Report, code: str, *, was_signed: bool) -> Json:
     """For a finding that an earlier version had and this one lacks."""
     reason = f"Withdrawn: version {report.version} of the report has no finding {code}."
     return {
-        "status": "cancelled",
+        **finding_labels(report, None),
+        "status": WITHDRAWN if was_signed else "cancelled",
         "code": {"coding": [{"system": codes.FHIR_SYSTEM, "code": code}], "text": code},
         "dataAbsentReason": absent(reason),
+        **({"component": [_review("removed")]} if report.review else {}),
         **_note(report, reason),
     }
+
+
+def was_removed(observation: Json) -> bool:
+    """Whether it is a signer's removal that the chart shows, and not somebody else's."""
+    return _review("removed") in observation.get("component", [])
+
+
+def _review(standing: signature_wording.Standing) -> Json:
+    value = own_concept(codes.STANDINGS[standing])
+    return {"code": own_concept(codes.REVIEW), "valueCodeableConcept": value}
+
+
+def _result(finding: Finding, definition: FindingDefinition) -> Json:
+    if finding.value is None:
+        return {"dataAbsentReason": absent(wording.result_text(finding, definition))}
+    return _value(finding.value, definition)
+
+
+def annotated(text: str) -> Json:
+    """A note is Markdown, in which a name could otherwise become a link, an image or HTML."""
+    return {"note": [{"text": re.sub(r"[\\<\[]", r"\\\g<0>", text)}]}
 
 
 def preamble(report: Report) -> list[str]:
     """Said in words as well, as some EHRs drop `specimen` and `meta` without an error."""
     embryo = wording.sentence(f"Embryo {report.specimen.identifier}")
-    return [embryo, *wording.notices(report.specimen)]
+    return [embryo, *signature_wording.notices(report)]
 
 
 def _note(report: Report, statement: str) -> Json:
-    return {"note": [{"text": " ".join([*preamble(report), statement])}]}
+    return annotated(" ".join([*preamble(report), statement]))
 
 
 def _assessed_at(report: Report, finding: Finding) -> datetime | None:

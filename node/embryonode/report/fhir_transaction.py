@@ -4,7 +4,8 @@ Every entry is a PUT to an id derived from what it describes, so posting twice a
 Conditional creates would do that too, but Medplum then limits a transaction to eight entries.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 from fhir.resources.R4B.bundle import Bundle
 
@@ -13,7 +14,7 @@ from embryonode.domain.attachments import Attachment
 from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import PluginRun
-from embryonode.report import codes
+from embryonode.report import codes, fhir_provenance
 from embryonode.report.attachments import attachments_of
 from embryonode.report.fhir_addresses import (
     DICOM_UID_SYSTEM,
@@ -22,26 +23,39 @@ from embryonode.report.fhir_addresses import (
     Addresses,
     Json,
 )
-from embryonode.report.fhir_observations import TERMINOLOGY, concept, instant, own_concept
+from embryonode.report.fhir_labels import (
+    TERMINOLOGY,
+    TEST_DATA,
+    labels,
+    practitioner,
+    review_of,
+    status_of,
+)
+from embryonode.report.fhir_observations import annotated, concept, instant, own_concept
 from embryonode.report.versions import authors
 
-_AI_ASSERTED = {
-    "system": f"{TERMINOLOGY}/v3-ObservationValue",
-    "code": "AIAST",
-    "display": "Artificial Intelligence asserted",
-}
-_TEST_DATA = {
-    "system": f"{TERMINOLOGY}/v3-ActReason",
-    "code": "HTEST",
-    "display": "test health data",
-}
 _SUPPORTING_INFO = "http://hl7.org/fhir/StructureDefinition/workflow-supportingInfo"
 _EMBRYO = concept("http://ncicb.nci.nih.gov/xml/owl/EVS/Thesaurus.owl", "C28147", "Embryo")
 _LABORATORY = concept(f"{TERMINOLOGY}/observation-category", "laboratory", "Laboratory")
 
 
-def labels(document: Document) -> Json:
-    return {"security": [_AI_ASSERTED, _TEST_DATA] if document.simulated else [_AI_ASSERTED]}
+def transaction_of(entries: Sequence[Json], at: datetime) -> Json:
+    transaction = {
+        "resourceType": "Bundle",
+        "type": "transaction",
+        "timestamp": instant(at),
+        "entry": list(entries),
+    }
+    Bundle.model_validate(transaction)
+    return transaction
+
+
+def put(resource: Json, charted: Json | None) -> Json:
+    """An entry that holds only if the server still has the version that was read."""
+    request = {"method": "PUT", "url": f"{resource['resourceType']}/{resource['id']}"}
+    if version := (charted or {}).get("meta", {}).get("versionId"):
+        request["ifMatch"] = f'W/"{version}"'
+    return {"resource": resource, "request": request}
 
 
 def kind_of(document: Document) -> Json:
@@ -52,10 +66,15 @@ class Transaction:
     """`charted` is what the server holds already."""
 
     def __init__(
-        self, document: Document, subject: Json | None, charted: Mapping[Address, Json]
+        self,
+        document: Document,
+        subject: Json | None,
+        charted: Mapping[Address, Json],
+        fresh_ids: Mapping[Address, str] | None = None,
     ) -> None:
         self._document = document
         self._charted = charted
+        self._fresh_ids = fresh_ids or {}
         self.addresses = Addresses(document)
         self.subject = {"subject": subject} if subject else {}
 
@@ -85,19 +104,13 @@ class Transaction:
         return self.of({**superseded, **results, **missing, self.addresses.provenance: provenance})
 
     def of(self, written: Mapping[Address, Json]) -> Json:
-        transaction = {
-            "resourceType": "Bundle",
-            "type": "transaction",
-            "timestamp": instant(self._document.issued_at),
-            "entry": [self._entry(*item) for item in written.items()],
-        }
-        Bundle.model_validate(transaction)
-        return transaction
+        entries = [self._entry(*item) for item in written.items()]
+        return transaction_of(entries, self._document.issued_at)
 
     def reference(self, address: Address) -> Json:
         if found := self._charted.get(address):
             return {"reference": f"{address.type}/{found['id']}"}
-        return {"reference": f"urn:uuid:{address.id}"}
+        return {"reference": f"urn:uuid:{self._id(address)}"}
 
     def link(self, attachment: Attachment, *, present: bool) -> Json:
         """By identifier alone until it is present: HAPI refuses a reference to what it lacks."""
@@ -110,32 +123,36 @@ class Transaction:
         self, conclusion: Iterable[str], specimens: Iterable[Address], results: Iterable[Address]
     ) -> Json:
         document = self._document
+        review = review_of(document)
+        signer = [practitioner(review.reviewer)] if review else []
         lists = {"specimen": specimens, "result": results}
         return {
-            "meta": labels(document),
+            **labels(document),
             "extension": [self.link(each, present=False) for each in attachments_of(document)],
             "identifier": [
                 {"system": VERSION_SYSTEM, "value": str(document.version)},
                 {"system": DICOM_UID_SYSTEM, "value": f"urn:oid:{document.uid}"},
             ],
-            "status": "preliminary",
+            "status": status_of(document),
             "category": [concept(f"{TERMINOLOGY}/v2-0074", "LAB", "Laboratory")],
             "code": kind_of(document),
             **self.subject,
             "issued": instant(document.issued_at),
+            **({"performer": signer, "resultsInterpreter": signer} if signer else {}),
             "conclusion": "\n".join(filter(None, conclusion)),
             **{key: each for key in lists if (each := [*map(self.reference, lists[key])])},
         }
 
-    def observation(self, elements: Json, author: PluginRun, specimen: Address | None) -> Json:
+    def observation(
+        self, elements: Json, author: PluginRun | None, specimen: Address | None
+    ) -> Json:
         embryo = specimen and self.reference(specimen)
         return {
-            "meta": labels(self._document),
             "category": [_LABORATORY],
             **self.subject,
             **({"focus": [embryo], "specimen": embryo} if embryo else {}),
             "issued": instant(self._document.issued_at),
-            "device": self.reference(self.addresses.device(author)),
+            **({"device": self.reference(self.addresses.device(author))} if author else {}),
             **elements,
         }
 
@@ -147,39 +164,32 @@ class Transaction:
         elements: Json = {
             "type": _EMBRYO,
             **self.subject,
-            "note": [{"text": " ".join(map(wording.sentence, notes))}],
+            **annotated(" ".join(map(wording.sentence, notes))),
         }
         if name := wording.printable(specimen.identifier):
             elements["identifier"] = [{"value": name}]
         return elements | self.test_label()
 
     def test_label(self) -> Json:
-        return {"meta": {"security": [_TEST_DATA]}} if self._document.simulated else {}
+        return {"meta": {"security": [TEST_DATA]}} if self._document.simulated else {}
+
+    def _id(self, address: Address) -> str:
+        return self._fresh_ids.get(address, address.id)
 
     def _entry(self, address: Address, elements: Json) -> Json:
         found = self._charted.get(address)
-        resource_id = found["id"] if found else address.id
-        request = {"method": "PUT", "url": f"{address.type}/{resource_id}"}
-        if found:
-            request["ifMatch"] = f'W/"{found["meta"]["versionId"]}"'
+        resource_id = found["id"] if found else self._id(address)
         resource = {"resourceType": address.type, "id": resource_id, **elements}
         if address.type != "Provenance":  # The one type that has no identifier.
             others = [each for each in elements.get("identifier", []) if each != address.identifier]
             resource["identifier"] = [address.identifier, *others]
-        return {"fullUrl": f"urn:uuid:{address.id}", "resource": resource, "request": request}
+        return {"fullUrl": f"urn:uuid:{self._id(address)}", **put(resource, found)}
 
     def _provenance(self, results: Iterable[Address], source: Address | None) -> Json:
-        author = concept(f"{TERMINOLOGY}/provenance-participant-type", "author", "Author")
-        elements: Json = {
-            "meta": labels(self._document),
-            "target": list(map(self.reference, results)),
-            "recorded": instant(self._document.issued_at),
-            "reason": [{"coding": [_AI_ASSERTED]}],
-            "agent": [
-                {"type": author, "who": self.reference(self.addresses.device(run))}
-                for run in authors(self._document)
-            ],
-        }
+        devices = map(self.addresses.device, authors(self._document))
+        elements = fhir_provenance.of_version(
+            self._document, map(self.reference, results), map(self.reference, devices)
+        )
         if source:
             elements["entity"] = [{"role": "source", "what": self.reference(source)}]
         return elements

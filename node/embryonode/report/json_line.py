@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from embryonode.domain import cohort_wording
+from embryonode.domain import cohort_wording, signature_wording
 from embryonode.domain.cohort import Place, Ranking
 from embryonode.domain.disagreements import disagreements
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import Analysis, Rationale
-from embryonode.domain.wording import notices
+from embryonode.domain.review import Review
 
 
 def json_line(
@@ -17,6 +17,7 @@ def json_line(
     rationale: Rationale,
     specimen: Specimen,
     ranking: Ranking | None = None,
+    review: Review | None = None,
 ) -> str:
     """One line of ASCII, with no line break at its end and nothing that names the patient."""
     return json.dumps(
@@ -31,7 +32,8 @@ def json_line(
             "plugins": [run.model_dump() for run in analysis.plugins],
             "skipped": [image.model_dump() for image in analysis.skipped],
             "simulated": specimen.simulated,
-            "notice": " ".join(notices(specimen)),
+            "review": review and _review(review, analysis),
+            "notice": " ".join(signature_wording.embryo_notices(specimen, review)),
         },
         allow_nan=False,
     )
@@ -47,9 +49,23 @@ def cohort_json(ranking: Ranking) -> str:
                 for each in ranking.places
             ],
             "simulated": ranking.simulated,
-            "notice": " ".join([*notices(ranking), cohort_wording.LOCAL_DEFAULT]),
+            "notice": " ".join(
+                [*signature_wording.ranking_notices(ranking), cohort_wording.LOCAL_DEFAULT]
+            ),
         }
     )
+
+
+def _review(review: Review, analysis: Analysis) -> dict[str, Any]:
+    standings = {each.code: signature_wording.standing(review, each) for each in analysis.findings}
+    removed = {each.code: each.action for each in review.verdicts if each.action == "removed"}
+    return {
+        **review.model_dump(
+            mode="json", include={"reviewer", "signed_at", "amends", "comment", "blind"}
+        ),
+        "findings": standings | removed,
+        "machine": [each.model_dump() for each in review.machine],
+    }
 
 
 def _standing(ranking: Ranking, specimen: Specimen) -> dict[str, Any] | None:
@@ -63,4 +79,4 @@ def _cohort(ranking: Ranking) -> dict[str, Any]:
 
 
 def _place(place: Place) -> dict[str, Any]:
-    return place.model_dump(include={"rank", "tied", "reason", "flags"})
+    return place.model_dump(include={"rank", "tied", "reason", "flags", "signed"})

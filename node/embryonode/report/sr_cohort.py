@@ -6,7 +6,7 @@ from highdicom import sr
 from pydicom.sr.coding import Code
 from pydicom.uid import Comprehensive3DSRStorage
 
-from embryonode.domain import cohort_wording, wording
+from embryonode.domain import cohort_wording, signature_wording, wording
 from embryonode.domain.cohort import Place, Summary
 from embryonode.report import codes, sr_items
 from embryonode.report.attachments import attachments_of
@@ -20,9 +20,12 @@ _YES_OR_NO = {True: Code("373066001", "SCT", "Yes"), False: Code("373067005", "S
 
 def cohort_report(summary: Summary) -> sr.MeasurementReport:
     ranking, node = summary.ranking, node_of(summary)
-    lines = [cohort_wording.heading(ranking), *map(cohort_wording.place_text, ranking.places)]
+    lines = [
+        cohort_wording.heading(ranking),
+        *(signature_wording.place_text(ranking, each) for each in ranking.places),
+    ]
     overview = [
-        *(text(COMMENT, notice) for notice in wording.notices(summary)),
+        *(text(COMMENT, notice) for notice in signature_wording.notices(summary)),
         *(text(own(codes.COHORT), line) for line in lines),
         text(own(codes.ORDER), cohort_wording.order_text(ranking)),
         *map(sr_items.attached, attachments_of(summary)),

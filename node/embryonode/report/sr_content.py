@@ -6,10 +6,11 @@ import numpy as np
 from highdicom import sr
 from pydicom.sr.coding import Code
 
-from embryonode.domain import wording
+from embryonode.domain import signature_wording, wording
 from embryonode.domain.disagreements import disagreements
 from embryonode.domain.embryo import Image
 from embryonode.domain.results import PluginRun, Report
+from embryonode.domain.review import Reviewer
 from embryonode.report import codes, sr_items
 from embryonode.report.attachments import attachments_of
 from embryonode.report.sr_items import COMMENT, CONTAINS, Group, number, own, text
@@ -30,14 +31,19 @@ def measurement_report(report: Report) -> sr.MeasurementReport:
     )
     groups = [_finding_group(report, finding) for finding in report.analysis.findings]
     return sr_items.measurement_report(
-        node_of(report), [_summary_group(report), *groups], sr.SubjectContext(_SPECIMEN, embryo)
+        node_of(report),
+        [_summary_group(report), *groups],
+        sr.SubjectContext(_SPECIMEN, embryo),
+        report.review.reviewer if report.review else None,
     )
 
 
 def _summary_group(report: Report) -> Group:
     analysis = report.analysis
     texts = [
-        *((COMMENT, notice) for notice in wording.notices(report.specimen)),
+        *((COMMENT, notice) for notice in signature_wording.notices(report)),
+        (own(codes.COMMENT), "\r\n".join(signature_wording.comment_lines(report.review))),
+        *((own(codes.CHANGE), change) for change in signature_wording.changes(report)),
         (own(codes.ENTRIES), wording.facts_text(report.specimen.facts)),
         (own(codes.RATIONALE), report.rationale.text),
         (own(codes.WRITTEN_BY), report.rationale.written_by),
@@ -53,6 +59,7 @@ def _summary_group(report: Report) -> Group:
 
 def _finding_group(report: Report, finding: Finding) -> Group:
     items = list(_finding_items(finding, report.analysis.definition(finding)))
+    items += _review_items(report, finding)
     items += [_weight(report, index, share) for index, share in weighted(finding)]
     region = _region(report, finding)
     items += [region] if region else []
@@ -60,7 +67,26 @@ def _finding_group(report: Report, finding: Finding) -> Group:
     images = [] if finding.weights else key_images(report, finding)[1 if region else 0 :]
     sources = map(_reference, images)
     items += [sr.SourceImageForMeasurementGroup(*source) for source in sources if source]
-    return _group(report, finding.code, author_of(report, finding), items)
+    return _group(report, finding.code, _observer(report, finding), items)
+
+
+def _observer(report: Report, finding: Finding) -> PluginRun | Reviewer | None:
+    review = report.review
+    if signature_wording.is_the_machines(review, finding):
+        return author_of(report, finding)
+    is_derived = signature_wording.standing(review, finding) == "derived"
+    return review.reviewer if review and not is_derived else None
+
+
+def _review_items(report: Report, finding: Finding) -> Iterator[sr.ContentItem]:
+    if standing := signature_wording.standing(report.review, finding):
+        yield sr.CodeContentItem(own(codes.REVIEW), own(codes.STANDINGS[standing]), CONTAINS)
+    if said := signature_wording.overruled(report, finding):
+        name = own(codes.MACHINE_VALUE)
+        if said.value is None:
+            yield sr.CodeContentItem(name, sr_items.VALUE_UNKNOWN, CONTAINS)
+        else:
+            yield _value(name, said.value, report.analysis.definition(finding))
 
 
 def _finding_items(finding: Finding, definition: FindingDefinition) -> Iterator[sr.ContentItem]:
@@ -119,11 +145,13 @@ def _region(report: Report, finding: Finding) -> sr.ScoordContentItem | None:
 
 
 def _reference(image: Image) -> tuple[str, str, list[int] | None] | None:
-    if image.dicom is None:
+    if image.source is None:
         return None
     frames = None if image.frame is None else [image.frame + 1]
-    return image.dicom.sop_class_uid, image.dicom.sop_instance_uid, frames
+    return image.source.sop_class_uid, image.source.sop_instance_uid, frames
 
 
-def _group(report: Report, code: str, author: PluginRun, items: Sequence[sr.ContentItem]) -> Group:
+def _group(
+    report: Report, code: str, author: PluginRun | Reviewer | None, items: Sequence[sr.ContentItem]
+) -> Group:
     return sr_items.group(report.specimen.uid, report.specimen.identifier, code, author, items)

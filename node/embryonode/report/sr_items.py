@@ -9,8 +9,10 @@ from embryonode.domain import wording
 from embryonode.domain.attachments import Attachment
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import PluginRun
+from embryonode.domain.review import Reviewer
 from embryonode.report import codes
 from embryonode.report.dicom_attachments import sop_class_of
+from embryonode.report.dicom_people import observer
 from embryonode.report.versions import device_uid
 
 Group = sr.MeasurementsAndQualitativeEvaluations
@@ -24,13 +26,18 @@ _IMAGING_PROCEDURE = Code("363679005", "SCT", "Imaging procedure")  # CID 100 ha
 
 
 def measurement_report(
-    node: PluginRun, groups: Sequence[Group], subject: sr.SubjectContext | None = None
+    node: PluginRun,
+    groups: Sequence[Group],
+    subject: sr.SubjectContext | None = None,
+    signer: Reviewer | None = None,
 ) -> sr.MeasurementReport:
     """Without a `subject`, it is the patient."""
     device = sr.DeviceObserverIdentifyingAttributes(uid=device_uid(node), name=node.name)
     return sr.MeasurementReport(
         observation_context=sr.ObservationContext(
-            observer_device_context=sr.ObserverContext(_DEVICE, device), subject_context=subject
+            observer_person_context=observer(signer) if signer else None,
+            observer_device_context=sr.ObserverContext(_DEVICE, device),
+            subject_context=subject,
         ),
         procedure_reported=_IMAGING_PROCEDURE,
         imaging_measurements=groups,
@@ -41,23 +48,33 @@ def group(
     subject_uid: str,
     subject_name: str,
     code: str,
-    author: PluginRun,
+    author: PluginRun | Reviewer | None,
     items: Sequence[sr.ContentItem],
 ) -> Group:
-    """Its tracking UID is the same in every version, so that a viewer can follow a finding."""
+    """Its tracking UID is the same in every version, so that a viewer can follow a finding.
+
+    The `author` is None for a person whom this version does not name.
+    """
     tracking = sr.TrackingIdentifier(
         uid=derived_uid("tracking", subject_uid, code),
         identifier=wording.printable(f"{subject_name} {code}"),
     )
-    algorithm = sr.AlgorithmIdentification(
-        name=wording.printable(author.name),
-        version=wording.printable(author.version) or "unknown",
-        parameters=[wording.model_text(model) for model in author.models],
+    made = Group(
+        tracking, algorithm_id=_algorithm(author) if isinstance(author, PluginRun) else None
     )
-    made = Group(tracking, algorithm_id=algorithm)
+    if isinstance(author, Reviewer):
+        made[0].ContentSequence.extend(observer(author))  # It replaces the root's (PS3.3 C.17.5).
     # TID 1501 also takes TEXT and SCOORD items, for which highdicom has no argument.
     made[0].ContentSequence.extend(items)
     return made
+
+
+def _algorithm(run: PluginRun) -> sr.AlgorithmIdentification:
+    return sr.AlgorithmIdentification(
+        name=wording.printable(run.name),
+        version=wording.printable(run.version) or "unknown",
+        parameters=[wording.model_text(model) for model in run.models],
+    )
 
 
 def number(

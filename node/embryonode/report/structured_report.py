@@ -13,7 +13,8 @@ from embryonode.domain.results import PluginRun, Report
 from embryonode.report import codes
 from embryonode.report.attachments import attachments_of
 from embryonode.report.dicom_attachments import series_of, sop_class_of
-from embryonode.report.dicom_header import long_string, part_10, series_description
+from embryonode.report.dicom_header import date_time, long_string, part_10, series_description
+from embryonode.report.dicom_people import verifying_observer
 from embryonode.report.sr_cohort import cohort_report
 from embryonode.report.sr_content import measurement_report
 from embryonode.report.versions import device_uid, key_images, study_of, subject_of
@@ -34,7 +35,7 @@ def encode(report: Document) -> bytes:
         content, sources = measurement_report(report), _images(report)
         plugins = list(report.analysis.plugins)
     # First, since highdicom takes the study from the first.
-    sources[:0] = [_attachment(report, each) for each in attachments_of(report)]
+    sources[:0] = [attachment_instance(report, each) for each in attachments_of(report)]
     document = sr.Comprehensive3DSR(
         evidence=sources,
         content=content[0],
@@ -47,8 +48,11 @@ def encode(report: Document) -> bytes:
         coding_schemes=[_coding_scheme()],
         specific_character_set="ISO_IR 192",
     )
-    # DCMTK takes the valid offset +0000 for a fault. Without it the time is local, which is true.
-    document.ObservationDateTime = f"{report.issued_at:%Y%m%d%H%M%S%z}".removesuffix("+0000")
+    document.ObservationDateTime = date_time(report.issued_at)
+    if isinstance(report, Report) and report.review:
+        document.CompletionFlag, document.PreliminaryFlag = "COMPLETE", "FINAL"
+        document.VerificationFlag = "VERIFIED"
+        document.VerifyingObserverSequence = [verifying_observer(report.review)]
     del document.ContributingEquipmentSequence  # highdicom lists itself, with the time of day.
     if plugins:
         document.ContributingEquipmentSequence = list(map(_equipment, plugins))
@@ -70,14 +74,22 @@ def _images(report: Report) -> list[Dataset]:
         _instance(
             source.study.uid, source.series_uid, source.sop_class_uid, source.sop_instance_uid
         )
-        for source in dict.fromkeys(image.dicom for image in images)
+        for source in dict.fromkeys(image.source for image in images)
         if source
     ]
 
 
-def _attachment(report: Document, attachment: Attachment) -> Dataset:
+def report_instance(report: Document) -> Dataset:
+    """As much of the object as a reference to it needs."""
+    return _report(subject_of(report).uid, study_of(report).uid, report.uid)
+
+
+def attachment_instance(report: Document, attachment: Attachment) -> Dataset:
     series = series_of(report, attachment)
-    return _instance(study_of(report).uid, series, sop_class_of(attachment), attachment.uid)
+    instance = _instance(study_of(report).uid, series, sop_class_of(attachment), attachment.uid)
+    if attachment.is_picture:
+        instance.Rows = instance.Columns = None  # By these, highdicom knows an image.
+    return instance
 
 
 def _instance(study_uid: str, series_uid: str, sop_class_uid: str, uid: str) -> Dataset:

@@ -132,3 +132,8 @@ class Summary(Frozen):
 
 Document = Report | Summary
 """What goes to a destination."""
+
+
+def is_signed(document: Document) -> bool:
+    """Whether it may go to a destination that takes only signed results."""
+    return document.ranking.signed if isinstance(document, Summary) else bool(document.review)

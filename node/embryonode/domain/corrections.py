@@ -1,5 +1,6 @@
 """A person's corrections to what the images say of themselves. Received objects never change."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
@@ -74,3 +75,14 @@ class Correction(Frozen):
     """The number of the last object that had been received."""
     made: Act
     undone: Act | None = None
+
+    @property
+    def embryo_ids(self) -> tuple[int, ...]:
+        return (self.embryo_id, self.other_id) if self.other_id else (self.embryo_id,)
+
+
+def is_retracted(embryo_id: int, corrections: Iterable[Correction]) -> bool:
+    return any(
+        isinstance(each.change, Retraction) and each.embryo_id == embryo_id and not each.undone
+        for each in corrections
+    )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from embryonode.domain import wording
 from embryonode.domain.results import Analysis
+from embryonode.domain.review import BY_A_PERSON
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import STAGE
 
@@ -67,8 +68,8 @@ _CLASHES = (
         for overall in ("quality", "video-grade")
         for clash in (
             _Clash(overall, _POOR, "gardner", _is_top),
-            _Clash(overall, _GOOD, "gardner-icm", _among("C")),
-            _Clash(overall, _GOOD, "gardner-te", _among("C")),
+            _Clash(overall, _GOOD, "gardner-icm", _among("C", "D")),
+            _Clash(overall, _GOOD, "gardner-te", _among("C", "D")),
         )
     ),
 )
@@ -80,7 +81,8 @@ def disagreements(analysis: Analysis) -> Iterator[str]:
         if not (one and other and one.plugin != other.plugin and clash.applies(one, other)):
             continue
         if _always(one, clash.test) and _always(other, clash.other_test):
-            yield f"Plugins disagree. {_claim(analysis, one)} {_claim(analysis, other)}"
+            who = "Findings" if BY_A_PERSON in (one.plugin, other.plugin) else "Plugins"
+            yield f"{who} disagree. {_claim(analysis, one)} {_claim(analysis, other)}"
 
 
 def _always(finding: Finding, test: _Test) -> bool:

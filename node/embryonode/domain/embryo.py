@@ -19,6 +19,11 @@ class Patient(Frozen):
     birth_date: date | None = None
     sex: str = ""
 
+    @property
+    def key(self) -> tuple[str, str]:
+        """What makes two patients the same."""
+        return self.issuer, self.id
+
 
 class Study(Frozen):
     """What a result must repeat to be filed in a study. Date and time are as DICOM spells them."""
@@ -52,6 +57,13 @@ class Image(Frozen):
     focal_offset_um: float | None = None
     pixel_size_um: float | None = None
     dicom: DicomReference | None = None
+    misfiled: bool = False
+    """Whether it lies in the study of another patient than the one that it was reassigned to."""
+
+    @property
+    def source(self) -> DicomReference | None:
+        """What a result may be filed beside, and refer to."""
+        return None if self.misfiled else self.dicom
 
 
 class FocalStack(Frozen):

@@ -2,20 +2,28 @@
 
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.results import Analysis, Report
-from embryonode.sdk import Finding
+from embryonode.sdk import STANDARD_FINDINGS, Finding
 
-_BY_INTEREST = ("quality", "gardner-icm", "gardner-te", "gardner-expansion", "stage")
+_GRADES = ("quality", "gardner-icm", "gardner-te", "gardner-expansion")
 
 
 def explainable(analysis: Analysis) -> list[Finding]:
-    return [each for each in analysis.findings if each.value is not None and each.evidence]
+    """Never a value that a person gave, nor one whose analyser offers no batch prediction."""
+    able = {run.name for run in analysis.plugins if run.can_be_explained}
+    machines = (each for each in analysis.findings if each.plugin in able)
+    return [each for each in machines if each.value is not None and each.evidence]
 
 
 def lead_finding(analysis: Analysis) -> Finding | None:
     """The most specific that is uncertain or, if none is, the most specific of all."""
+    standard = {each.code for each in STANDARD_FINDINGS}
+    added = [
+        each.code for each in analysis.definitions if each.code not in standard and each.choices
+    ]
+    order = [*_GRADES, *added, "stage"]
     return min(
-        (each for each in explainable(analysis) if each.code in _BY_INTEREST),
-        key=lambda each: (not each.alternatives, _BY_INTEREST.index(each.code)),
+        (each for each in explainable(analysis) if each.code in order),
+        key=lambda each: (not each.alternatives, order.index(each.code)),
         default=None,
     )
 

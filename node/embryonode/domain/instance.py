@@ -61,3 +61,7 @@ class StoredInstance:
     instance: Instance
     path: Path
     fingerprint: str
+    number: int | None = None
+    """Its row in the index. Later arrivals have higher ones."""
+    misfiled: bool = False
+    """As in `Image`."""

@@ -22,6 +22,9 @@ class PluginRun(Frozen):
     limits: tuple[str, ...] = ()
     """What its models cannot do, to be said once in the report."""
     failure: str | None = None
+    can_be_explained: bool = False
+    needs: tuple[str, ...] | None = None
+    """The codes of the findings that it read. None where that was not recorded."""
 
 
 class SkippedImage(Frozen):

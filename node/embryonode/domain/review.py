@@ -1,6 +1,7 @@
 """What an embryologist enters about an embryo, and what a signature records."""
 
-from typing import Annotated, Literal
+from collections.abc import Collection
+from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, Field
 
@@ -55,6 +56,8 @@ class Review(Frozen):
     """Whether its assessment had been signed before."""
     received_facts: Facts = Facts()
     """What the laboratory's systems had sent. Only what they change later overrides the signed."""
+    last_object: int = 0
+    """The number of the last object that had come, of those that the reviewer was shown."""
 
     def action(self, code: str) -> Action | None:
         return next((each.action for each in self.verdicts if each.code == code), None)
@@ -66,9 +69,9 @@ class Review(Frozen):
 class Changes(Frozen):
     """What a reviewer enters. Whatever it does not mention is signed as it stands."""
 
-    values: Annotated[dict[str, Value], Field(max_length=_MAX_FINDINGS)] = {}
+    values: dict[str, Value] = Field(default_factory=dict, max_length=_MAX_FINDINGS)
     """By finding code, and as typed if need be ("4", "25,5"). The value shown confirms it."""
-    frames: Annotated[dict[str, int], Field(max_length=_MAX_FINDINGS)] = {}
+    frames: dict[str, int] = Field(default_factory=dict, max_length=_MAX_FINDINGS)
     """For a division's code, the index of the time point that first shows it."""
     removed: Annotated[tuple[str, ...], Field(max_length=_MAX_FINDINGS)] = ()
     facts: Facts = Facts()
@@ -76,6 +79,10 @@ class Changes(Frozen):
     cleared_facts: tuple[str, ...] = ()
     """Fields of `Facts` that go back to "not entered"."""
     comment: Annotated[str, Field(max_length=MAX_COMMENT_LENGTH)] = ""
+
+    def without(self, codes: Collection[str]) -> Self:
+        values = {code: value for code, value in self.values.items() if code not in codes}
+        return self.model_copy(update={"values": values})
 
 
 class Draft(Frozen):
@@ -86,6 +93,8 @@ class Draft(Frozen):
     saved_at: AwareDatetime
     assessment: int
     """The one that was shown."""
+    has_graded: bool = False
+    """In that assessment, even if the grade has been taken out again."""
     blind_values: dict[str, Value] | None = None
     """The first grades that were entered while the machine's were hidden."""
 

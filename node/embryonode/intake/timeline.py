@@ -66,6 +66,7 @@ def _shots(stored: StoredInstance, inseminated_at: datetime | None) -> Iterator[
             focal_offset_um=frame.focal_offset_um,
             pixel_size_um=instance.pixel_size_um,
             dicom=instance.dicom,
+            misfiled=stored.misfiled,
         )
         hours = _hours(frame.hours_post_insemination, frame.acquired_at, inseminated_at)
         yield _Shot(image, instance, frame.run, hours, frame.acquired_at)

@@ -11,6 +11,8 @@ from embryonode.config import Config
 from embryonode.domain.cohort import Member, cohort_of_record
 from embryonode.domain.embryo import EmbryoRecord, Specimen
 from embryonode.domain.explaining import lead_finding
+from embryonode.domain.following import with_signed_times
+from embryonode.domain.history import History
 from embryonode.domain.results import Analysis, PluginRun, Rationale, Report
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.grouping import HeldError, assemble
@@ -20,6 +22,7 @@ from embryonode.report.versions import issue, reference_to
 from embryonode.routing import EVERYWHERE, Route, named
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import STAGE
+from embryonode.store.analyses import Basis
 from embryonode.store.embryos import DueEmbryo, Outcome
 from embryonode.store.folder import Store
 from embryonode.store.tables import EmbryoState
@@ -51,7 +54,7 @@ class Assessing:
             return
         record, route, route_name = None, EVERYWHERE, _route_of(embryo)
         try:
-            if record := _record(embryo):
+            if record := None if embryo.is_retracted else _record(embryo):
                 route = named(self.config.routes, route_name)
             outcome = self._outcome(embryo, record, route)
         except WorkerStoppedError:
@@ -65,7 +68,7 @@ class Assessing:
             outcome = self._failure(embryo, f"{type(error).__name__}: {error}")
         if record:
             cohort = cohort_of_record(record, self.config.time_zone)
-            member = _member(record.specimen, outcome)
+            member = _member(embryo.history, record.specimen, outcome)
             member = member and member.model_copy(update={"route": route_name})
             outcome = replace(outcome, cohort=cohort, member=member)
         destinations = self.config.destinations_on(route)
@@ -88,31 +91,44 @@ class Assessing:
             self.store.shadows.add(report.uid, plugin, analysis)
 
     def _outcome(self, embryo: DueEmbryo, record: EmbryoRecord | None, route: Route) -> Outcome:
+        if embryo.is_retracted:
+            return Outcome(EmbryoState.RETRACTED)
         if record is None:
             return Outcome(EmbryoState.NO_EMBRYO, "Its entries have come, but no image yet.")
         only = None if route.plugins is None else self.config.plugins_on(route)
+        basis = Basis(
+            last_object=embryo.instances[-1].number or 0,
+            specimen=record.specimen,
+            newest_stack=record.stacks[-1],
+            route=_route_of(embryo),
+        )
+        record = record.model_copy(update={"specimen": embryo.history.with_facts(record.specimen)})
         analysis = self.worker.analyse(record, only=only)
-        return replace(self._decide(embryo, record, analysis), analysis=analysis)
+        return replace(self._decide(embryo, record, analysis), analysis=analysis, basis=basis)
 
     def _decide(self, embryo: DueEmbryo, record: EmbryoRecord, analysis: Analysis) -> Outcome:
-        faults = _faults(analysis)
+        faults, history = _faults(analysis), embryo.history
+        if history.covering(analysis, record.stacks[-1]):
+            return Outcome(EmbryoState.REPORTED)
         if not analysis.findings:
             return self._failure(embryo, faults or "No plugin gave a finding.")
         if analysis.shows_no_embryo:
             stage = analysis.finding("stage")
             reason = (stage and stage.withheld) or "The well is empty."
             return Outcome(EmbryoState.NO_EMBRYO, f"{reason} {faults or ''}".strip())
-        now = self.clock()
-        released = self.store.reports.latest(embryo.id)
+        now, released = self.clock(), history.latest
         if end := postponed_until(record, released, received_at=embryo.last_received_at, now=now):
             return Outcome(EmbryoState.LIVE, faults, due_at=end)
+        if history.signed:
+            analysis = with_signed_times(analysis, history.signed, record)
         report = issue(
             record,
             analysis,
             self.composer.compose(analysis, record.specimen),
-            version=released.version + 1 if released else 1,
+            version=history.next_version,
             issued_at=now.astimezone(self.config.time_zone),
             predecessor=released,
+            assessment=history.open_assessment,
         )
         lead = lead_finding(analysis) if self.config.explains_unasked else None
         in_doubt = {report.uid: lead.code} if lead and lead.alternatives else {}
@@ -138,10 +154,21 @@ def _route_of(embryo: DueEmbryo) -> str | None:
     return next((each.route for each in images), None)
 
 
-def _member(specimen: Specimen, outcome: Outcome) -> Member | None:
+def member_of(report: Report, specimen: Specimen) -> Member:
+    """`specimen` may have facts that were entered after the report was signed."""
+    return Member(
+        specimen=specimen,
+        analysis=report.analysis,
+        report=reference_to(report),
+        signed=bool(report.review) and specimen.facts == report.specimen.facts,
+    )
+
+
+def _member(history: History, specimen: Specimen, outcome: Outcome) -> Member | None:
     """A summary rests on released reports, so that it never says more than the chart does."""
-    if report := outcome.report:
-        return Member(specimen=specimen, analysis=report.analysis, report=reference_to(report))
+    specimen = history.with_facts(specimen)
+    if report := outcome.report or (history.signed and history.latest):
+        return member_of(report, specimen)
     if outcome.state is EmbryoState.NO_EMBRYO and outcome.analysis:
         # Without its hour and confidence, an empty well's next image changes nothing.
         stage = [

@@ -14,8 +14,8 @@ from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError
 from embryonode.intake.profiles import Profiles
 from embryonode.pipeline.clock import Clock
 from embryonode.routing import choose
-from embryonode.store.embryos import IN_USE
 from embryonode.store.folder import Store
+from embryonode.store.holdings import IN_USE
 from embryonode.store.objects import Arrival
 
 log = structlog.get_logger()
@@ -60,7 +60,9 @@ class Receiving:
         """A PACS that forwards everything returns each one, and that needs nobody's attention."""
         header = dcmread(BytesIO(encoded), stop_before_pixels=True)
         uid = str(header.get("SOPInstanceUID"))
-        return self.store.reports.has(uid) or self.store.supplements.has_attachment(uid)
+        store = self.store
+        kinds = (store.reports.has, store.supplements.has_attachment, store.withdrawals.has)
+        return any(has(uid) for has in kinds)
 
     def _quarantine(self, arrival: Arrival, error: Exception) -> None:
         if self.store.objects.quarantine(arrival, str(error)):

@@ -1,4 +1,4 @@
-"""When an analysis becomes a report.
+"""When an analysis becomes a report, and where that goes.
 
 An incubator sends a stack every few minutes for days. While it does, a version is released only
 once a day and at the end. Anything else is released at once.
@@ -6,8 +6,11 @@ once a day and at the end. Anything else is released at once.
 
 from datetime import datetime, timedelta
 
+from embryonode.config import Config
+from embryonode.domain.cohort import Document, is_signed
 from embryonode.domain.embryo import EmbryoRecord, FocalStack
 from embryonode.domain.results import Report
+from embryonode.routing import Route
 
 LIVE_HOURS = 2
 SITTING_HOURS = 4 / 60
@@ -20,17 +23,31 @@ def postponed_until(
     record: EmbryoRecord, released: Report | None, *, received_at: datetime, now: datetime
 ) -> datetime | None:
     """When the recording will count as ended, if its report must wait. None to release it now."""
-    newest = record.stacks[-1]
-    if newest.acquired_at is None or not _is_being_recorded(record):
+    newest, end = record.stacks[-1], live_until(record, received_at)
+    if end is None:
         return None
     if released and released.specimen.facts != record.specimen.facts:
         return None  # That an embryo has been transferred, say, cannot wait a day.
-    # A sender's clock may run ahead, but no image was taken after it arrived.
-    end = min(newest.acquired_at, received_at) + timedelta(hours=LIVE_HOURS)
     since = released.newest_stack if released else record.stacks[0]
     if now >= end or _day(newest, record) > _day(since, record):
         return None
     return end
+
+
+def live_until(record: EmbryoRecord, received_at: datetime) -> datetime | None:
+    """None if it is no recording."""
+    newest = record.stacks[-1]
+    if newest.acquired_at is None or not _is_being_recorded(record):
+        return None
+    # A sender's clock may run ahead, but no image was taken after it arrived.
+    return min(newest.acquired_at, received_at) + timedelta(hours=LIVE_HOURS)
+
+
+def destinations_for(document: Document, config: Config, *routes: Route) -> list[str]:
+    if not is_signed(document):
+        return config.destinations_on(*routes)
+    names = (each.name for each in config.destinations)
+    return [name for name in names if all(route.sends_to(name) for route in routes)]
 
 
 def _is_being_recorded(record: EmbryoRecord) -> bool:

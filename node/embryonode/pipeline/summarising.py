@@ -12,6 +12,7 @@ from embryonode.domain.cohort import Member, Ranking, Summary
 from embryonode.domain.explaining import lead_finding
 from embryonode.intake.refusals import HeldError
 from embryonode.pipeline.clock import Clock
+from embryonode.pipeline.release import destinations_for
 from embryonode.ranking.ranks import rank
 from embryonode.report.versions import issue_summary
 from embryonode.routing import named
@@ -43,9 +44,9 @@ class Summarising:
         destinations: list[str] = []
         try:
             # It tells of every embryo, so it goes only where all of them may.
-            routes = (named(self.config.routes, each.route) for each in cohort.members)
-            destinations = self.config.destinations_on(*routes)
+            routes = [named(self.config.routes, each.route) for each in cohort.members]
             summary = self._next_version(cohort)
+            destinations = destinations_for(summary, self.config, *routes) if summary else []
             state = CohortState.SUMMARISED if summary or cohort.latest else CohortState.UNRANKED
         except HeldError as error:
             state, reason = CohortState.HELD, str(error)
@@ -71,13 +72,20 @@ class Summarising:
 
     def _next_version(self, cohort: DueCohort) -> Summary | None:
         ranking, latest = rank(cohort.cohort, cohort.members, self.config.cohort), cohort.latest
-        if latest and not _is_news(ranking, latest.ranking):
+        is_charted = latest and latest.assessment == cohort.assessment
+        if latest and is_charted and not _is_news(ranking, latest.ranking):
             return None
         # One that has gone out is superseded even by a version that ranks nothing.
         if not (cohort.is_published or _can_be_compared(cohort.members)):
             return None
         issued_at = self.clock().astimezone(self.config.time_zone)
-        return issue_summary(ranking, issued_at=issued_at, predecessor=latest)
+        return issue_summary(
+            ranking,
+            issued_at=issued_at,
+            predecessor=latest,
+            version=cohort.next_version,
+            assessment=cohort.assessment,
+        )
 
 
 def _of_the_first(ranking: Ranking, members: Sequence[Member]) -> dict[str, str]:
@@ -86,7 +94,7 @@ def _of_the_first(ranking: Ranking, members: Sequence[Member]) -> dict[str, str]
     return {
         each.report.uid: lead.code
         for each in members
-        if each.report and each.analysis and each.report in first
+        if each.report and each.analysis and each.report in first and not each.report.signed_by
         if (lead := lead_finding(each.analysis))
     }
 

@@ -88,9 +88,9 @@ def _no_grade_c(embryo: Evidence) -> Reading | None:
     known = {name: code for name, code in codes.items() if embryo.possible(code)}
     text = " and ".join(f"{name} {embryo.text(code)}" for name, code in known.items())
     grades = [embryo.possible(code) for code in codes.values()]
-    if {"C"} in grades:
+    if any(each and each <= {"C", "D"} for each in grades):
         return Reading({0}, text)
-    if all(each and "C" not in each for each in grades):
+    if all(each and each <= {"A", "B"} for each in grades):
         return Reading({1}, text)
     return None
 
@@ -177,8 +177,8 @@ CRITERIA = {
     "full-blastocyst": Criterion("full or early blastocyst", _full_blastocyst),
     "no-grade-c": Criterion("absence of a grade C", _no_grade_c),
     "blastulation-day": Criterion("day of blastulation", _blastulation_day),
-    "gardner-te": Criterion("trophectoderm", _graded("gardner-te", *"ABC")),
-    "gardner-icm": Criterion("inner cell mass", _graded("gardner-icm", *"ABC")),
+    "gardner-te": Criterion("trophectoderm", _graded("gardner-te", *"ABCD")),
+    "gardner-icm": Criterion("inner cell mass", _graded("gardner-icm", *"ABCD")),
     "gardner-expansion": Criterion("expansion", _graded("gardner-expansion", 6, 5, 4, 3, 2, 1)),
     "quality": Criterion("blastocyst quality", _graded("quality", "good", "poor")),
     "stage": Criterion("stage for its age", _stage, _by_stage),

@@ -116,4 +116,6 @@ class Evidence:
 def _excludes_a_choice(finding: Finding, definition: FindingDefinition) -> bool:
     """A number's alternatives mark a doubt and bound nothing, so it never does."""
     choices = {each.value for each in definition.choices} - {"empty"}
+    if finding.code.startswith("gardner"):  # No model knows D, so none can have excluded it.
+        choices = {each for each in choices if "D" not in str(each)}
     return bool(choices - {finding.value, *finding.alternatives})

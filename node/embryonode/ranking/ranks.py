@@ -34,6 +34,7 @@ def rank(cohort: Cohort, members: Iterable[Member], settings: CohortSettings) ->
             described=remarks.described(member),
             reason=reason,
             flags=tuple(remarks.flags(member, ranked=bool(position), newest_hours=newest)),
+            signed=member.signed,
         )
         for member, position, tied, reason in standings
     )

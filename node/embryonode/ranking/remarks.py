@@ -25,6 +25,8 @@ def why_unranked(member: Member, settings: CohortSettings) -> str | None:
         entered.append(f"It was abnormally fertilised ({facts.pronuclei}PN).")
     if facts.genetic_test == "aneuploid" and not settings.rank_aneuploid:
         entered.append("Its genetic test was entered as aneuploid.")
+    if parts := [name for code, name in _PARTS.items() if evidence.value(code) == "D"]:
+        entered.append(f"Grade D ({' and '.join(parts)}) marks it as not viable.")
     if entered or member.analysis is None:
         return " ".join(entered) or member.obstacle or "It has not been analysed."
     # Without a stage, a good grade on day 3 could put an embryo above a blastocyst.

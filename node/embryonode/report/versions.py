@@ -6,9 +6,10 @@ from importlib import metadata
 from typing import NamedTuple, TypeVar
 
 from embryonode.domain.cohort import Document, Ranking, ReportReference, Summary
-from embryonode.domain.embryo import EmbryoRecord, Image, Study
+from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Study
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import Analysis, PluginRun, Predecessor, Rationale, Report
+from embryonode.domain.review import Review
 from embryonode.intake.grouping import agreed_patient
 from embryonode.sdk import Finding
 
@@ -26,6 +27,8 @@ def issue(
     version: int,
     issued_at: datetime,
     predecessor: Report | None = None,
+    assessment: int = 1,
+    review: Review | None = None,
 ) -> Report:
     """`predecessor` is the last report released. Give `issued_at` in the laboratory's zone."""
     cited = {i for finding in analysis.findings for i in _cited(finding)}
@@ -38,14 +41,21 @@ def issue(
         rationale=rationale,
         key_stacks={index: record.stacks[index] for index in sorted(cited)},
         newest_stack=record.stacks[-1],
-        predecessor=predecessor and _as_predecessor(predecessor),
+        predecessor=predecessor and _as_predecessor(predecessor, assessment),
         node_version=metadata.version("embryonode"),
+        assessment=assessment,
+        review=review,
     )
     return _with_uid(draft)
 
 
 def issue_summary(
-    ranking: Ranking, *, issued_at: datetime, predecessor: Summary | None = None
+    ranking: Ranking,
+    *,
+    issued_at: datetime,
+    predecessor: Summary | None = None,
+    version: int | None = None,
+    assessment: int = 1,
 ) -> Summary:
     """It is filed with its embryos' newest report. Raises `HeldError` if patients differ."""
     reports = [place.report for place in ranking.places if place.report]
@@ -58,13 +68,14 @@ def issue_summary(
         raise ValueError("A first summary needs an embryo that has a report.")
     draft = Summary(
         uid="",
-        version=predecessor.version + 1 if predecessor else 1,
+        version=version or (predecessor.version + 1 if predecessor else 1),
         issued_at=issued_at,
         ranking=ranking,
         patient=patient,
         study=study,
         simulated=predecessor.simulated if predecessor else ranking.simulated,
-        predecessor=predecessor and _as_predecessor(predecessor),
+        predecessor=predecessor and _as_predecessor(predecessor, assessment),
+        assessment=assessment,
         node_version=metadata.version("embryonode"),
     )
     return _with_uid(draft)
@@ -78,16 +89,34 @@ def _with_uid(draft: D) -> D:
 
 def reference_to(report: Report) -> ReportReference:
     return ReportReference(
-        uid=report.uid, version=report.version, issued_at=report.issued_at, study=study_of(report)
+        uid=report.uid,
+        version=report.version,
+        issued_at=report.issued_at,
+        study=study_of(report),
+        signed_by=report.review.reviewer if report.review else None,
     )
 
 
 def study_of(report: Document) -> Study:
-    """The newest image's study. A result from plain image files has a study of its own."""
+    """The newest image's study. A result from image files, or misfiled images, has its own."""
     if isinstance(report, Summary):
         return report.study
-    source = report.newest_stack.central_plane.dicom
+    source = report.newest_stack.central_plane.source
     return source.study if source else Study(uid=derived_uid("study", report.specimen.uid))
+
+
+def as_filed(document: Document) -> Document:
+    """For a destination, which must not be pointed to images in another patient's study."""
+    if isinstance(document, Summary):
+        return document
+    key_stacks = {at: filed_stack(stack) for at, stack in document.key_stacks.items()}
+    newest = filed_stack(document.newest_stack)
+    return document.model_copy(update={"key_stacks": key_stacks, "newest_stack": newest})
+
+
+def filed_stack(stack: FocalStack) -> FocalStack:
+    planes = tuple(plane.model_copy(update={"dicom": plane.source}) for plane in stack.planes)
+    return stack.model_copy(update={"planes": planes})
 
 
 class Subject(NamedTuple):
@@ -149,10 +178,10 @@ def author_of(report: Report, finding: Finding) -> PluginRun:
     return next(runs, node_of(report))
 
 
-def _as_predecessor(report: Document) -> Predecessor:
+def _as_predecessor(report: Document, assessment: int) -> Predecessor:
     return Predecessor(
         uid=report.uid,
         study_uid=study_of(report).uid,
         version=report.version,
-        codes=result_codes(report),
+        codes=result_codes(report) if report.assessment == assessment else (),
     )

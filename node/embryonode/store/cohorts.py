@@ -51,6 +51,9 @@ class DueCohort:
     cohort: Cohort
     members: Sequence[Member]
     latest: Summary | None
+    """The newest that has not been withdrawn."""
+    next_version: int
+    assessment: int
     is_published: bool
     """Whether a destination may have one of its versions."""
 
@@ -66,6 +69,7 @@ class Cohorts:
     def load_if_due(self, cohort_id: int, unchanged: Unchanged) -> DueCohort | None:
         may_have_arrived = sa.exists().where(
             reports.c.cohort_id == cohort_id,
+            reports.c.withdrawn_at.is_(None),
             deliveries.c.report_id == reports.c.id,
             (deliveries.c.state != DeliveryState.CANCELLED) | (deliveries.c.attempts > 0),
         )
@@ -76,12 +80,20 @@ class Cohorts:
             documents = connection.scalars(
                 sa.select(members.c.document).where(members.c.cohort_id == cohort_id)
             )
+            withdrawn = sa.case((reports.c.withdrawn_at.is_not(None), reports.c.assessment))
+            version, closed = connection.execute(
+                sa.select(sa.func.max(reports.c.version), sa.func.max(withdrawn)).where(
+                    reports.c.cohort_id == cohort_id
+                )
+            ).one()
             return DueCohort(
                 row.id,
                 row.revision,
                 Cohort(uid=row.uid, name=row.name),
                 members=[Member.model_validate_json(each) for each in documents if each],
                 latest=_latest(connection, cohort_id),
+                next_version=(version or 0) + 1,
+                assessment=(closed or 0) + 1,
                 is_published=bool(connection.scalar(may_have_arrived.select())),
             )
 
@@ -126,6 +138,8 @@ class Cohorts:
 
 
 def _latest(connection: sa.Connection, cohort_id: int) -> Summary | None:
-    query = sa.select(reports.c.document).where(reports.c.cohort_id == cohort_id)
+    query = sa.select(reports.c.document).where(
+        reports.c.cohort_id == cohort_id, reports.c.withdrawn_at.is_(None)
+    )
     document = connection.scalar(query.order_by(reports.c.version.desc()).limit(1))
     return Summary.model_validate_json(document) if document else None

@@ -1,4 +1,4 @@
-"""The outbox: one row for each report, summary or supplement, and destination."""
+"""The outbox: one row for each report, summary, supplement or withdrawal, and destination."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +9,7 @@ from embryonode.store.index import Index
 from embryonode.store.tables import (
     DeliveryState,
     EmbryoState,
+    Instant,
     SupplementState,
     attachments,
     deliveries,
@@ -18,8 +19,25 @@ from embryonode.store.tables import (
 )
 
 IS_OF_A_REPORT = deliveries.c.supplement_id.is_(None)
-_DUE = sa.select(*deliveries.c["id", "destination", "supplement_id"]).where(
-    deliveries.c.due_at <= sa.bindparam("now")
+"""A version or its withdrawal, and no supplement."""
+_IS_A_WITHDRAWAL = deliveries.c.withdrawal_uid.is_not(None)
+_before, _taken_back, _later = deliveries.alias(), reports.alias(), reports.alias()
+# One that has failed holds nothing up: a PACS that refuses rejection notes still needs the truth.
+_AWAITS_A_WITHDRAWAL = sa.exists().where(
+    _before.c.due_at.is_not(None),
+    _before.c.withdrawal_uid.is_not(None),
+    _before.c.destination == deliveries.c.destination,
+    _before.c.id < deliveries.c.id,
+    _before.c.report_id == _taken_back.c.id,
+    (_taken_back.c.embryo_id == reports.c.embryo_id)
+    | (_taken_back.c.cohort_id == reports.c.cohort_id),
+)
+_IS_DUE = (deliveries.c.due_at <= sa.bindparam("now")) & ~_AWAITS_A_WITHDRAWAL
+_DUE = sa.select(*deliveries.c["id", "destination", "supplement_id"]).join(reports).where(_IS_DUE)
+OUTDATED_BY_A_SIGNATURE = reports.c.signed_by.is_(None) & sa.exists().where(
+    _later.c.embryo_id == reports.c.embryo_id,
+    _later.c.assessment == reports.c.assessment,
+    _later.c.signed_by.is_not(None),
 )
 _IS_OPEN = deliveries.c.state.not_in([DeliveryState.DELIVERED, DeliveryState.CANCELLED])
 
@@ -31,6 +49,7 @@ class DueDelivery:
     attempts: int
     report_uid: str
     supplement_id: int | None
+    withdrawal_uid: str | None
     version: int
     embryo_id: int | None
     cohort_id: int | None
@@ -42,10 +61,10 @@ def _is_of(which_reports: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
 
 
 def cancel(connection: sa.Connection, which_reports: sa.ColumnElement[bool]) -> None:
-    """Nothing more of these reports is sent, or drawn."""
+    """Nothing more of these reports is sent, or drawn, but a withdrawal."""
     connection.execute(
         sa.update(deliveries)
-        .where(_is_of(which_reports), _IS_OPEN)
+        .where(_is_of(which_reports), _IS_OPEN, ~_IS_A_WITHDRAWAL)
         .values(state=DeliveryState.CANCELLED, reason=None, due_at=None)
     )
     connection.execute(
@@ -59,11 +78,13 @@ def cancel(connection: sa.Connection, which_reports: sa.ColumnElement[bool]) -> 
 def queue_supplements(connection: sa.Connection, report_id: int, now: datetime) -> None:
     """Each goes to a destination once it is drawn and that destination has the report."""
     queued = deliveries.alias()
+    holds = reports.c.withdrawn_at.is_(None) & ~OUTDATED_BY_A_SIGNATURE
     ready = (
         sa.select(supplements.c.id.label("supplement_id"), deliveries.c.destination)
         .join_from(supplements, deliveries, deliveries.c.report_id == supplements.c.report_id)
         .where(
             supplements.c.report_id == report_id,
+            _is_of((reports.c.id == report_id) & holds),
             IS_OF_A_REPORT,
             deliveries.c.state == DeliveryState.DELIVERED,
             sa.exists().where(attachments.c.supplement_id == supplements.c.id),
@@ -104,17 +125,25 @@ class Deliveries:
                 deliveries.c.attempts,
                 reports.c.uid.label("report_uid"),
                 deliveries.c.supplement_id,
+                deliveries.c.withdrawal_uid,
                 reports.c.version,
                 reports.c.embryo_id,
                 reports.c.cohort_id,
                 (embryos.c.state == EmbryoState.HELD).label("embryo_is_held"),
             )
             .select_from(deliveries.join(reports).outerjoin(embryos))
-            .where(deliveries.c.id == delivery_id, deliveries.c.due_at <= now)
+            .where(deliveries.c.id == delivery_id, _IS_DUE)
         )
         with self._index.reading() as connection:
-            row = connection.execute(query).mappings().first()
+            row = connection.execute(query, {"now": now}).mappings().first()
         return DueDelivery(**row) if row else None
+
+    def begin(self, delivery_id: int, now: datetime) -> bool:
+        """From now on the destination may have it. False if it has just been cancelled."""
+        first = sa.func.coalesce(deliveries.c.first_sent_at, sa.literal(now, Instant))
+        this_one = sa.update(deliveries).where(deliveries.c.id == delivery_id, _IS_OPEN)
+        with self._index.writing() as connection:
+            return bool(connection.execute(this_one.values(first_sent_at=first)).rowcount)
 
     def record_attempt(
         self,
@@ -148,7 +177,7 @@ class Deliveries:
             sa.select(reports.c.version, deliveries.c.destination)
             .select_from(deliveries.join(reports))
             .where(reports.c.embryo_id == embryo_id, deliveries.c.state == DeliveryState.DELIVERED)
-            .where(IS_OF_A_REPORT)
+            .where(IS_OF_A_REPORT, ~_IS_A_WITHDRAWAL)
         )
         with self._index.reading() as connection:
             return sorted((row.version, row.destination) for row in connection.execute(query))

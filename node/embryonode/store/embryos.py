@@ -8,21 +8,32 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from embryonode.domain.cohort import Cohort, Member
-from embryonode.domain.instance import Instance, StoredInstance
+from embryonode.domain.corrections import is_retracted
+from embryonode.domain.history import History
+from embryonode.domain.instance import StoredInstance
 from embryonode.domain.results import Analysis, Report
 from embryonode.errors import EmbryonodeError
-from embryonode.store import deliveries, members, reports, tables
+from embryonode.store import (
+    analyses,
+    corrections,
+    deliveries,
+    histories,
+    holdings,
+    members,
+    reports,
+    tables,
+)
 from embryonode.store.files import Files
 from embryonode.store.index import Index
-from embryonode.store.tables import EmbryoState, ObjectState, analyses, embryos, objects
+from embryonode.store.tables import EmbryoState, ObjectState, embryos, objects
 
 _DUE = sa.select(embryos.c.id).where(embryos.c.due_at <= sa.bindparam("now")).order_by("due_at")
 _IS_HELD = embryos.c.state == EmbryoState.HELD
 _HELD_IN_A_SUMMARY = "Its images are held until a person has checked them."
-IN_USE = (ObjectState.STORED, ObjectState.ENTRY)
+_IS_RETRACTED = embryos.c.state == EmbryoState.RETRACTED
 DUE_AGAIN = {
     # Were a hold lifted before the embryo is assessed again, its queued reports could slip out.
-    "state": sa.case((_IS_HELD, EmbryoState.HELD), else_=EmbryoState.WAITING),
+    "state": sa.case((_IS_HELD | _IS_RETRACTED, embryos.c.state), else_=EmbryoState.WAITING),
     "reason": sa.case((_IS_HELD, embryos.c.reason)),
     "attempts": 0,
 }
@@ -39,6 +50,8 @@ class DueEmbryo:
     instances: Sequence[StoredInstance]
     dispute: str | None
     """Why its identity is in doubt, if an image came again under another one."""
+    history: History
+    is_retracted: bool
 
 
 @dataclass(frozen=True)
@@ -49,6 +62,7 @@ class Outcome:
     """When to look at the embryo again, even if no image comes."""
     attempts: int = 0
     analysis: Analysis | None = None
+    basis: analyses.Basis | None = None
     report: Report | None = None
     to_explain: Mapping[str, str] = field(default_factory=dict)
     """As in `reports.add`."""
@@ -92,29 +106,17 @@ class Embryos:
             ).first()
             if embryo is None:
                 return None
-            rows = connection.execute(
-                sa.select(
-                    objects.c.state, objects.c.reason, objects.c.fingerprint, objects.c.header
-                )
-                .where(objects.c.embryo_id == embryo_id)
-                .order_by(objects.c.id)
-            ).all()
-        return DueEmbryo(
-            embryo.id,
-            embryo.revision,
-            embryo.attempts,
-            embryo.last_received_at,
-            instances=[
-                StoredInstance(
-                    instance=Instance.model_validate_json(row.header),
-                    path=self._files.path(row.fingerprint),
-                    fingerprint=row.fingerprint,
-                )
-                for row in rows
-                if row.state in IN_USE
-            ],
-            dispute=next((row.reason for row in rows if row.state == ObjectState.DISPUTED), None),
-        )
+            made = corrections.around(connection, embryo_id)
+            return DueEmbryo(
+                embryo.id,
+                embryo.revision,
+                embryo.attempts,
+                embryo.last_received_at,
+                instances=holdings.in_use(connection, self._files, embryo_id, made),
+                dispute=holdings.dispute(connection, embryo_id, made),
+                history=histories.history(connection, self._files, embryo_id, made),
+                is_retracted=is_retracted(embryo_id, made),
+            )
 
     def conclude(
         self, embryo: DueEmbryo, outcome: Outcome, destinations: Sequence[str], now: datetime
@@ -138,14 +140,8 @@ class Embryos:
             if not current:
                 return False
             if outcome.analysis:
-                connection.execute(sa.delete(analyses).where(analyses.c.embryo_id == embryo.id))
-                connection.execute(
-                    sa.insert(analyses).values(
-                        embryo_id=embryo.id,
-                        revision=embryo.revision,
-                        analysed_at=now,
-                        document=outcome.analysis.model_dump_json(),
-                    )
+                analyses.replace(
+                    connection, embryo.id, embryo.revision, outcome.analysis, outcome.basis, now
                 )
             if outcome.report:
                 reports.add(
@@ -188,6 +184,7 @@ class Embryos:
                     reason=None,
                     due_at=None,
                     revision=embryos.c.revision + 1,
+                    corrected=embryos.c.corrected + 1,
                 )
             ).rowcount
             if not held:
@@ -195,9 +192,16 @@ class Embryos:
                     f"No embryo numbered {embryo_id} is held. `embryonode status` lists those "
                     "that are."
                 )
+            made = corrections.around(connection, embryo_id)
+            signed = histories.history(connection, self._files, embryo_id, made).signed
+            if signed or any(not each.undone for each in made):
+                raise EmbryonodeError(
+                    f"Embryo {embryo_id} has been signed or corrected, so its images are kept. "
+                    "Reassign, split or retract it in the console."
+                )
             deliveries.cancel(connection, tables.reports.c.embryo_id == embryo_id)
             members.remove(connection, embryo_id, now)
-            connection.execute(sa.delete(analyses).where(analyses.c.embryo_id == embryo_id))
+            analyses.forget(connection, embryo_id)
             return connection.execute(
                 sa.update(objects)
                 .where(objects.c.embryo_id == embryo_id, objects.c.state != ObjectState.DISCARDED)

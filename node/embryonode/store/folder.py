@@ -16,6 +16,7 @@ from embryonode.store.objects import Objects
 from embryonode.store.reports import Reports
 from embryonode.store.shadows import Shadows
 from embryonode.store.supplements import Supplements
+from embryonode.store.withdrawals import Withdrawals
 
 _INDEX = "index.sqlite"
 
@@ -31,6 +32,7 @@ class Store:
         self.supplements = Supplements(self.index, self.files)
         self.shadows = Shadows(self.index)
         self.deliveries = Deliveries(self.index)
+        self.withdrawals = Withdrawals(self.index)
 
     def close(self) -> None:
         self.index.close()

@@ -53,9 +53,19 @@ def remove(connection: sa.Connection, embryo_id: int, now: datetime) -> None:
     cohort_id, old = _current(connection, embryo_id)
     connection.execute(sa.delete(members).where(members.c.embryo_id == embryo_id))
     if cohort_id and old:
-        _changed(connection, cohort_id, now)
+        changed(connection, cohort_id, now)
     if old and old.report:
         deliveries.cancel(connection, reports.c.cohort_id == cohort_id)
+
+
+def cohort_id_of(connection: sa.Connection, embryo_id: int) -> int | None:
+    return connection.scalar(sa.select(members.c.cohort_id).where(members.c.embryo_id == embryo_id))
+
+
+def of(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[Member]:
+    """`which` is a condition on members and cohorts."""
+    documents = connection.scalars(sa.select(members.c.document).join(cohorts).where(which))
+    return [Member.model_validate_json(each) for each in documents if each]
 
 
 def _current(connection: sa.Connection, embryo_id: int) -> tuple[int | None, Member | None]:
@@ -74,10 +84,11 @@ def _put(
             embryo_id=embryo_id, cohort_id=cohort_id, document=member.model_dump_json()
         )
     )
-    _changed(connection, cohort_id, now)
+    changed(connection, cohort_id, now)
 
 
-def _changed(connection: sa.Connection, cohort_id: int, now: datetime) -> None:
+def changed(connection: sa.Connection, cohort_id: int, now: datetime) -> None:
+    """Its summary is due again."""
     connection.execute(
         sa.update(cohorts)
         .where(cohorts.c.id == cohort_id)

@@ -3,23 +3,25 @@
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from embryonode.domain.cohort import Cohort
-from embryonode.domain.instance import Instance
-from embryonode.store import members
+from embryonode.domain.corrections import Correction
+from embryonode.domain.instance import Instance, StoredInstance
+from embryonode.intake.corrected import corrected
+from embryonode.store import corrections, members
 from embryonode.store.content import fingerprint_of, same_content
-from embryonode.store.embryos import DUE_AGAIN, IN_USE
+from embryonode.store.embryos import DUE_AGAIN
 from embryonode.store.files import Files
+from embryonode.store.holdings import IN_USE
 from embryonode.store.index import Index
 from embryonode.store.tables import EmbryoState, ObjectState, embryos, objects
 
 # These run for every image, and building a statement costs more than running it.
-_KNOWN = sa.select(
-    objects.c.fingerprint, objects.c.state, objects.c.embryo_id, objects.c.header
-).where(
+_KNOWN = sa.select(*objects.c["id", "fingerprint", "state", "embryo_id", "header"]).where(
     (objects.c.fingerprint == sa.bindparam("fingerprint"))
     | (objects.c.sop_instance_uid == sa.bindparam("uid"))
 )
@@ -28,6 +30,9 @@ _CHANGE_EMBRYO = (
     .where(embryos.c.key == sa.bindparam("embryo_key"))
     .values(revision=embryos.c.revision + 1, **DUE_AGAIN)
     .returning(embryos.c.id)
+)
+_CORRECTED = sa.select(embryos.c.id).where(
+    embryos.c.key == sa.bindparam("embryo_key"), embryos.c.corrected > 0
 )
 _ADD_OBJECT = sa.insert(objects)
 _SET_ASIDE = (ObjectState.QUARANTINED, ObjectState.DISCARDED)
@@ -82,9 +87,12 @@ class Objects:
             if first is None:
                 state = ObjectState.ENTRY if instance.entered_at else ObjectState.STORED
                 reason = None
-                embryo_id = _repeats_an_entry(connection, instance)
-                embryo_id = embryo_id or _schedule(connection, instance, arrival, due_at)
-                if cohort:
+                made = _corrections_for(connection, instance)
+                stored = StoredInstance(instance, Path(), arrival.fingerprint)
+                joined = corrected(stored, made).instance
+                embryo_id = _repeats_an_entry(connection, joined)
+                embryo_id = embryo_id or _schedule(connection, joined, arrival, due_at)
+                if cohort and all(each.undone for each in made):
                     members.expect(connection, embryo_id, cohort, arrival.received_at)
             elif same_content(arrival.encoded, self._files.path(first.fingerprint)):
                 self._files.path(arrival.fingerprint).unlink(missing_ok=True)
@@ -94,7 +102,9 @@ class Objects:
                 state, reason = _conflict(original, instance)
                 embryo_id = first.embryo_id
                 if state is ObjectState.DISPUTED:
-                    _schedule(connection, original, arrival, due_at)
+                    stored = StoredInstance(original, Path(), first.fingerprint, first.id)
+                    joined = corrected(stored, _corrections_for(connection, original)).instance
+                    _schedule(connection, joined, arrival, due_at)
             connection.execute(
                 _ADD_OBJECT,
                 arrival.columns()
@@ -140,6 +150,11 @@ def _conflict(original: Instance, resent: Instance) -> tuple[ObjectState, str]:
     return ObjectState.DISPUTED, (
         f"{again} for another patient or embryo. Find out at the sender which is right."
     )
+
+
+def _corrections_for(connection: sa.Connection, instance: Instance) -> list[Correction]:
+    embryo_id = connection.scalar(_CORRECTED, {"embryo_key": instance.embryo_key})
+    return corrections.around(connection, embryo_id) if embryo_id else []
 
 
 def _repeats_an_entry(connection: sa.Connection, instance: Instance) -> int | None:

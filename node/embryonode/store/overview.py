@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from embryonode.sdk import Frozen
 from embryonode.store.deliveries import IS_OF_A_REPORT
-from embryonode.store.embryos import IN_USE
 from embryonode.store.folder import Store, node_is_running, visit
+from embryonode.store.holdings import IN_USE
 from embryonode.store.tables import (
     CohortState,
     DeliveryState,

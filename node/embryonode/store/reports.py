@@ -26,6 +26,7 @@ def add(
     `to_explain` gives a finding's code by the UID of this report or of one that it names.
     """
     is_summary = isinstance(report, Summary)
+    review = report.review if isinstance(report, Report) else None
     if not is_summary:
         supplements.drop_stale_explanations(connection, subject_id)
     report_id = connection.scalar(
@@ -38,6 +39,8 @@ def add(
             uid=report.uid,
             issued_at=report.issued_at,
             document=report.model_dump_json(),
+            assessment=report.assessment,
+            signed_by=review.reviewer.name if review else None,
         )
         .returning(reports.c.id)
     )
@@ -70,13 +73,20 @@ class Reports:
         query = sa.select(reports.c.document, reports.c.cohort_id).where(reports.c.uid == uid)
         with self._index.reading() as connection:
             document, cohort_id = connection.execute(query).one()
-        return Summary.model_validate_json(document) if cohort_id else self._load(document)
+        if cohort_id:
+            return Summary.model_validate_json(document)
+        return located(document, self._files)
 
     def latest(self, embryo_id: int) -> Report | None:
-        query = sa.select(reports.c.document).where(reports.c.embryo_id == embryo_id)
+        """The newest version of its newest assessment, unless that has been withdrawn."""
+        query = (
+            sa.select(reports.c.document)
+            .where(reports.c.embryo_id == embryo_id, reports.c.withdrawn_at.is_(None))
+            .order_by(reports.c.assessment.desc(), reports.c.version.desc())
+        )
         with self._index.reading() as connection:
-            document = connection.scalar(query.order_by(reports.c.version.desc()).limit(1))
-        return self._load(document) if document else None
+            document = connection.scalar(query.limit(1))
+        return located(document, self._files) if document else None
 
     def current(self) -> list[Report]:
         """The latest version of every embryo that has one."""
@@ -85,19 +95,18 @@ class Reports:
             embryo_ids = connection.scalars(query).all()
         return [report for report in map(self.latest, filter(None, embryo_ids)) if report]
 
-    def _load(self, document: str) -> Report:
-        report = Report.model_validate_json(document)
-        return report.model_copy(
-            update={
-                "key_stacks": {at: self._located(stack) for at, stack in report.key_stacks.items()},
-                "newest_stack": self._located(report.newest_stack),
-            }
-        )
 
-    def _located(self, stack: FocalStack) -> FocalStack:
-        """The data folder may have moved since the report was issued."""
+def located(document: str, files: Files) -> Report:
+    """The data folder may have moved since the report was issued."""
+
+    def moved(stack: FocalStack) -> FocalStack:
         planes = tuple(
-            plane.model_copy(update={"path": self._files.path(plane.path.stem)})
-            for plane in stack.planes
+            plane.model_copy(update={"path": files.path(plane.path.stem)}) for plane in stack.planes
         )
         return stack.model_copy(update={"planes": planes})
+
+    report = Report.model_validate_json(document)
+    key_stacks = {at: moved(stack) for at, stack in report.key_stacks.items()}
+    return report.model_copy(
+        update={"key_stacks": key_stacks, "newest_stack": moved(report.newest_stack)}
+    )

@@ -39,6 +39,7 @@ class Shadows:
             .select_from(shadowed)
             .where(shadows.c.plugin == plugin)
             .where(embryos.c.state.not_in([EmbryoState.HELD, EmbryoState.DISCARDED]))
+            .where(reports.c.withdrawn_at.is_(None))
             .group_by(reports.c.embryo_id)
             .correlate(None)
         )

@@ -51,7 +51,7 @@ class DeliveryState(StrEnum):
     PENDING = "pending"
     DELIVERED = "delivered"
     CANCELLED = "cancelled"
-    """Never sent: its images were discarded, or it is a summary that no longer holds."""
+    """Never sent: it was withdrawn or discarded, or a later version has made it wrong."""
     HELD = "held"
     FAILED = "failed"
 
@@ -96,13 +96,15 @@ embryos = sa.Table(
     sa.Column("key", sa.Text, nullable=False, unique=True),
     # The laboratory's name for it, from the image that came last.
     sa.Column("identifier", sa.Text, nullable=False),
-    # Counts changes to its images, so that a job can tell whether it saw the last of them.
+    # Counts images, signatures and corrections, so that a job can tell whether it saw them all.
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("state", sa.Text, nullable=False, index=True),
     sa.Column("reason", sa.Text),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("due_at", Instant, index=True),
     sa.Column("last_received_at", Instant, nullable=False),
+    # Counts the times that people have changed which images it has, or what they say.
+    sa.Column("corrected", sa.Integer, nullable=False, server_default="0"),
     sqlite_autoincrement=True,  # People quote these numbers, so none is ever used again.
 )
 
@@ -130,6 +132,7 @@ analyses = sa.Table(
     sa.Column("embryo_id", Id, sa.ForeignKey("embryos.id"), primary_key=True),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("analysed_at", Instant, nullable=False),
+    sa.Column("basis", sa.Text),
     sa.Column("document", sa.Text, nullable=False),
 )
 
@@ -156,7 +159,7 @@ members = sa.Table(
     sa.Column("document", sa.Text),
 )
 
-# An embryo's report or a cohort's summary. Rows are added, and never changed.
+# An embryo's report or a cohort's summary. Rows are added, and only `withdrawn_at` ever changes.
 reports = sa.Table(
     "reports",
     metadata,
@@ -168,6 +171,10 @@ reports = sa.Table(
     sa.Column("uid", sa.Text, nullable=False, unique=True),
     sa.Column("issued_at", Instant, nullable=False),
     sa.Column("document", sa.Text, nullable=False),
+    sa.Column("assessment", sa.Integer, nullable=False, server_default="1"),
+    # The reviewer's name. Null for the machine's versions, and for summaries.
+    sa.Column("signed_by", sa.Text),
+    sa.Column("withdrawn_at", Instant),
     sa.UniqueConstraint("embryo_id", "version"),
     sa.UniqueConstraint("cohort_id", "version"),
 )
@@ -221,5 +228,9 @@ deliveries = sa.Table(
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("due_at", Instant, index=True),
     sa.Column("attempted_at", Instant),
+    # Set before the first attempt, since even one that a crash cut short may have arrived.
+    sa.Column("first_sent_at", Instant),
+    # Set where the row takes back its report, and perhaps earlier versions.
+    sa.Column("withdrawal_uid", sa.Text),
     sa.UniqueConstraint("report_id", "destination", "supplement_id"),
 )

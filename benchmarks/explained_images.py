@@ -6,7 +6,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from unittest.mock import patch
 
-from embryonode.analysis.shared_work import BundledModel, SharedWork
+from embryonode.analysis.bundled_model import BundledModel
+from embryonode.analysis.shared_work import SharedWork
 from embryonode.imaging.localisation import Square
 from embryonode.imaging.preprocessing import CROP_SIDE
 from embryonode.models.bundle import Bundle

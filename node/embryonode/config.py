@@ -221,6 +221,17 @@ class Config(Frozen):
         return self
 
     @model_validator(mode="after")
+    def _enables_the_plugins_of_destinations(self) -> Self:
+        live = [name for name, table in self.plugins.items() if table.enabled and not table.shadow]
+        for each in self.destinations:
+            if each.kind == "plugin" and each.plugin not in live:
+                raise ValueError(
+                    f"the destination '{each.name}' needs [plugins.{each.plugin}], enabled and "
+                    "not in shadow"
+                )
+        return self
+
+    @model_validator(mode="after")
     def _has_sound_routes(self) -> Self:
         if self.routes:
             names = [each.name for each in self.destinations]

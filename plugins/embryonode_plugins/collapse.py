@@ -26,7 +26,9 @@ class Measured:
 def measure(points: Sequence[TimePoint], at_hours: float | None = None) -> Measured:
     """Around that time, or else the last point. Empty if no frame near it is fit to judge."""
     hours = np.array([point.hours for point in points], float)
-    if np.isnan(hours).any():  # Only their order is known. These hours are never reported.
+    if untimed := np.isnan(
+        hours
+    ).any():  # Only their order is known. These hours are never reported.
         hours = _USUAL_SPACING_HOURS * np.arange(len(points))
     target = hours[-1] if at_hours is None else at_hours
     # Whole hours, so that a recording that has grown picks the frames that it did before.
@@ -39,6 +41,8 @@ def measure(points: Sequence[TimePoint], at_hours: float | None = None) -> Measu
         for index, is_shrunken in zip(areas, collapses([*areas.values()]), strict=True):
             group = measured.collapsed if is_shrunken else measured.whole
             group[index] = float(hours[index] - target)
+    if untimed:  # An earlier image may be days older, so only one can stand for the end.
+        return Measured(dict(list(measured.whole.items())[-1:]), measured.collapsed)
     return measured
 
 

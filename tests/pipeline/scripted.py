@@ -26,7 +26,7 @@ class ScriptedRunner:
         script = "" if (self.folder / "mended").exists() else record.specimen.identifier
         hours = record.stacks[-1].hours_post_insemination
         stage = {"value": STAGES[min(int(hours // 22), 5)], "confidence": 0.9}
-        plugins = [PluginRun(name="staging", version="1")]
+        plugins = [PluginRun(name="staging", version="1", can_be_explained=True)]
         plugins += [PluginRun(name=name, version="1") for name in only or () if name != "staging"]
         match script:
             case "crash":
@@ -55,6 +55,9 @@ class ScriptedRunner:
             code="stage", at_hours=hours, evidence=evidence, plugin="staging", **stage
         )
         return Analysis(findings=(finding,), definitions=(STAGE,), plugins=tuple(plugins))
+
+    def guidance(self):
+        return []
 
     def shadow(self, record, live, plugin):
         """It is a stage ahead of the embryos whose names begin with "young"."""

@@ -3,8 +3,18 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from embryonode.analysis.extensions import destinations_among, readers_among
 from embryonode.analysis.settings import PluginSettings, family
-from embryonode.sdk import STANDARD_FINDINGS, Analyser, Explainer, FindingDefinition, Recipe, Task
+from embryonode.sdk import (
+    STANDARD_FINDINGS,
+    Analyser,
+    Explainer,
+    FindingDefinition,
+    Guidance,
+    Reader,
+    Recipe,
+    Task,
+)
 from embryonode.sdk.offers import Offered, PluginError
 
 
@@ -12,10 +22,14 @@ from embryonode.sdk.offers import Offered, PluginError
 class Offer:
     plugin: str
     is_built_in: bool
-    definitions: Sequence[FindingDefinition]
-    analysers: Sequence[Analyser]
-    explainers: Sequence[Explainer]
-    tasks: Sequence[Task | Recipe]
+    definitions: Sequence[FindingDefinition] = ()
+    analysers: Sequence[Analyser] = ()
+    explainers: Sequence[Explainer] = ()
+    tasks: Sequence[Task | Recipe] = ()
+    guidance: Sequence[Guidance] = ()
+    readers: Sequence[Reader] = ()
+    destinations: Sequence[str] = ()
+    """Their names. A destination is used through a process of its own."""
 
 
 class UnofferedPrimaryError(PluginError):
@@ -30,6 +44,7 @@ def definitions_of(offers: Sequence[Offer]) -> dict[str, FindingDefinition]:
 def read_offer(plugin: str, offered: Offered, *, is_built_in: bool) -> Offer:
     for hook, kinds in (
         ("register_findings", (FindingDefinition,)),
+        ("register_guidance", (Guidance,)),
         ("register_tasks", (Task, Recipe)),
     ):
         if not all(isinstance(each, kinds) for each in offered[hook]):
@@ -39,8 +54,17 @@ def read_offer(plugin: str, offered: Offered, *, is_built_in: bool) -> Offer:
     for analyser in analysers:
         _check_shape(analyser)
     explainers = [each for each in workers if isinstance(each, Explainer)]
-    definitions, tasks = offered["register_findings"], offered["register_tasks"]
-    return Offer(plugin, is_built_in, definitions, analysers, explainers, tasks)
+    return Offer(
+        plugin,
+        is_built_in,
+        definitions=offered["register_findings"],
+        analysers=analysers,
+        explainers=explainers,
+        tasks=offered["register_tasks"],
+        guidance=offered["register_guidance"],
+        readers=readers_among(offered["register_readers"]),
+        destinations=[each.name for each in destinations_among(offered["register_destinations"])],
+    )
 
 
 def check_definitions(offer: Offer, earlier: Sequence[Offer]) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint
 from typing import Self
 
+from embryonode.analysis.extensions import check_passages
 from embryonode.analysis.isolation.process import PluginProcess
 from embryonode.analysis.lineup import Candidate, line_up
 from embryonode.analysis.offers import (
@@ -19,7 +20,7 @@ from embryonode.analysis.offers import (
 )
 from embryonode.analysis.settings import PluginSettings, Settings, primaries, tables_of
 from embryonode.analysis.sources import Source, built_ins, configured
-from embryonode.sdk import Analyser, Explainer, FindingDefinition, Recipe, Task
+from embryonode.sdk import Analyser, Explainer, FindingDefinition, Guidance, Recipe, Task
 from embryonode.sdk.hosting.errors import words_of
 from embryonode.sdk.offers import Offered, PluginError, offered_by
 
@@ -59,6 +60,10 @@ class Plugins:
     @property
     def explainers(self) -> list[Explainer]:
         return [explainer for offer in self.offers for explainer in offer.explainers]
+
+    @property
+    def guidance(self) -> list[Guidance]:
+        return [passage for offer in self.offers for passage in offer.guidance]
 
     @property
     def tasks(self) -> dict[str, Task | Recipe]:
@@ -165,6 +170,7 @@ def _admit(
             known = definitions_of([*beside, *candidates])
             own = definitions_of([*beside, *admitted, offer])
             check_analysers(offer, admitted, own, known, tables[offer.plugin])
+            check_passages(offer.guidance, known)
             admitted.append(offer)
         except PluginError as error:
             errors[offer.plugin] = error

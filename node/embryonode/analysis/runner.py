@@ -10,16 +10,17 @@ from types import MappingProxyType
 import cv2
 import numpy as np
 
+from embryonode.analysis.bundled_model import BundledModel
 from embryonode.analysis.checks import checked_chances, checked_findings
 from embryonode.analysis.plugins import Plugins, describe
 from embryonode.analysis.settings import family
-from embryonode.analysis.shared_work import BACKBONE, BundledModel, SharedWork, StoredTimePoint
+from embryonode.analysis.shared_work import BACKBONE, SharedWork, StoredTimePoint
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.domain.results import Analysis, ModelIdentity, PluginRun
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle
 from embryonode.progress import Progress, silent
-from embryonode.sdk import BatchPredictor, Explanation, Facts, Finding, Model, TimePoint
+from embryonode.sdk import BatchPredictor, Explanation, Facts, Finding, Guidance, Model, TimePoint
 
 
 @dataclass
@@ -115,6 +116,7 @@ class Runner:
                     models=(*embryo._used, *shared),
                     limits=tuple(each for limits in embryo._used.values() for each in limits),
                     failure=failure,
+                    can_be_explained=isinstance(analyser, BatchPredictor),
                 )
             )
         return Analysis(
@@ -123,6 +125,9 @@ class Runner:
             plugins=tuple(runs),
             skipped=tuple(image for point in points for image in point.skipped),
         )
+
+    def guidance(self) -> Sequence[Guidance]:
+        return self._plugins.guidance
 
     def explain(self, record: EmbryoRecord, analysis: Analysis, code: str) -> Explanation:
         """Raises `EmbryonodeError` where the finding cannot be explained."""

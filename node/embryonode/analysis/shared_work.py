@@ -1,6 +1,6 @@
 """The work that plugins share, done once for each time point and kept in a bounded cache."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import astuple
 from functools import cached_property
 from pathlib import Path
@@ -8,19 +8,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 from cachetools import LRUCache
-from pydantic import JsonValue
-from scipy.special import softmax
 
 from embryonode.domain.embryo import FocalStack, Image
 from embryonode.domain.results import ModelIdentity, SkippedImage
 from embryonode.imaging.evidence import evidence_map
 from embryonode.imaging.localisation import Square, crop_window, detector_of
 from embryonode.imaging.pixels import UnreadableImageError, decode
-from embryonode.imaging.preprocessing import CROP_SIDE, preprocess
 from embryonode.imaging.views import Views
-from embryonode.models.bundle import LOCALISER, NETWORK, Bundle
+from embryonode.models.bundle import LOCALISER, Bundle
 from embryonode.models.downloads import BACKBONE_WEIGHTS, sha256_of
-from embryonode.models.gradients import Attribution
 from embryonode.models.install import BACKBONE_LAYERS, segment_path
 from embryonode.models.runtime import Network
 from embryonode.sdk import (
@@ -28,9 +24,7 @@ from embryonode.sdk import (
     Floats,
     Location,
     Pixels,
-    Prediction,
     Preprocessing,
-    TimePoint,
     UnreadableTimePointError,
     View,
 )
@@ -114,6 +108,9 @@ class StoredTimePoint:
         return _AlteredTimePoint(self, crop)
 
     def network_input(self, preprocessing: Preprocessing) -> Floats:
+        # MONAI takes seconds to import, and a plugin that is being checked may not need it.
+        from embryonode.imaging.preprocessing import CROP_SIDE, preprocess
+
         crop = self.crop(preprocessing.view)
         return preprocess(Square.whole(crop).cut(crop, CROP_SIDE), preprocessing)
 
@@ -207,68 +204,3 @@ class _Planes(tuple[Pixels, ...]):
     @property
     def nbytes(self) -> int:
         return sum(plane.nbytes for plane in self)
-
-
-class BundledModel:
-    """The SDK's `Model`, over a bundle."""
-
-    def __init__(self, bundle: Bundle) -> None:
-        self.bundle = bundle
-        self._attribution = Attribution(bundle.folder / NETWORK, self.run)
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return self.bundle.manifest.classes
-
-    @property
-    def extras(self) -> Mapping[str, JsonValue]:
-        return self.bundle.manifest.extras
-
-    @property
-    def fingerprint(self) -> str:
-        return self.bundle.identity.sha256
-
-    def predict(self, time_point: TimePoint) -> Prediction:
-        def compute() -> Floats:
-            logits = self.run(self.input_of(time_point)) / self.bundle.manifest.temperature
-            return np.append(softmax(logits), self.strangeness(time_point)).astype(np.float32)
-
-        packed = time_point.remember(self.fingerprint, compute)
-        return Prediction(packed[:-1], float(packed[-1]))
-
-    def evidence_map(self, time_point: TimePoint, classes: Collection[str]) -> EvidenceMap | None:
-        if not set(classes) <= set(self.classes):
-            raise ValueError(f"{classes!r} is not a list of the model's classes, {self.classes}.")
-        named = np.isin(self.classes, list(classes))
-
-        def compute() -> Floats:
-            # The slope, in each logit, of the log odds of the named classes against the others.
-            chances = self.predict(time_point).probabilities + np.float32(1e-30)
-            towards = chances / np.where(named, chances[named].sum(), -chances[~named].sum())
-            grid = self.attribute(self.input_of(time_point), towards)
-            return np.zeros((2, 2), np.float32) if grid is None else grid
-
-        return time_point.map_of(time_point.remember(f"{self.fingerprint}/{named}", compute))
-
-    def attribute(self, tokens: Floats, towards: Floats) -> Floats | None:
-        return self._attribution.of_patches(tokens, towards)
-
-    def input_of(self, time_point: TimePoint) -> Floats:
-        layer = self.bundle.manifest.backbone_layer
-        if layer is None:
-            return time_point.network_input(self._preprocessing)
-        return time_point.features(self._preprocessing, layer)
-
-    def run(self, example: Floats, part: str | None = None) -> Floats:
-        return (self.bundle.parts[part] if part else self.bundle.network)(example)
-
-    def strangeness(self, time_point: TimePoint) -> float:
-        tokens = time_point.features(self._preprocessing, self.bundle.manifest.domain_layer)
-        return self.bundle.domain.strangeness(tokens[0])
-
-    @property
-    def _preprocessing(self) -> Preprocessing:
-        manifest = self.bundle.manifest
-        if manifest.preprocessing is None:
-            raise ValueError(f"The model '{manifest.name}' does not take an embryo's crop.")
-        return manifest.preprocessing

@@ -2,18 +2,18 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from embryonode.analysis.allowance import ALLOWANCE, Allowance
 from embryonode.analysis.plugins import load_plugins
 from embryonode.analysis.settings import Settings
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.results import Analysis
-from embryonode.sdk import Explanation
+from embryonode.sdk import Explanation, Guidance
 from embryonode.worker import Worker
 
 _EXPLANATION_SECONDS = 3600
@@ -32,7 +32,7 @@ class Explains(Protocol):
 
 
 class Runs(Analyses, Explains, Protocol):
-    pass
+    def guidance(self) -> Sequence[Guidance]: ...
 
 
 def warm_runner(models_dir: Path, models: Mapping[str, Path], settings: Settings) -> Runs:
@@ -47,7 +47,7 @@ def warm_runner(models_dir: Path, models: Mapping[str, Path], settings: Settings
 _Job = tuple[Allowance, methodcaller]
 
 
-class AnalysisWorker(Worker[_Job, Analysis]):
+class AnalysisWorker(Worker[_Job, Any]):
     def __init__(self, make_runner: Callable[[], Runs], timeout_seconds: float) -> None:
         make = partial(_serving, make_runner, timeout_seconds, 1)
         self._queue = threading.Lock()
@@ -55,12 +55,15 @@ class AnalysisWorker(Worker[_Job, Analysis]):
 
     def analyse(self, record: EmbryoRecord, only: Collection[str] | None = None) -> Analysis:
         routed = {} if only is None else {"only": tuple(only)}
-        return self._in_turn(methodcaller("analyse", record, **routed))
+        return cast(Analysis, self._in_turn(methodcaller("analyse", record, **routed)))
 
     def shadow(self, record: EmbryoRecord, live: Analysis, plugin: str) -> Analysis:
-        return self._in_turn(methodcaller("shadow", record, live, plugin))
+        return cast(Analysis, self._in_turn(methodcaller("shadow", record, live, plugin)))
 
-    def _in_turn(self, call: methodcaller) -> Analysis:
+    def guidance(self) -> Sequence[Guidance]:
+        return cast(Sequence[Guidance], self._in_turn(methodcaller("guidance")))
+
+    def _in_turn(self, call: methodcaller) -> Any:
         with self._queue:  # Its time runs from its turn, not from when it joined the queue.
             return self.ask((_from_now(self._timeout_seconds, 1), call))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from embryonode.analysis.plugins import Plugins
 from embryonode.cli.bars import progress_bars
 from embryonode.cli.messages import Messages
 from embryonode.cli.tables import print_ranking, print_result
@@ -46,6 +47,7 @@ class Analysing:
     def __init__(
         self,
         settings: Config,
+        plugins: Plugins,
         messages: Messages,
         resources: ExitStack,
         *,
@@ -60,18 +62,20 @@ class Analysing:
             out.mkdir(parents=True, exist_ok=True)
         with _off_standard_output() as progress:
             progress("Loading the models", 0, 0)
-            from embryonode.analysis.plugins import load_plugins
             from embryonode.analysis.runner import Runner
             from embryonode.models import install
             from embryonode.rationale.composer import Composer
+            from embryonode.rationale.corpus import passages_of
             from embryonode.rationale.writing import open_writer
 
             install.pull(settings.models_dir, progress=progress)
-            plugins = load_plugins(settings=settings.plugins)
             self._runner = Runner(plugins, settings.models_dir, settings.models)
             writer = resources.enter_context(open_writer(settings.rationale, settings.models_dir))
             self._composer = Composer(
-                settings.models_dir, guidelines_dir=settings.guidelines_dir, writer=writer
+                settings.models_dir,
+                guidelines_dir=settings.guidelines_dir,
+                writer=writer,
+                passages=passages_of(plugins.guidance),
             )
 
     def run(self, embryos: Sequence[SourceEmbryo]) -> None:

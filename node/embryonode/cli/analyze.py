@@ -46,6 +46,7 @@ def analyze(
     manifest: options.Manifest = None,
 ) -> None:
     """Analyse DICOM or image files and rank each cycle's embryos, without a server."""
+    from embryonode.cli.unpacking import open_plugins
     from embryonode.config import load_config
     from embryonode.exports.reading import Context, read_embryos
 
@@ -63,22 +64,25 @@ def analyze(
         manifest=manifest,
     )
     messages = Messages()
-    with progress_bars() as progress:
-        embryos = read_embryos(
-            paths,
-            context,
-            each=each,
-            problem=messages.problem,
-            note=messages.note,
-            progress=progress,
-        )
-    if embryos:
-        from embryonode.cli.analysing import Analysing
-
-        with ExitStack() as resources:
-            Analysing(settings, messages, resources, as_json=as_json, out=out, lime=lime).run(
-                embryos
+    with ExitStack() as resources:
+        plugins, unpacker = open_plugins(settings, messages, resources)
+        with progress_bars() as progress:
+            embryos = read_embryos(
+                paths,
+                context,
+                each=each,
+                unpacker=unpacker,
+                problem=messages.problem,
+                note=messages.note,
+                progress=progress,
             )
-    else:
-        messages.problem("There is nothing to analyse.")
+        if embryos:
+            from embryonode.cli.analysing import Analysing
+
+            analysing = Analysing(
+                settings, plugins, messages, resources, as_json=as_json, out=out, lime=lime
+            )
+            analysing.run(embryos)
+        else:
+            messages.problem("There is nothing to analyse.")
     messages.finish()

@@ -1,5 +1,6 @@
 """`embryonode convert`."""
 
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +15,7 @@ from embryonode.exports.text import printable
 
 
 def convert(
+    command: typer.Context,
     paths: options.Paths,
     out: Annotated[
         Path, typer.Option(metavar="DIR", file_okay=False, help="Write the DICOM files here.")
@@ -24,6 +26,10 @@ def convert(
     issuer: Annotated[str | None, typer.Option(help="Who assigned the patient ID.")] = None,
     accession: Annotated[str, typer.Option(help="The order's accession number.")] = "",
     each: options.Each = False,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A node's configuration, for its plugins' readers."),
+    ] = None,
     cycle: options.Cycle = None,
     embryo_id: options.EmbryoId = None,
     inseminated_at: options.InseminatedAt = None,
@@ -54,12 +60,20 @@ def convert(
         raise EmbryonodeError("Say whose embryos these are with --patient-id.")
     if len(accession.encode()) > 16 or "\\" in accession or not accession.isprintable():
         raise EmbryonodeError("--accession may have 16 characters at most, and no backslash.")
-    messages = Messages()
+    messages, unpacker = Messages(), None
+    if config:
+        from embryonode.cli.unpacking import open_plugins
+        from embryonode.config import load_config
+
+        _, unpacker = open_plugins(
+            load_config(config), messages, command.with_resource(ExitStack())
+        )
     with progress_bars() as progress:
         embryos = read_embryos(
             paths,
             context,
             each=each,
+            unpacker=unpacker,
             problem=messages.problem,
             note=messages.note,
             progress=progress,

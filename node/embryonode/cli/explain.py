@@ -44,9 +44,8 @@ def explain(
         codes = [each.code for each in explainable(report.analysis)]
         lead = lead_finding(report.analysis)
         if (code := finding or (lead and lead.code)) is None or code not in codes:
-            raise EmbryonodeError(
-                f"With --finding, name one that has a value: {', '.join(codes) or 'it has none'}."
-            )
+            able = ", ".join(codes) or "it has none"
+            raise EmbryonodeError(f"With --finding, name one that can be explained: {able}.")
         number = store.supplements.request(report.uid, code, system_clock())
         while (made := store.supplements.get(number)) and made.state is SupplementState.WAITING:
             if not node_is_running(data_dir):

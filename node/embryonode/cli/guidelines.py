@@ -1,6 +1,7 @@
 """`embryonode guidelines`. A running node sees each change in its next rationale."""
 
 import textwrap
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -106,8 +107,9 @@ def search(
     config: ConfigFile = None,
 ) -> None:
     """Find the passages nearest in meaning, in the built-in summaries and the clinic's own."""
+    from embryonode.cli.unpacking import open_plugins
     from embryonode.config import load_config
-    from embryonode.rationale.corpus import load_passages
+    from embryonode.rationale.corpus import load_passages, passages_of
     from embryonode.rationale.guidelines import Guidelines
     from embryonode.sdk.standard import STAGE
 
@@ -119,10 +121,12 @@ def search(
     except ValueError as error:
         raise EmbryonodeError(str(error)) from error
     settings = load_config(config)
-    guidelines = Guidelines(settings.models_dir, settings.guidelines_dir, messages.problem)
+    with ExitStack() as resources:
+        added = passages_of(open_plugins(settings, messages, resources)[0].guidance)
+    guidelines = Guidelines(settings.models_dir, settings.guidelines_dir, messages.problem, added)
     hits = guidelines.search(question, limit, stages)
     for rank, (passage, _) in enumerate(hits, 1):
-        is_built_in = passage in load_passages()
+        is_built_in = passage in (*load_passages(), *added)
         origin = f"Summary, not a quotation, of {passage.citation.source}"
         print(printable(f"{rank}. {passage.heading if is_built_in else passage.id}"))
         print(_indented(passage.text, "   "))

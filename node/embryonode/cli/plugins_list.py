@@ -62,6 +62,13 @@ def _entries(
             rows += _analyser_rows(analyser, name, group)
         rows += [("explainer", f"{each.name} {each.version}") for each in offer.explainers]
         rows += [("trains", ", ".join(each.name for each in offer.tasks))] * bool(offer.tasks)
+        suffixes = [suffix for reader in offer.readers for suffix in reader.suffixes]
+        for label, names in (
+            ("cites", dict.fromkeys(each.key for each in offer.guidance)),
+            ("reads", suffixes),
+            ("sends to", offer.destinations),
+        ):
+            rows += [(label, ", ".join(names))] * bool(names)
         yield name, rows
     yield from ((name, [("not loaded", why)]) for name, why in group.refused.items())
 

@@ -24,6 +24,9 @@ Data = Annotated[
 WorkDir = Annotated[Path, typer.Option("--work", help="For prepared images and checkpoints.")]
 Seed = Annotated[int, typer.Option(min=0)]
 Simulated = Annotated[int | None, typer.Option(min=0, help="How many images to simulate.")]
+ConfigFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The configuration that enables its plugin.")
+]
 _WORK_DIR = Path("var/training")
 
 
@@ -60,15 +63,17 @@ def train(
     ] = None,
     seed: Seed = 0,
     work_dir: WorkDir = _WORK_DIR,
+    config: ConfigFile = None,
 ) -> None:
     """Train a model, and write its bundle and card. Run it again to resume."""
     from embryonode.cli.bars import progress_bars
+    from embryonode.config import load_config
     from embryonode.models.downloads import default_models_dir
     from embryonode.models.install import pull
     from embryonode.training.run import Run
     from embryonode.training.tasks import trainable
 
-    recipe = trainable(task)
+    recipe = trainable(task, load_config(config).plugins)
     if preset not in (None, *recipe.presets):
         known = ", ".join(recipe.presets) or "none"
         raise EmbryonodeError(f"'{preset}' is not a preset of {task}. It has {known}.")
@@ -107,16 +112,18 @@ def evaluate(
     simulated: Simulated = None,
     seed: Seed = 0,
     work_dir: WorkDir = _WORK_DIR,
+    config: ConfigFile = None,
 ) -> None:
     """Score a model on embryos that it was not trained on, and write an HTML report."""
     from embryonode.cli.bars import progress_bars
+    from embryonode.config import load_config
     from embryonode.models.bundle import Bundle
     from embryonode.models.downloads import default_models_dir
     from embryonode.models.install import pull
     from embryonode.training.run import Run
     from embryonode.training.tasks import trainable
 
-    recipe = trainable(task)
+    recipe = trainable(task, load_config(config).plugins)
     bundles = [Bundle.open(folder) for folder in model or filter(None, [recipe.shipped])]
     if recipe.shipped and len(bundles) > 1:
         raise EmbryonodeError(f"`evaluate {task}` scores one --model at a time.")

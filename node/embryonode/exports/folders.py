@@ -1,7 +1,7 @@
 """Finds the image and DICOM files under the paths that a person gave."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,10 +20,15 @@ class Found:
     under: Path
     """The argument that led to it: itself, or a folder."""
     is_dicom: bool
+    is_packed: bool = False
+    """Whether only a plugin's reader can open it."""
 
 
 def find_files(
-    paths: Sequence[Path], problem: Callable[[str], None], note: Callable[[str], None]
+    paths: Sequence[Path],
+    problem: Callable[[str], None],
+    note: Callable[[str], None],
+    packed_suffixes: Collection[str] = (),
 ) -> list[Found]:
     """Each file once, in a fixed order. Stray files in folders are passed over."""
     found: dict[str, Found] = {}
@@ -40,6 +45,10 @@ def find_files(
             elif suffix in _IMAGE_SUFFIXES or suffix == ".dcm" or _has_dicom_preamble(path):
                 any_here = True
                 each = Found(path, given, is_dicom=suffix not in _IMAGE_SUFFIXES)
+                found.setdefault(os.path.abspath(path), each)  # noqa: PTH100
+            elif suffix in packed_suffixes:
+                any_here = True
+                each = Found(path, given, is_dicom=False, is_packed=True)
                 found.setdefault(os.path.abspath(path), each)  # noqa: PTH100
             elif suffix in _UNREAD_SUFFIXES:
                 note(f"{path} was passed over: {suffix} files are not read. Export still images.")

@@ -18,6 +18,7 @@ from embryonode.exports.folders import Found, find_files
 from embryonode.exports.manifest import contexts_of
 from embryonode.exports.records import build_record
 from embryonode.exports.sorting import ImageFile, grouped, name_files, sort_into_embryos
+from embryonode.exports.unpacking import Unpacker
 from embryonode.progress import Progress, silent
 from embryonode.sdk import Facts
 
@@ -53,6 +54,7 @@ def read_embryos(
     context: Context,
     *,
     each: bool = False,
+    unpacker: Unpacker | None = None,
     problem: Tell = _fail,
     note: Tell = lambda message: None,
     progress: Progress = silent,
@@ -62,10 +64,13 @@ def read_embryos(
     `problem` hears of each file or embryo that is lost, and by default raises. If it returns,
     the rest are read. `note` hears of what was rightly passed over.
     """
-    found = find_files(paths, problem, note)
+    found = find_files(paths, problem, note, unpacker.suffixes if unpacker else ())
     contexts = contexts_of([file.path for file in found], context, note)
-    images = [file for file in found if not file.is_dicom]
+    images = [file for file in found if not (file.is_dicom or file.is_packed)]
     candidates = [*_from_images(images, contexts, context, each, problem, note)]
+    if unpacker:
+        packed = [file.path for file in found if file.is_packed]
+        candidates += _from_packed(packed, contexts, unpacker, problem)
     if dicom := [file.path for file in found if file.is_dicom]:
         objects = dicom_files.read_objects(dicom, problem, note, progress)
         candidates += _from_dicom(objects, contexts, each, note)
@@ -100,6 +105,23 @@ def _from_dicom(
         for group in dicom_files.one_by_one(embryo) if each else [embryo]:
             images = [one.path for one in group if one.instance.frames]
             yield _Candidate(images, partial(dicom_files.record_of, group, contexts), "", entries)
+
+
+def _from_packed(
+    files: Sequence[Path], contexts: Mapping[Path, Context], unpacker: Unpacker, problem: Tell
+) -> Iterator[_Candidate]:
+    for file in files:
+        try:
+            embryos = unpacker.embryos_in(file, contexts[file])
+        except EmbryonodeError as error:
+            problem(f"{file}: {error}")
+            continue
+        runs = [
+            run for images in embryos for each in images if (run := each.naming.run) is not None
+        ]
+        for images in embryos:
+            build = partial(build_record, images, first_run=min(runs, default=None))
+            yield _Candidate([Path(f"{file}/{images[0].naming.label}")], build, str(file))
 
 
 def _from_images(

@@ -1,10 +1,12 @@
 """One attempt to take a report, a supplement or a withdrawal from the outbox to a destination."""
 
+from collections.abc import Mapping
+
 import structlog
 
 from embryonode import logs
 from embryonode.config import Config
-from embryonode.delivery.destinations import open_destination
+from embryonode.delivery.destinations import Destination, open_destination
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import is_signed
@@ -28,11 +30,17 @@ def _as_filed(rendered: Rendered) -> Rendered:
 
 
 class Delivering:
-    def __init__(self, config: Config, store: Store, clock: Clock) -> None:
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        clock: Clock,
+        destinations: Mapping[str, Destination] | None = None,
+    ) -> None:
         self._store = store
         self._clock = clock
         self._settings = {each.name: each for each in config.destinations}
-        self._destinations = {
+        self._destinations = destinations or {
             name: open_destination(
                 settings, calling_ae=config.dicom.ae_title, plugins=config.plugins
             )

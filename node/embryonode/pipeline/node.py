@@ -3,15 +3,21 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 import structlog
 
 from embryonode.analysis.worker import AnalysisWorker, ExplanationWorker, Runs, warm_runner
 from embryonode.config import Config
+from embryonode.domain.embryo import Specimen
+from embryonode.domain.results import Analysis, Rationale
 from embryonode.pipeline.clock import Clock, system_clock
 from embryonode.store.folder import Store, own
 from embryonode.worker import Worker
+
+if TYPE_CHECKING:
+    from embryonode.rationale.composer import Composer
 
 log = structlog.get_logger()
 _DRAWING_SECONDS = 600
@@ -21,6 +27,16 @@ _DRAWING_SECONDS = 600
 class Node:
     port: int
     store: Store
+
+
+@dataclass(frozen=True)
+class _LateComposer:
+    """It needs the plugins' passages, and the listener must not wait for plugins to load."""
+
+    composer: Callable[[], "Composer"]
+
+    def compose(self, analysis: Analysis, specimen: Specimen) -> Rationale:
+        return self.composer().compose(analysis, specimen)
 
 
 @contextmanager
@@ -48,10 +64,14 @@ def running_node(
         from embryonode.pipeline.summarising import Summarising
         from embryonode.pipeline.supplementing import Supplementing, renderer
         from embryonode.rationale.composer import Composer
+        from embryonode.rationale.corpus import passages_of
         from embryonode.rationale.writing import open_writer
 
         writer = stack.enter_context(open_writer(config.rationale, config.models_dir))
-        composer = Composer(config.models_dir, guidelines_dir=config.guidelines_dir, writer=writer)
+        composing = partial(
+            Composer, config.models_dir, guidelines_dir=config.guidelines_dir, writer=writer
+        )
+        composer = _LateComposer(cache(lambda: composing(passages=passages_of(worker.guidance()))))
         painter = Worker(renderer, _DRAWING_SECONDS, job="drawing", at_once=False)
         explainer = ExplanationWorker(make_runner)
 

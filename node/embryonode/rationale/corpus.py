@@ -1,12 +1,13 @@
 """The guideline passages, and what each may be cited for."""
 
 import tomllib
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
 from embryonode.domain import consensus
 from embryonode.domain.results import Citation
-from embryonode.sdk import Finding, Frozen
+from embryonode.sdk import Finding, Frozen, Guidance
 
 
 class Passage(Frozen):
@@ -22,6 +23,19 @@ class Passage(Frozen):
     @property
     def searched(self) -> str:
         return f"{self.heading}. {self.text}" if self.heading else self.text
+
+
+def passages_of(guidance: Iterable[Guidance]) -> list[Passage]:
+    """Plugins' own."""
+    return [
+        Passage(
+            text=each.text,
+            citation=Citation(id=each.key, source=each.source),
+            about=each.about,
+            stages=each.stages,
+        )
+        for each in guidance
+    ]
 
 
 @cache

@@ -7,7 +7,7 @@ from embryonode.sdk import Finding
 
 AGAINST_LABEL, FOR_LABEL = "Against the result", "For the result"
 MAP_LIMIT = (
-    "Colour shows what moved the model, relative to the strongest evidence in each picture. "
+    "Colour shows what moved the model more, or less, than the rest of its picture did. "
     "It does not show that the result is right."
 )
 _VERDICTS = {"left": "left open", "derived": "from signed values"}

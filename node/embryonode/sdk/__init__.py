@@ -10,10 +10,12 @@ from embryonode.sdk.embryo import (
     UnreadableTimePointError,
 )
 from embryonode.sdk.explanations import BatchPredictor, Explainer, Explanation, Region
+from embryonode.sdk.extensions import Capture, Destination, Guidance, Reader
 from embryonode.sdk.facts import Facts
 from embryonode.sdk.findings import Choice, EvidenceMap, Finding, FindingDefinition, Frozen
 from embryonode.sdk.hooks import VERSION, Analyser, hookimpl
 from embryonode.sdk.models import Model, Prediction, Preprocessing, Transform, View
+from embryonode.sdk.offers import PluginError
 from embryonode.sdk.standard import PHASES, STANDARD_FINDINGS
 from embryonode.sdk.tasks import NOT_AN_EMBRYO, Recipe, Task, Timeline
 
@@ -24,7 +26,9 @@ __all__ = [
     "VERSION",
     "Analyser",
     "BatchPredictor",
+    "Capture",
     "Choice",
+    "Destination",
     "Embryo",
     "EvidenceMap",
     "Explainer",
@@ -35,11 +39,14 @@ __all__ = [
     "FindingDefinition",
     "Floats",
     "Frozen",
+    "Guidance",
     "Location",
     "Model",
     "Pixels",
+    "PluginError",
     "Prediction",
     "Preprocessing",
+    "Reader",
     "Recipe",
     "Region",
     "Task",

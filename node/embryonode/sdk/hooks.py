@@ -7,6 +7,7 @@ import pluggy
 
 from embryonode.sdk.embryo import Embryo
 from embryonode.sdk.explanations import Explainer
+from embryonode.sdk.extensions import Destination, Guidance, Reader
 from embryonode.sdk.findings import Finding, FindingDefinition
 from embryonode.sdk.tasks import Recipe, Task
 
@@ -52,3 +53,15 @@ class Hooks(Protocol):
     @hookspec
     def register_tasks(self, settings: Any) -> Iterable[Task | Recipe]:
         """Offer models for `embryonode train` and `embryonode evaluate`."""
+
+    @hookspec
+    def register_guidance(self, settings: Any) -> Iterable[Guidance]:
+        """Add passages for rationales to cite."""
+
+    @hookspec
+    def register_readers(self, settings: Any) -> Iterable[Reader]:
+        """Open further kinds of file, for `embryonode analyze` and `embryonode convert`."""
+
+    @hookspec
+    def register_destinations(self, settings: Any) -> Iterable[Destination]:
+        """Take results to further places."""

@@ -4,7 +4,8 @@ Unlike the rest of the SDK it needs the whole node, torch included. Import it fr
 module alone, which is loaded only to train or evaluate.
 """
 
-from embryonode.analysis.shared_work import BundledModel, SharedWork
+from embryonode.analysis.bundled_model import BundledModel
+from embryonode.analysis.shared_work import SharedWork
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.tables import read_table
 from embryonode.models import dinov2

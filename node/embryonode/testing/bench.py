@@ -112,7 +112,7 @@ class Bench:
     def explainable_by(self, explainer: Explainer) -> Runner:
         """The plugin beside this explainer alone."""
         own = [replace(offer, explainers=()) for offer in self._own.offers]
-        offers = [*own, Offer(explainer.name, False, (), (), [explainer], ())]
+        offers = [*own, Offer(explainer.name, False, explainers=[explainer])]
         return self._runner_of(Plugins(offers, {}, {}, self._own.definitions))
 
     def _runner_of(self, plugins: Plugins) -> Runner:

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from embryonode.analysis.plugins import load_plugins
+from embryonode.analysis.settings import Settings
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import LOCALISER, Bundle
 from embryonode.sdk import Recipe, Task
@@ -28,15 +29,25 @@ class Trainable:
     needs_data: bool = True
 
 
-def trainable(name: str) -> Trainable:
-    tasks = load_plugins().tasks | {recipe.name: recipe for recipe in _OWN}
+def trainable(name: str, settings: Settings | None = None) -> Trainable:
+    plugins = load_plugins(settings=settings)
+    tasks = plugins.tasks | {recipe.name: recipe for recipe in _OWN}
     if name not in tasks:
-        raise EmbryonodeError(f"'{name}' is not a task. Use one of {', '.join(sorted(tasks))}.")
+        failures = "".join(f"\nPlugin {who} failed: {why}" for who, why in plugins.refused.items())
+        raise EmbryonodeError(
+            f"'{name}' is not a task. Use one of {', '.join(sorted(tasks))}, or name with --config "
+            f"the configuration that enables its plugin.{failures}"
+        )
     task = tasks[name]
     if isinstance(task, Task):
         train, evaluate = partial(classifier.train, task), partial(classifier.evaluate, task)
         return Trainable(train, evaluate, task.bundle, task.label)
-    module = import_module(task.module)
+    try:
+        module = import_module(task.module)
+    except ModuleNotFoundError as error:
+        raise EmbryonodeError(
+            f"'{name}' trains in the node's environment, which lacks {error.name}. Install it."
+        ) from error
     return Trainable(
         module.train, module.evaluate, task.bundle, task.label, task.presets, task.needs_data
     )

@@ -19,14 +19,14 @@ from pydantic import (
     model_validator,
 )
 
-from embryonode.sdk import PHASES, Frozen, Transform, View
+from embryonode.sdk import PHASES, Frozen, PluginError, Transform, View
 
 STAGES = tuple(dict.fromkeys(phase.stage for phase in PHASES))
 _LARGEST_BYTES = 1 << 16
 _LARGEST_SIDE = 4096
 
 
-class ModelError(ValueError):
+class ModelError(PluginError, ValueError):
     """A model or its manifest cannot be used as it is."""
 
 

@@ -13,6 +13,7 @@ from embryonode.sdk import (
     Floats,
     Model,
     Pixels,
+    PluginError,
     TimePoint,
     UnreadableTimePointError,
 )
@@ -91,7 +92,10 @@ class Staging:
         later = {index: look for index, look in sorted(looks.items()) if index > last.index}
         notes = filter(None, [stage.note, _unjudged(later, points)])
         shown = model.evidence_map(last, classes_of(stage))
-        yield stage.model_copy(update={"note": " ".join(notes) or None, "evidence_map": shown})
+        outline = tuple((round(x, 1), round(y, 1)) for x, y in last.location().outline.tolist())
+        yield stage.model_copy(
+            update={"note": " ".join(notes) or None, "evidence_map": shown, "outline": outline}
+        )
         yield from times
         if flag:
             yield flag if is_timed else flag.model_copy(update={"at_hours": None})
@@ -101,7 +105,7 @@ class Staging:
 
     def predict_batch(self, embryo: Embryo, finding: Finding, crops: Pixels) -> Floats:
         if finding.code != "stage":
-            raise ValueError(f"'{finding.code}' is no verdict on one image. Explain 'stage'.")
+            raise PluginError(f"'{finding.code}' is no verdict on one image. Explain 'stage'.")
         model, point = embryo.model(TASK.bundle), embryo.time_points[finding.evidence[0]]
         chances = np.array([model.predict(point.with_crop(crop)).probabilities for crop in crops])
         named = [CLASSES.index(name) for name in classes_of(finding)]

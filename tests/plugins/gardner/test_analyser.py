@@ -166,3 +166,8 @@ def test_what_may_be_a_morula_is_graded_as_uncertain_and_no_surer_than_its_stage
         assert "may not be a blastocyst yet" in finding.note
     sure = analyse(still, "early-blastocyst", or_else=("blastocyst",))["gardner"]
     assert (sure.confidence, sure.alternatives) == (0.95, ())
+
+
+def test_without_times_no_earlier_image_is_graded_since_it_may_be_days_older():
+    sharper_and_earlier, last = Frame(0, None, blur=0.8), Frame(1, None)
+    assert select([sharper_and_earlier, last], None).frames == [last]

@@ -20,7 +20,15 @@ from embryonode.sdk.hosting.references import Lent
 from embryonode.sdk.hosting.wire import BrokenWireError, Wire
 from embryonode.sdk.offers import Offered, PluginError, offered_by, require_sdk
 
-_LIBRARIES = ("/embryonode/sdk/", "/pydantic/", "/pluggy/", "/importlib/", "<frozen ")
+_LIBRARIES = (
+    "/embryonode/sdk/",
+    "/pydantic/",
+    "/pluggy/",
+    "/numpy/",
+    "/torch/",
+    "/importlib/",
+    "<frozen ",
+)
 
 
 class _Guest(Peer):

@@ -8,7 +8,16 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Protocol
 
-from embryonode.sdk import Analyser, BatchPredictor, Embryo, Explainer, Model, TimePoint
+from embryonode.sdk import (
+    Analyser,
+    BatchPredictor,
+    Destination,
+    Embryo,
+    Explainer,
+    Model,
+    Reader,
+    TimePoint,
+)
 
 
 class Members(NamedTuple):
@@ -26,7 +35,7 @@ def _members(*protocols: type) -> Members:
 
 
 OF_THE_NODE = _members(Embryo, TimePoint, Model)
-OF_A_PLUGIN = _members(Analyser, BatchPredictor, Explainer)
+OF_A_PLUGIN = _members(Analyser, BatchPredictor, Explainer, Reader, Destination)
 
 
 class Shape(NamedTuple):

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from torch import nn
 
-from embryonode.analysis.shared_work import BundledModel, SharedWork
+from embryonode.analysis.bundled_model import BundledModel
+from embryonode.analysis.shared_work import SharedWork
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle, DomainCheck
 from embryonode.sdk import NOT_AN_EMBRYO, Floats, Prediction, Task, UnreadableTimePointError

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from embryonode.analysis.bundled_model import BundledModel
 from embryonode.analysis.plugins import load_plugins
-from embryonode.analysis.shared_work import BundledModel, SharedWork
+from embryonode.analysis.shared_work import SharedWork
 from embryonode.imaging.fusion import fuse, grey, sharpness
 from embryonode.imaging.localisation import Square, detector_of
 from embryonode.imaging.views import Views

@@ -136,7 +136,7 @@ class Accounts:
         values = _checked(full_name, roles)
         changed = account.model_copy(update=values | {"roles": roles})
         if changed != account:
-            self._update(account, by, f"now {_described(changed)}", **values)
+            self._update(account, by, f"now {_described(changed)}", None, **values)
 
     def set_password(self, account: Account, password_hash: str, by: Actor) -> None:
         """It ends the account's sessions. Its API tokens stay."""

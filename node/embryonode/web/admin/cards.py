@@ -26,7 +26,7 @@ def opened(task: str, origin: str, folder: Path | None) -> Model:
     from embryonode.models.bundle import Bundle
 
     try:
-        return Model(task, origin, folder, folder and Bundle.open(folder).identity)
+        return Model(task, origin, folder, Bundle.open(folder).identity if folder else None)
     except (EmbryonodeError, OSError) as error:
         return Model(task, origin, folder, failure=str(error))
 

@@ -1,0 +1,17 @@
+import pytest
+from argon2 import PasswordHasher
+
+from embryonode.store.accounts import Accounts
+from embryonode.store.audit import Actor
+from embryonode.web.access import passwords
+
+PASSWORD = "zona pellucida café"
+
+
+@pytest.fixture
+def erin(stages, monkeypatch):
+    """A local account whose password is quick to check."""
+    monkeypatch.setattr(passwords, "_hasher", PasswordHasher(1, 8, 1))
+    by, hashed = Actor("the test", stages.clock()), passwords.hash_of(PASSWORD, "erin")
+    accounts = Accounts(stages.store.index)
+    return accounts.add("erin", "Erin Okafor", ["embryologist"], by, password_hash=hashed)

@@ -3,21 +3,28 @@ from io import BytesIO
 
 import highdicom
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pydicom import dcmread
 
 from embryonode.domain.attachments import Rendered
+from embryonode.domain.editing import edited, verdicts
+from embryonode.domain.embryo import EmbryoRecord
+from embryonode.domain.review import Changes, Reviewer
 from embryonode.report.attachments import attachments_of
 from embryonode.report.dicom_attachments import encode_attachment
 from embryonode.report.fhir_bundle import attachment_bundle, bundle
 from embryonode.report.json_line import cohort_json, json_line
 from embryonode.report.structured_report import encode
+from embryonode.sdk import STANDARD_FINDINGS
 from tests.peers.validators import dciodvfy, dsrdump, pixelmed
-from tests.report.samples import analysis_of, report_of
+from tests.report.samples import analysis_of, found, report_of
 from tests.report.signatures import (
     ENTRIES,
     GRADED,
     HOSTILE,
     awkward_signatures,
+    following,
     graded,
     signed,
     signed_summary,
@@ -101,6 +108,32 @@ def test_a_time_signed_twice_never_becomes_the_machines():
     [t2] = observations(signed(CARRIED_ON)).values()
     assert (t2["status"], security(t2)) == ("final", ["CLINAST"])
     assert SAID not in items(signed(CARRIED_ON, {"t2": 27.0}), "t2")
+
+
+def test_a_settled_doubt_names_its_model_and_a_voided_forecast_is_not_called_removed():
+    machine = report_of(analysis_of([*GRADED, found("blastocyst-probability", 0.8)]))
+    record = EmbryoRecord(specimen=machine.specimen, stacks=(machine.newest_stack,) * 3)
+    changes = Changes(values={"quality": "good", "t2": 26.0})
+    analysis = edited(machine.analysis, changes, STANDARD_FINDINGS, record)
+    judged = tuple(verdicts(machine.analysis.findings, analysis))
+    review = signed(machine).review.model_copy(update={"verdicts": judged})
+    report = following(machine, analysis, review=review)
+    assert items(report, "quality")["Algorithm Name"] == ["staging"]
+    assert security(observations(report)["quality"]) == ["AIAST", "CLINAST"]
+    assert items(report, "blastocyst-probability")[REVIEW][0].startswith("From values")
+    assert b"removed" not in encode(report)
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(name=st.text(min_size=1, max_size=90), comment=st.text())
+def test_any_name_and_comment_can_be_signed(name, comment):
+    by = Reviewer(account=name, name=name, organisation=name)
+    report = signed(report_of(analysis_of(GRADED[:1])), by=by, comment=comment)
+    [signer] = read(report).VerifyingObserverSequence
+    assert signer.VerifyingObserverName.family_name.strip()
+    assert len(str(signer.VerifyingObserverName).encode()) <= 64
+    assert 0 < len(signer.VerifyingOrganization.encode()) <= 64
+    assert resources(report, "DiagnosticReport")[0]["performer"][0]["display"].strip()
 
 
 def test_aiast_stays_only_on_what_a_model_gave():

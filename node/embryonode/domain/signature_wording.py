@@ -89,19 +89,21 @@ def standing(review: Review | None, finding: Finding) -> Standing | None:
             return "corrected"
         case "filled-in":
             return "entered"
+        case "removed":  # It is still there, but withheld, since what it rested on was changed.
+            return "derived"
     if finding.plugin == BY_A_PERSON:
         return "derived"
     return "left" if review else None
 
 
-def is_the_machines(review: Review | None, finding: Finding) -> bool:
-    """Whether a model gave this value, whoever has confirmed it since."""
+def machines_own(review: Review | None, finding: Finding) -> Finding | None:
+    """The finding in which a model gave this value, whoever has confirmed it since."""
     if standing(review, finding) in ("corrected", "entered"):
-        return False
+        return None
     if finding.plugin != BY_A_PERSON or finding.alternatives:  # Only a model leaves doubt.
-        return True
+        return finding
     said = _said(review, finding.code)
-    return bool(said and said.value == finding.value)
+    return said if said and said.value == finding.value else None
 
 
 def overruled(report: Report, finding: Finding) -> Finding | None:
@@ -125,6 +127,8 @@ def removals(report: Report) -> dict[str, str]:
     definitions = {each.code: each for each in (*STANDARD_FINDINGS, *report.analysis.definitions)}
     verdicts = review.verdicts if review else ()
     for code in (each.code for each in verdicts if each.action == "removed"):
+        if report.analysis.finding(code):
+            continue
         said, definition = _said(review, code), definitions.get(code)
         before = _had_said(said, definition) if said and definition else ""
         name = definition.meaning if definition else code

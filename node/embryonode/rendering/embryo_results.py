@@ -52,7 +52,7 @@ def results(report: Report, width: float) -> list[Flowable]:
 
 
 def _stands_out(report: Report, finding: Finding) -> bool:
-    by_a_person = not signature_wording.is_the_machines(report.review, finding)
+    by_a_person = not signature_wording.machines_own(report.review, finding)
     return bool(by_a_person or finding.alternatives or caveat(finding))
 
 

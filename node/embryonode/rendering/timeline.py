@@ -77,7 +77,7 @@ class Timeline(Flowable):
 
     def _figures(self, event: Finding, baseline: float) -> None:
         interval = " to ".join(map(wording.number, event.interval or ()))
-        if not signature_wording.is_the_machines(self._report.review, event):
+        if not signature_wording.machines_own(self._report.review, event):
             interval = captions.verdict(self._report, event)
         figures = (
             event.code,

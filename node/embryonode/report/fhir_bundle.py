@@ -100,16 +100,12 @@ def _bundle(report: Document, transaction: Transaction, earlier: Mapping[str, bo
 def _embryo_bundle(report: Report, transaction: Transaction, earlier: Mapping[str, bool]) -> Json:
     addresses = transaction.addresses
     specimen = addresses.specimen(report.specimen.uid)
-    observations = {
-        addresses.observation(finding.code): transaction.observation(
-            finding_elements(report, finding),
-            author_of(report, finding)
-            if signature_wording.is_the_machines(report.review, finding)
-            else None,
-            specimen,
+    observations = {}
+    for finding in report.analysis.findings:
+        said = signature_wording.machines_own(report.review, finding)
+        observations[addresses.observation(finding.code)] = transaction.observation(
+            finding_elements(report, finding), author_of(report, said) if said else None, specimen
         )
-        for finding in report.analysis.findings
-    }
     withdrawn = {
         addresses.observation(code): transaction.observation(
             withdrawn_elements(report, code, was_signed=was_signed), node_of(report), specimen

@@ -46,7 +46,7 @@ def has_machine_content(document: Document) -> bool:
     return not isinstance(document, Summary) and (
         document.rationale.written_by != _BY_FIXED_RULES
         or any(
-            signature_wording.is_the_machines(document.review, each)
+            signature_wording.machines_own(document.review, each)
             for each in document.analysis.findings
         )
     )
@@ -63,7 +63,7 @@ def finding_labels(document: Document, finding: Finding | None) -> Json:
     if finding is None:
         return _meta(document, False, True) if review else labels(document)
     by_a_person = signature_wording.standing(review, finding) not in (None, "left")
-    return _meta(document, signature_wording.is_the_machines(review, finding), by_a_person)
+    return _meta(document, bool(signature_wording.machines_own(review, finding)), by_a_person)
 
 
 def practitioner(person: Reviewer) -> Json:

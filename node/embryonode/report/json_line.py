@@ -63,7 +63,7 @@ def _review(review: Review, analysis: Analysis) -> dict[str, Any]:
         **review.model_dump(
             mode="json", include={"reviewer", "signed_at", "amends", "comment", "blind"}
         ),
-        "findings": standings | removed,
+        "findings": removed | standings,
         "machine": [each.model_dump() for each in review.machine],
     }
 

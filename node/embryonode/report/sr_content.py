@@ -72,8 +72,8 @@ def _finding_group(report: Report, finding: Finding) -> Group:
 
 def _observer(report: Report, finding: Finding) -> PluginRun | Reviewer | None:
     review = report.review
-    if signature_wording.is_the_machines(review, finding):
-        return author_of(report, finding)
+    if said := signature_wording.machines_own(review, finding):
+        return author_of(report, said)
     is_derived = signature_wording.standing(review, finding) == "derived"
     return review.reviewer if review and not is_derived else None
 

@@ -6,6 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from embryonode.domain import cohort_wording, wording
+from embryonode.domain.caveats import caveat
 from embryonode.domain.cohort import Ranking
 from embryonode.domain.disagreements import disagreements
 from embryonode.domain.embryo import Specimen
@@ -24,6 +25,8 @@ def print_result(source: str, analysis: Analysis, rationale: Rationale, specimen
         else:
             style = "yellow" if finding.alternatives else ""
             result = _text(wording.result_text(finding, definition), style)
+            if admitted := caveat(finding):
+                result.append(f"\n{admitted}", "yellow")
             table.add_row(_text(definition.meaning), result)
     for reason, codes in withheld.items():  # One reason often withholds every division time.
         table.add_row(_text(", ".join(codes), "dim"), _text(f"withheld: {reason}", "dim"))

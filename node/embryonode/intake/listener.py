@@ -27,6 +27,7 @@ IMAGE_CLASSES = (
 )
 REPORT_CLASSES = (
     uid.EncapsulatedPDFStorage,
+    uid.KeyObjectSelectionDocumentStorage,
     uid.Comprehensive3DSRStorage,
     uid.ComprehensiveSRStorage,
     uid.EnhancedSRStorage,

@@ -133,8 +133,9 @@ class Worklist:
         """The number and name of each of its embryos, in order of name."""
         query = sa.select(embryos.c.id, embryos.c.identifier).join(members)
         with self._index.reading() as connection:
-            rows = connection.execute(query.where(members.c.cohort_id == cohort_id)).tuples()
-            return sorted(rows, key=lambda row: (natural_order(row[1]), row[0]))
+            rows = connection.execute(query.where(members.c.cohort_id == cohort_id))
+            named = [(row.id, row.identifier) for row in rows]
+        return sorted(named, key=lambda each: (natural_order(each[1]), each[0]))
 
 
 def _tests() -> dict[str, sa.ColumnElement[bool]]:

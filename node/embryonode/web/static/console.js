@@ -14,11 +14,12 @@
   );
   document.addEventListener("htmx:responseError", (event) => {
     const reasons = {
-      401: "You have been logged out. Log in again in another tab to keep what you have typed here.",
+      401: "You were logged out, so that was not done. Try it again.",
       403: "The node refused that. Your role may not allow it, or you have logged in again since this page was loaded.",
-      404: "What this page shows is no longer there.",
+      404: "Part of this page is not there, or no longer is.",
     };
     const status = event.detail.xhr.status;
+    if (status === 401 && event.detail.requestConfig.verb === "get") return; // The page locks itself.
     report(event, reasons[status] ?? `The node could not do that (HTTP ${status}), so this page may be out of date.`);
   });
   document.addEventListener("htmx:afterRequest", (event) => {

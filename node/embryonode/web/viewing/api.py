@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 
-from embryonode.domain import wording
-from embryonode.domain.case import Case, Version
+from embryonode.domain.case import Version
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import Analysis, Rationale
 from embryonode.domain.review import NoSuchEmbryoError, Review
+from embryonode.domain.signature_wording import embryo_notices
 from embryonode.imaging.display import as_jpeg
 from embryonode.imaging.pixels import UnreadableImageError
 from embryonode.sdk import Frozen
@@ -16,7 +16,6 @@ from embryonode.store.audit import Action
 from embryonode.store.worklist import Need, Page
 from embryonode.store.worklist_table import Standing
 from embryonode.web.access.dependencies import RowId
-from embryonode.web.viewing.listing import standing_of
 from embryonode.web.viewing.pictures import Picture
 from embryonode.web.viewing.reading import Read
 from embryonode.web.viewing.recording import Recording
@@ -66,11 +65,6 @@ class CohortResult(Frozen):
     empty_wells: tuple[int, ...]
 
 
-def notices_of(case: Case) -> tuple[str, ...]:
-    simulated = [wording.SIMULATED] if case.specimen and case.specimen.simulated else []
-    return tuple(simulated if case.review else [wording.NOT_REVIEWED, *simulated])
-
-
 @router.get("/worklist")
 def get_worklist(read: Read, q: Search = "", need: Need = "all", page: PageNumber = 1) -> Page:
     """Cycles, and embryos that have none, by what needs attention. A page has 40."""
@@ -91,7 +85,7 @@ def get_cohort(cohort: RowId, read: Read) -> CohortResult:
             CohortPlace(
                 id=each.case.id,
                 identifier=each.case.identifier,
-                standing=standing_of(each.case),
+                standing=read.standing(each.case),
                 **each.place.model_dump(include={"rank", "tied", "described", "reason", "flags"}),
             )
             for each in lineup.embryos
@@ -108,7 +102,7 @@ def get_embryo(embryo: RowId, read: Read) -> EmbryoResult:
         id=case.id,
         identifier=case.identifier,
         cohort_id=case.cohort_id,
-        standing=standing_of(case),
+        standing=read.standing(case),
         reason=case.reason,
         specimen=case.specimen,
         assessment=case.assessment,
@@ -117,7 +111,7 @@ def get_embryo(embryo: RowId, read: Read) -> EmbryoResult:
         rationale=case.rationale,
         review=case.review,
         blinded=case.blinded,
-        notices=notices_of(case),
+        notices=tuple(embryo_notices(case.specimen, case.review) if case.specimen else ()),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from embryonode.web.viewing.findings import Timing
+from embryonode.web.viewing.findings import Findings
 
 _DAY = 24
 _MOST_DAYS = 10
@@ -16,10 +16,12 @@ class Axis:
     end: int
 
     @classmethod
-    def over(cls, timings: Iterable[Timing], *others: float | None) -> Self:
-        hours = [each or 0 for each in others]
-        for each in timings:
-            hours += [each.hours, *each.medians, *(each.line.finding.interval or ())]
+    def over(cls, embryos: Iterable[Findings]) -> Self:
+        hours: list[float] = []
+        for findings in embryos:
+            hours += [each.finding.at_hours or 0 for each in findings.lines]
+            for each in findings.timings:
+                hours += [each.hours, *each.medians, *(each.line.finding.interval or ())]
         return cls(_DAY * min(max(math.ceil(max(hours, default=0) / _DAY), 2), _MOST_DAYS))
 
     @property

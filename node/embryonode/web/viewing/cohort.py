@@ -1,7 +1,7 @@
 """A cycle's embryos as they stand now, ranked. A summary that was sent may be a day older."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from embryonode.domain import wording
 from embryonode.domain.case import Case
@@ -11,6 +11,7 @@ from embryonode.ranking.ranks import rank
 from embryonode.ranking.settings import CohortSettings
 from embryonode.report.versions import reference_to
 from embryonode.store.worklist_table import Standing
+from embryonode.web.viewing.findings import Findings, findings_of
 from embryonode.web.viewing.listing import standing_of
 
 _OBSTACLES = {
@@ -25,6 +26,8 @@ _OBSTACLES = {
 class Placed:
     case: Case
     place: Place
+    findings: Findings
+    """None of those that it had before it was held, or before its analysis failed."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,13 @@ def line_up(
         places = tuple(each.model_copy(update=hidden) if each.rank else each for each in by_name)
         ranking = ranking.model_copy(update={"places": places})
     unplaced = {str(case.id): case for case in cases}
-    embryos = [Placed(unplaced.pop(place.specimen.uid), place) for place in ranking.places]
+    embryos = [_placed(unplaced.pop(place.specimen.uid), place) for place in ranking.places]
     return Lineup(cohort_id, ranking, problem, embryos, list(unplaced.values()), blinded)
+
+
+def _placed(case: Case, place: Place) -> Placed:
+    stands = standing_of(case) not in _OBSTACLES
+    return Placed(case, place, findings_of(case if stands else replace(case, analysis=None)))
 
 
 def _member(case: Case) -> Member:

@@ -11,7 +11,6 @@ from embryonode.domain.caveats import caveat
 from embryonode.domain.disagreements import BLASTOCYSTS, disagreements
 from embryonode.domain.explaining import explainable, lead_finding
 from embryonode.domain.results import Analysis, Rationale
-from embryonode.domain.review import BY_A_PERSON
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import DURATIONS, EVENT_TIMES, FLAGS, GRADES, SIZES, STAGE
 
@@ -75,9 +74,10 @@ class Findings:
     @property
     def in_brief(self) -> list[Line]:
         """Without the parts of a whole Gardner grade, or a forecast of what has happened."""
-        stage, forecast = self.line("stage"), self.line("blastocyst-probability")
-        is_past = stage and forecast and stage.finding.value in BLASTOCYSTS and not stage.others
-        left_out = {"blastocyst-probability", "blastocyst-basis"} if is_past else set()
+        stage = self.line("stage")
+        left_out = {"blastocyst-basis"}
+        if stage and {stage.finding.value, *stage.finding.alternatives} <= set(BLASTOCYSTS):
+            left_out.add("blastocyst-probability")
         if self.line("gardner"):
             left_out |= {"gardner-expansion", "gardner-icm", "gardner-te"}
         return [each for each in self.lines if each.finding.code not in left_out]
@@ -107,15 +107,14 @@ def findings_of(case: Case) -> Findings:
 
 
 def explainable_names(case: Case) -> dict[str, str]:
-    """By code, the most telling first. LIME explains a report's findings, and only a model's."""
+    """By code, the most telling first. LIME explains a report's findings."""
     if case.report is None:
         return {}
     analysis = case.report.analysis
     return {
         each.code: analysis.definition(each).meaning
         for each in sorted(explainable(analysis), key=lambda it: it != lead_finding(analysis))
-        if each.plugin != BY_A_PERSON and analysis.definition(each).choices
-        if each.code not in _FLAGS
+        if analysis.definition(each).choices and each.code not in _FLAGS
     }
 
 
@@ -129,12 +128,16 @@ def cited(paragraph: str, rationale: Rationale) -> Iterator[tuple[str, int | Non
 def _line(case: Case, analysis: Analysis, finding: Finding) -> Line:
     assert finding.value is not None
     definition = analysis.definition(finding)
+    others = [
+        str(each) if finding.code == "gardner-expansion" else wording.value_text(each, definition)
+        for each in finding.alternatives
+    ]
     standing = signature_wording.standing(case.review, finding)
     return Line(
         finding,
         name=definition.meaning,
         value=wording.value_text(finding.value, definition),
-        others=wording.alternatives_text(finding, definition),
+        others=_listed(others),
         interval=wording.interval_text(finding.interval, definition) if finding.interval else "",
         confidence=""
         if finding.confidence is None
@@ -142,6 +145,10 @@ def _line(case: Case, analysis: Analysis, finding: Finding) -> Line:
         author=_AUTHORS.get(standing or "", standing or ""),
         caveat=caveat(finding),
     )
+
+
+def _listed(values: list[str]) -> str:
+    return " or ".join(filter(None, (", ".join(values[:-1]), *values[-1:])))
 
 
 def _timing(case: Case, line: Line) -> Timing:

@@ -13,10 +13,11 @@ from embryonode.store.accounts import Account
 from embryonode.store.audit import Action
 from embryonode.store.supplements import Supplement
 from embryonode.store.worklist import Need, Page, Worklist
+from embryonode.store.worklist_table import Standing
 from embryonode.web.access.dependencies import Audit, Auditor, User
 from embryonode.web.access.visit import Console
 from embryonode.web.viewing.cohort import Lineup, line_up
-from embryonode.web.viewing.listing import Listing
+from embryonode.web.viewing.listing import Listing, standing_of
 from embryonode.web.viewing.pictures import Pictures
 from embryonode.web.viewing.recording import Recordings
 
@@ -71,6 +72,15 @@ class Reader:
         self.audit(Action.VIEWED, cohort=cohort_id)
         cases = [self._case(each) for each in embryo_ids]
         return line_up(cohort_id, name, problem, cases, self.shared.console.config.cohort)
+
+    def standing(self, case: Case) -> Standing:
+        """A blinded case has lost its report, but that it is signed is no secret."""
+        standing = standing_of(case)
+        if case.blinded and standing == Standing.UNSIGNED:
+            for each in self.shared.desk.versions(case.id):
+                if each.signed_by and each.assessment == case.assessment and not each.withdrawn_at:
+                    return Standing.SIGNED
+        return standing
 
     def explanations(self, case: Case) -> list[Supplement]:
         store = self.shared.console.store

@@ -75,7 +75,7 @@ class Recordings:
 
     def of(self, case: Case, explanations: Sequence[Supplement] = ()) -> Recording:
         if (record := case.record) is None:
-            return Recording(obstacle=_why_none(case))
+            return Recording(obstacle=f"No image can be shown. {case.obstacle or ''}".strip())
         frames = tuple(map(_frame, record.stacks))
         with self._lock:
             self._stacks[case.id] = dict(zip((f.key for f in frames), record.stacks, strict=True))
@@ -96,12 +96,6 @@ def _planes_in(stacks: dict[str, FocalStack]) -> int:
     return min(sum(len(stack.planes) for stack in stacks.values()), _PLANES_KEPT)
 
 
-def _why_none(case: Case) -> str:
-    if case.unanalysed and not case.reason:
-        return "Its images will be shown once they have been analysed."
-    return "There are no images to show."
-
-
 def _frame(stack: FocalStack) -> Frame:
     return Frame(
         key=key_of(stack),
@@ -116,7 +110,7 @@ def _evidence(case: Case, frames: Sequence[Frame]) -> Iterator[Overlay]:
     findings = findings_of(case)
     for line in (*findings.lines, *(each.line for each in findings.timings), *findings.measures):
         finding = line.finding
-        if (finding.evidence_map or finding.outline) and finding.evidence[0] < len(frames):
+        if (finding.evidence_map or finding.outline) and finding.evidence:
             yield Overlay(
                 id=finding.code,
                 label=f"{line.name}: {line.value}{' (uncertain)' * bool(line.others)}",

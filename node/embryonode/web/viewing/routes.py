@@ -1,5 +1,6 @@
 """The Worklist, Cohort and Embryo pages."""
 
+import gc
 import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -23,17 +24,21 @@ from embryonode.web.viewing import api
 from embryonode.web.viewing.api import PageNumber, Search
 from embryonode.web.viewing.axis import Axis
 from embryonode.web.viewing.findings import cited, explainable_names, findings_of
-from embryonode.web.viewing.listing import standing_of
 from embryonode.web.viewing.reading import PAGE_SIZE, Read, shared_by
 
 
 @asynccontextmanager
-async def _keeping_up(app: FastAPI) -> AsyncIterator[None]:
+async def _while_serving(app: FastAPI) -> AsyncIterator[None]:
+    # A page makes some 100,000 short-lived objects. At the usual threshold they set off full
+    # collections, each of which walks every cached recording.
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
     with shared_by(app).listing.keeping_up():
         yield
+    gc.set_threshold(*usual)
 
 
-router = APIRouter(lifespan=_keeping_up)
+router = APIRouter(lifespan=_while_serving)
 router.include_router(api.router)
 pages = APIRouter(include_in_schema=False)
 Seen = Annotated[str | None, Query(max_length=64)]
@@ -58,13 +63,8 @@ def worklist(
 @pages.get("/cohorts/{cohort}")
 def cohort(cohort: RowId, read: Read, render: Render, seen: Seen = None) -> Response:
     lineup = read.lineup(cohort)
-    findings = {each.case.id: findings_of(each.case) for each in lineup.embryos}
-    stages = (each.line("stage") for each in findings.values())
-    axis = Axis.over(
-        (timing for each in findings.values() for timing in each.timings),
-        *(stage.finding.at_hours for stage in stages if stage),
-    )
-    values = {"lineup": lineup, "findings": findings, "axis": axis}
+    axis = Axis.over(each.findings for each in lineup.embryos)
+    values = {"lineup": lineup, "axis": axis, "standing_of": read.standing}
     return _current("cohort", render, seen, values)
 
 
@@ -72,11 +72,11 @@ def cohort(cohort: RowId, read: Read, render: Render, seen: Seen = None) -> Resp
 def embryo(embryo: RowId, read: Read, render: Render, seen: Seen = None) -> Response:
     case, shared = read.case(embryo), read.shared
     findings = findings_of(case)
-    stage = findings.line("stage")
     values = {
         "case": case,
+        "standing": read.standing(case),
         "findings": findings,
-        "axis": Axis.over(findings.timings, stage.finding.at_hours if stage else None),
+        "axis": Axis.over([findings]),
         "explainable": explainable_names(case),
         "explanations": read.explanations(case),
         "versions": shared.desk.versions(embryo),
@@ -144,7 +144,6 @@ _VOCABULARY: dict[str, object] = {
     "captions": captions,
     "consensus": consensus,
     "colours": {"for": style.FOR, "against": style.AGAINST, "opacity": panels._OPACITY},
-    "standing_of": standing_of,
     "standings": Standing,
     "stamp": _stamp,
     "cited": cited,

@@ -103,6 +103,7 @@ export class Film {
     const here = this.overlays.filter((each) => each.frame === this.shown?.key);
     paint(this.canvas, this.#drawn.bitmap, {
       ...this.view,
+      subject: this.overlays.find((each) => each.evidence_map)?.evidence_map,
       pixelSizeUm: this.shown?.pixel_size_um,
       outlines: here.filter((each) => each.outline.length && (this.view.outlines || each.id === this.view.overlay)).map((each) => each.outline),
       overlay: here.find((each) => each.id === this.view.overlay),

@@ -5,7 +5,7 @@ const BAR_LENGTHS_UM = [1000, 500, 200, 100, 50, 20, 10];
 const REGION_STRENGTH = 0.55;
 const EDGE = "#11161c";
 
-export function paint(canvas, bitmap, { zoom, centre, bright, pixelSizeUm, outlines, overlay, colours }) {
+export function paint(canvas, bitmap, { zoom, pan, subject, bright, pixelSizeUm, outlines, overlay, colours }) {
   const ratio = Math.min(devicePixelRatio, MOST_SIDE / Math.max(canvas.clientWidth, canvas.clientHeight, 1));
   const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((each) => Math.round(each * ratio));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
@@ -14,7 +14,13 @@ export function paint(canvas, bitmap, { zoom, centre, bright, pixelSizeUm, outli
   pen.clearRect(0, 0, width, height);
   if (!bitmap) return;
   const scale = zoom * Math.min(width / bitmap.width, height / bitmap.height);
-  pen.setTransform(scale, 0, 0, scale, width / 2 - centre.x * bitmap.width * scale, height / 2 - centre.y * bitmap.height * scale);
+  // An embryo seldom lies in the middle of its well, and an evidence map shows where it does.
+  const middle = subject ? [subject.left + subject.side / 2, subject.top + subject.side / 2] : [bitmap.width / 2, bitmap.height / 2];
+  const [left, top] = [[width, bitmap.width], [height, bitmap.height]].map(([shown, whole], axis) => {
+    const spare = shown - whole * scale;
+    return spare > 0 ? spare / 2 : Math.max(spare, Math.min(0, shown / 2 - (middle[axis] - pan[axis] * whole) * scale));
+  });
+  pen.setTransform(scale, 0, 0, scale, left, top);
   pen.drawImage(bitmap, 0, 0);
   if (bright) {
     pen.save();

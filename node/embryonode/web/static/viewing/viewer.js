@@ -4,14 +4,14 @@ import { startEmbryo } from "./embryo.js";
 import { Player } from "./player.js";
 import { nearest, ownFrames, sharedHours } from "./stops.js";
 
-const ZOOMS = [1, 1.7, 3];
+const ZOOMS = [1, 1.5, 2.5];
 const DRAG_PIXELS_PER_STOP = 4;
 
 const all = (selector) => [...document.querySelectorAll(selector)];
 
 export function startViewer(root, now, keys) {
   const isEmbryo = root.dataset.viewer === "embryo";
-  const view = { plane: 0, fused: false, zoom: 1, centre: { x: 0.5, y: 0.5 }, bright: false, last: false, outlines: false, overlay: "" };
+  const view = { plane: 0, fused: false, zoom: 1, pan: [0, 0], bright: false, last: false, outlines: false, overlay: "" };
   const player = new Player(isEmbryo ? ownFrames : sharedHours, view);
   const scrub = document.getElementById("scrub");
 
@@ -36,7 +36,7 @@ export function startViewer(root, now, keys) {
     bright: () => change({ bright: !view.bright }),
     outlines: () => change({ outlines: !view.outlines }),
     last: () => change({ last: !view.last }),
-    zoom: () => change({ zoom: ZOOMS[(ZOOMS.indexOf(view.zoom) + 1) % ZOOMS.length], centre: { x: 0.5, y: 0.5 } }),
+    zoom: () => change({ zoom: ZOOMS[(ZOOMS.indexOf(view.zoom) + 1) % ZOOMS.length], pan: [0, 0] }),
     help: () => document.getElementById("keys").showModal(),
   };
   Object.assign(keys, {
@@ -79,9 +79,9 @@ export function startViewer(root, now, keys) {
 
   drag(root, (dx, dy, canvas, start) => {
     if (view.zoom === 1) return seek(start.index + Math.round(dx / Math.max(DRAG_PIXELS_PER_STOP, canvas.clientWidth / player.stops.length)));
-    const moved = (from, by) => Math.max(0, Math.min(1, from - by / view.zoom / Math.min(canvas.clientWidth, canvas.clientHeight)));
-    return change({ centre: { x: moved(start.centre.x, dx), y: moved(start.centre.y, dy) } });
-  }, () => ({ index: player.index, centre: view.centre }));
+    const moved = (from, by) => Math.max(-0.5, Math.min(0.5, from + by / view.zoom / Math.min(canvas.clientWidth, canvas.clientHeight)));
+    return change({ pan: [moved(start.pan[0], dx), moved(start.pan[1], dy)] });
+  }, () => ({ index: player.index, pan: view.pan }));
 
   if (isEmbryo) startEmbryo({ root, now, keys, player, seek, change });
   const refresh = () => player.refresh(all("[data-film]"));

@@ -1,0 +1,90 @@
+import unicodedata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from embryonode.store.worklist_table import search_words
+from tests.pipeline.images import image
+
+
+def of(patient, embryo, hours=44.0, name="Testerson^Alma"):
+    utf8 = {"SpecificCharacterSet": "ISO_IR 192"}
+    return image(embryo, hours, PatientID=patient, PatientName=name, **utf8)
+
+
+def patients(client, **query):
+    groups = client.get("/api/worklist", params=query).json()["groups"]
+    return [group["embryos"][0]["patient_id"] for group in groups]
+
+
+def test_held_comes_before_failed_before_unsigned_before_signed(stages, log_in, sign):
+    for patient, embryo in [("held", "H"), ("failed", "raise"), ("old", "doubtful"), ("new", "N")]:
+        stages.receive(of(patient, embryo))
+        stages.clock.advance(minutes=1)
+    stages.receive(of("held", "H", 50, name="Another^Name"))
+    stages.clock.advance(minutes=1)
+    stages.receive(of("signed", "S"))
+    for _ in range(8):
+        stages.assess()
+        stages.clock.advance(hours=1)
+    client = log_in("viewer")
+    assert patients(client) == ["held", "failed", "signed", "new", "old"]
+
+    sign(5)
+
+    assert patients(client) == ["held", "failed", "new", "old", "signed"]
+    chosen = {need: patients(client, need=need) for need in ("held", "uncertain", "signed")}
+    assert chosen == {"held": ["held"], "uncertain": ["old"], "signed": ["signed"]}
+    assert patients(client, q="another") == ["held"]
+    assert "1 uncertain or withheld" in client.get("/").text
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["muller", "MÜLLER zoe", "Mu\u0308ller, Zoë", " søren ", "soren", "o’neil", "mrn 47", "x9"],  # noqa: RUF001
+)
+def test_a_search_finds_a_cycle_however_it_is_typed(stages, log_in, typed):
+    stages.receive(of("MRN-47", "X-9", name="Müller-O'Neil^Zoë Søren"), of("7", "E2"))
+    stages.assess()
+    assert patients(log_in(), q=typed) == ["MRN-47"]
+
+
+@pytest.mark.parametrize("typed", ["%", "_", "' OR 1=1 --", "alma nobody", "\0"])
+def test_a_search_is_only_ever_text(stages, log_in, typed):
+    stages.receive(of("7", "E1"))
+    stages.assess()
+    assert patients(log_in(), q=typed) == []
+    assert "Nothing matches" in log_in().get("/", params={"q": typed}).text
+
+
+@settings(max_examples=200, derandomize=True)
+@given(st.text(st.characters(max_codepoint=0x24F)))
+def test_case_and_composition_never_change_the_words(text):
+    words = search_words(text)
+    assert search_words(unicodedata.normalize("NFD", text).swapcase()) == words
+    assert search_words(" ".join(words)) == words
+
+
+def test_a_search_for_one_embryo_links_to_it_within_its_cycle(stages, log_in):
+    stages.receive(of("7", "left"), of("7", "right"))
+    stages.assess()
+    page = log_in().get("/?q=right").text
+    assert 'href="/cohorts/1"' in page
+    assert 'href="/embryos/2"' in page
+    assert 'href="/embryos/1"' not in page
+
+
+def test_an_embryo_with_no_cycle_is_listed_by_itself_before_it_is_analysed(stages, log_in):
+    stages.receive(image("lone", AcquisitionContextSequence=[]))
+    page = log_in().get("/").text
+    assert 'href="/embryos/1"' in page
+    assert "Testerson, Alma" in page
+    assert "1 awaiting analysis" in page
+
+
+def test_pages_part_the_list_without_loss(stages, log_in, monkeypatch):
+    monkeypatch.setattr("embryonode.web.viewing.reading.PAGE_SIZE", 2)
+    stages.receive(*(of(f"P{n}", f"E{n}") for n in range(5)))
+    pages = [patients(log_in(), page=number) for number in (1, 2, 3, 4)]
+    assert pages == [["P4", "P3"], ["P2", "P1"], ["P0"], []]

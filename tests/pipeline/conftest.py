@@ -2,6 +2,7 @@ import pytest
 
 from embryonode.rationale.composer import Composer
 from embryonode.store.folder import own
+from tests.pipeline.laboratory import Laboratory, StillClock
 from tests.pipeline.stages import Stages
 from tests.pipeline.travel import TravellingClock
 
@@ -20,3 +21,9 @@ def composer(models_dir):
 def stages(tmp_path, composer, clock):
     with own(tmp_path / "var") as store:
         yield Stages(tmp_path, store, composer, clock)
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with own(tmp_path / "var") as store:
+        yield Laboratory(tmp_path, store, StillClock())

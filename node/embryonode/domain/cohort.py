@@ -71,6 +71,8 @@ class Member(Frozen):
     route: str | None = None
     signed: bool = False
     """Whether its report is signed, and nothing has been entered since."""
+    signed_earlier: str | None = None
+    """What was signed of it, where its report is the machine's of later images."""
 
 
 class Place(Frozen):

@@ -8,11 +8,11 @@ from embryonode.domain import wording
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.following import (
     DURATIONS,
-    EARLIEST_STAGE,
     EVENTS,
     FORECASTS,
     GARDNER_PARTS,
     Findings,
+    earliest_stage,
     followed,
     hours_of,
     is_out_of_order,
@@ -134,7 +134,6 @@ def _given(
         index = next(timed, None)
     else:
         judged = (shown[each].evidence for each in (code, "stage") if each in shown)
-        # A stage that a person gives for an "empty" well is of the image that was called so.
         index = next((evidence[0] for evidence in judged if evidence), last)
     return Finding(
         code=code,
@@ -165,10 +164,10 @@ def _check(findings: Findings, changed: set[str], given: set[str]) -> None:
         if is_derived or not (is_theirs and {code, "stage"} & changed):
             continue
         if stage and stage.value and not _fits(finding, stage, findings):
+            needed, given_stage = map(STAGE.choice, (earliest_stage(finding) or "", stage.value))
             raise ReviewError(
-                f"{code} needs the stage '{STAGE.choice(EARLIEST_STAGE[code]).meaning}' or a later "
-                f"one, but it is '{STAGE.choice(stage.value).meaning}'. Correct the stage, or "
-                f"remove {code}.",
+                f"{code} {finding.value} is impossible before the stage '{needed.meaning}', and "
+                f"the stage is '{given_stage.meaning}'. Correct the stage, or remove {code}.",
                 code,
             )
     expansion = findings.get("gardner-expansion")
@@ -183,4 +182,4 @@ def _fits(finding: Finding, stage: Finding, findings: Findings) -> bool:
     reversal = findings.get("stage-reversal")
     has_gone_back = finding.code in EVENTS and bool(reversal and reversal.value)
     never_blastulated = (finding.code, finding.value, stage.value) == ("quality", "poor", "morula")
-    return has_gone_back or never_blastulated or is_possible_at(finding.code, stage)
+    return has_gone_back or never_blastulated or is_possible_at(finding, stage)

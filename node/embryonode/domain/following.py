@@ -17,12 +17,13 @@ STAGES = tuple(str(each.value) for each in STAGE.choices)
 DURATIONS = {"cc2": ("t2", "t3"), "s2": ("t3", "t4")}
 GARDNER_PARTS = ("gardner-expansion", "gardner-icm", "gardner-te")
 FORECASTS = ("blastocyst-probability", "blastocyst-basis", "tSB-forecast")
-EARLIEST_STAGE = {each.begins: each.stage for each in PHASES if each.begins} | dict.fromkeys(
-    ("gardner", *GARDNER_PARTS, "quality"), "early-blastocyst"
+_EARLIEST_STAGE = (
+    {each.begins: each.stage for each in PHASES if each.begins}
+    | dict.fromkeys(("gardner", *GARDNER_PARTS), "blastocyst")
+    | {"quality": "early-blastocyst"}
 )
-"""For each finding that an embryo cannot have before some stage."""
 _STANDARD = {each.code: each for each in STANDARD_FINDINGS}
-_RESTS_ON = dict.fromkeys(FORECASTS, ("stage", *EVENTS)) | {
+_RESTS_ON = dict.fromkeys(FORECASTS, ("stage", *EVENTS, *FORECASTS)) | {
     "video-grade": ("stage", *EVENTS, *GARDNER_PARTS, "direct-cleavage", "facts")
 }
 _DIRECT_CLEAVAGE_HOURS = 5  # Rubio et al. 2012.
@@ -30,11 +31,19 @@ _SAME_TIME_HOURS = 0.5
 """The machine's times wander by this much as a recording grows."""
 
 
-def is_possible_at(code: str, stage: Finding | None) -> bool:
-    if code not in EARLIEST_STAGE or stage is None or stage.value is None:
+def earliest_stage(finding: Finding) -> str | None:
+    """None for a finding that an embryo can have at any stage."""
+    is_expansion = finding.code in ("gardner", "gardner-expansion")
+    if is_expansion and {"1", "2"} & set(map(str, (finding.value, *finding.alternatives))):
+        return "early-blastocyst"
+    return _EARLIEST_STAGE.get(finding.code)
+
+
+def is_possible_at(finding: Finding, stage: Finding | None) -> bool:
+    if not (earliest := earliest_stage(finding)) or stage is None or stage.value is None:
         return True
     furthest = max(STAGES.index(str(each)) for each in (stage.value, *stage.alternatives))
-    return furthest >= STAGES.index(EARLIEST_STAGE[code])
+    return furthest >= STAGES.index(earliest)
 
 
 def hours_of(findings: Mapping[str, Finding], code: str) -> float | None:
@@ -50,7 +59,7 @@ def followed(
     for code, finding in list(findings.items()):
         if finding.plugin == BY_A_PERSON or finding.withheld:
             continue
-        if "stage" in changed and not is_possible_at(code, findings.get("stage")):
+        if "stage" in changed and not is_possible_at(finding, findings.get("stage")):
             del findings[code]
         elif causes := [each for each in _rests_on(finding, analysis) if each in changed]:
             if code not in given or code in FORECASTS:
@@ -59,7 +68,7 @@ def followed(
                 findings[code] = Finding(code=code, withheld=reason, plugin=finding.plugin)
             else:
                 findings[code] = _bare(finding)
-        elif "stage" in changed and code in EARLIEST_STAGE and code not in EVENTS:
+        elif "stage" in changed and earliest_stage(finding) and code not in EVENTS:
             findings[code] = _bare(finding)
     gone = {each.code for each in analysis.findings} - set(findings)
     touched = {*changed, *gone, *(c for c in given if c in findings and _is_a_persons(findings[c]))}
@@ -100,8 +109,8 @@ def with_signed_times(analysis: Analysis, signed: Report, record: EmbryoRecord) 
             findings[code] = Finding(code=code, withheld=reason, plugin=findings[code].plugin)
             changed.add(code)
     stage = findings.get("stage")
-    if stage and held and not is_possible_at(held[-1], stage):
-        others = (*stage.alternatives, EARLIEST_STAGE[held[-1]])
+    if stage and held and not is_possible_at(findings[held[-1]], stage):
+        others = (*stage.alternatives, _EARLIEST_STAGE[held[-1]])
         note = f"It is behind the signed {held[-1]}, so check the images."
         findings["stage"] = _bare(stage, alternatives=others, note=note)
     return followed(analysis, findings, held, changed) if held or changed else analysis
@@ -124,6 +133,9 @@ def _bare(finding: Finding, **others: object) -> Finding:
 
 
 def _rests_on(finding: Finding, analysis: Analysis) -> Collection[str]:
+    basis = analysis.finding("blastocyst-basis")
+    if finding.code in FORECASTS and basis and basis.value == "observation":
+        return ("stage", "tSB", *FORECASTS)
     if finding.code in _RESTS_ON or finding.code in _STANDARD:
         return _RESTS_ON.get(finding.code, ())
     needs = next((run.needs for run in analysis.plugins if run.name == finding.plugin), None)

@@ -1,6 +1,6 @@
 """What has been issued and signed for an embryo, and what that leaves to the machine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.domain.results import Analysis, Report
@@ -18,6 +18,15 @@ class History:
     """Likewise, of those that are signed."""
     signatures: tuple[Report, ...] = ()
     """Where entered facts are found, oldest first. A withdrawal does not undo a genetic test."""
+
+    def after(self, report: Report) -> "History":
+        """With that version as `latest` and `signed`, where it takes their place."""
+
+        def newer(old: Report | None) -> Report:
+            return old if old and old.assessment > report.assessment else report
+
+        signed = newer(self.signed) if report.review else self.signed
+        return replace(self, latest=newer(self.latest), signed=signed)
 
     def covering(self, analysis: Analysis, newest: FocalStack) -> Report | None:
         """The signed version, unless the embryo has been seen in a later image."""

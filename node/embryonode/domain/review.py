@@ -92,7 +92,7 @@ class Draft(Frozen):
     """Its frames have become hours in `values`, which no late image can shift."""
     saved_at: AwareDatetime
     assessment: int
-    """The one that was shown."""
+    """The one that was shown or, if it is later, the one that was graded."""
     has_graded: bool = False
     """In that assessment, even if the grade has been taken out again."""
     blind_values: dict[str, Value] | None = None

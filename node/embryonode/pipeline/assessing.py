@@ -17,8 +17,9 @@ from embryonode.domain.results import Analysis, PluginRun, Rationale, Report
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.grouping import HeldError, assemble
 from embryonode.pipeline.clock import MAX_ATTEMPTS, Clock, back_off
+from embryonode.pipeline.membership import member_of
 from embryonode.pipeline.release import postponed_until
-from embryonode.report.versions import issue, reference_to
+from embryonode.report.versions import issue
 from embryonode.routing import EVERYWHERE, Route, named
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import STAGE
@@ -154,21 +155,12 @@ def _route_of(embryo: DueEmbryo) -> str | None:
     return next((each.route for each in images), None)
 
 
-def member_of(report: Report, specimen: Specimen) -> Member:
-    """`specimen` may have facts that were entered after the report was signed."""
-    return Member(
-        specimen=specimen,
-        analysis=report.analysis,
-        report=reference_to(report),
-        signed=bool(report.review) and specimen.facts == report.specimen.facts,
-    )
-
-
 def _member(history: History, specimen: Specimen, outcome: Outcome) -> Member | None:
     """A summary rests on released reports, so that it never says more than the chart does."""
     specimen = history.with_facts(specimen)
-    if report := outcome.report or (history.signed and history.latest):
-        return member_of(report, specimen)
+    if outcome.report or history.signed:
+        history = history.after(outcome.report) if outcome.report else history
+        return member_of(history, specimen.facts)
     if outcome.state is EmbryoState.NO_EMBRYO and outcome.analysis:
         # Without its hour and confidence, an empty well's next image changes nothing.
         stage = [

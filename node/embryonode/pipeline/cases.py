@@ -86,7 +86,9 @@ class Cases:
         report = signed or history.latest
         report = report if report and report.assessment == number else None
         analysis = analysed and analysed.analysis
-        if analysis and history.signed and (record := load()):
+        if signed and signed.review and signed.review.last_object == dossier.last_object:
+            analysis = signed.analysis
+        elif analysis and history.signed and (record := load()):
             if signed:
                 analysis = renumbered(signed, record)
             else:

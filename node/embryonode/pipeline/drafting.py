@@ -38,17 +38,16 @@ class Drafting:
         grades = _grades(changes, case)
         with self.cases.store.index.writing() as connection:
             old = drafts.get(connection, dossier.id, account)
-            if old and old.has_graded and old.assessment == seen.assessment:
-                has_graded, blind_values = True, old.blind_values
+            if old and old.has_graded and old.assessment >= seen.assessment:
+                draft = old.model_copy(update={"changes": changes, "saved_at": self.clock()})
             else:
-                has_graded, blind_values = grades is not None, grades if seen.blinded else None
-            draft = Draft(
-                changes=changes,
-                saved_at=self.clock(),
-                assessment=min(seen.assessment, case.assessment),
-                has_graded=has_graded,
-                blind_values=blind_values,
-            )
+                draft = Draft(
+                    changes=changes,
+                    saved_at=self.clock(),
+                    assessment=min(seen.assessment, case.assessment),
+                    has_graded=grades is not None,
+                    blind_values=grades if seen.blinded else None,
+                )
             drafts.put(connection, dossier.id, account, draft)
         if fault:
             raise fault

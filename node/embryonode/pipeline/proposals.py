@@ -134,6 +134,8 @@ def merge(embryo: Subject, into: Subject) -> Merge:
         raise ReviewError(f"The other embryo has no images that agree. {into.doubt or ''}".strip())
     if not embryo.patients <= {None, *into.patients}:
         raise ReviewError("They are of different patients. Reassign one of them first.")
+    if embryo.record and _moments(embryo.record) & _moments(into.record):
+        raise ReviewError("Both have an image taken at the same time, so they are two embryos.")
     kept = into.record.specimen
     return Merge(
         into_key=into.dossier.key,
@@ -143,6 +145,12 @@ def merge(embryo: Subject, into: Subject) -> Merge:
         container=kept.container,
         well=kept.well,
     )
+
+
+def _moments(record: EmbryoRecord) -> set[object]:
+    """With the focal offsets, since the planes of one stack may have come apart."""
+    timed = ((each.acquired_at or each.hours_post_insemination, each) for each in record.stacks)
+    return {(at, plane.focal_offset_um) for at, stack in timed if at for plane in stack.planes}
 
 
 def _from(embryo: Subject, frame: int) -> set[str]:

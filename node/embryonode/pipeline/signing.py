@@ -18,15 +18,17 @@ from embryonode.domain.history import until
 from embryonode.domain.results import Analysis, Report
 from embryonode.domain.review import ChangedError, Draft, Review, Reviewer, ReviewError
 from embryonode.errors import EmbryonodeError
-from embryonode.pipeline.assessing import Composes, member_of
+from embryonode.pipeline.assessing import Composes
 from embryonode.pipeline.cases import CORRECTED, Cases, Token, token_of
 from embryonode.pipeline.clock import Clock
+from embryonode.pipeline.membership import member_of
 from embryonode.pipeline.release import destinations_for, live_until
 from embryonode.report.versions import issue
 from embryonode.routing import named
 from embryonode.store import analyses, dossiers, holdings, signatures
 from embryonode.store.analyses import Analysed
 from embryonode.store.dossiers import Dossier
+from embryonode.store.tables import EmbryoState
 
 log = structlog.get_logger()
 Also = Callable[[sa.Connection], object] | None
@@ -53,10 +55,8 @@ class Signing:
                 route = named(self.config.routes, analysed.basis.route)
             except EmbryonodeError as error:
                 raise ReviewError(str(error)) from error
-            latest = dossier.history.latest
-            leading = latest if latest and latest.assessment > report.assessment else report
-            specimen = leading.specimen.model_copy(update={"facts": report.specimen.facts})
-            member = member_of(leading, specimen).model_copy(update={"route": analysed.basis.route})
+            member = member_of(dossier.history.after(report), report.specimen.facts)
+            member = member.model_copy(update={"route": analysed.basis.route})
             cohort = cohort_of_record(record, self.config.time_zone)
             destinations = destinations_for(report, self.config, route)
             with store.index.writing() as connection:
@@ -120,6 +120,8 @@ class Signing:
             has_only_grown = whole.stacks[: len(record.stacks)] == record.stacks
             if not (end and self.clock() < end and has_only_grown):
                 yield f"{gained} more {'image has' if gained == 1 else 'images have'} come."
+                if dossier.state is EmbryoState.FAILED:
+                    yield "The analysis failed, and an administrator must retry it."
 
     def _report(
         self,
@@ -143,14 +145,15 @@ class Signing:
             _refuse_unseen_grades(case.analysis, analysis, draft)
         machine = [each.model_copy(update=_BULK) for each in analysed.analysis.findings]
         now, first = self.clock().astimezone(self.config.time_zone), case.review
+        blind_values = draft.blind_values if draft.assessment == case.assessment else None
         review = Review(
             reviewer=by,
             signed_at=now,
             comment=changes.comment.strip(),
             machine=first.machine if first else tuple(machine),
             verdicts=tuple(verdicts(first.machine if first else machine, analysis)),
-            blind=draft.blind_values is not None,
-            blind_values=draft.blind_values or {},
+            blind=blind_values is not None,
+            blind_values=blind_values or {},
             amends=bool(first),
             received_facts=analysed.basis.specimen.facts,
             last_object=analysed.basis.last_object,

@@ -72,8 +72,7 @@ class Summarising:
 
     def _next_version(self, cohort: DueCohort) -> Summary | None:
         ranking, latest = rank(cohort.cohort, cohort.members, self.config.cohort), cohort.latest
-        is_charted = latest and latest.assessment == cohort.assessment
-        if latest and is_charted and not _is_news(ranking, latest.ranking):
+        if latest and not cohort.is_outdated and not _is_news(ranking, latest.ranking):
             return None
         # One that has gone out is superseded even by a version that ranks nothing.
         if not (cohort.is_published or _can_be_compared(cohort.members)):

@@ -68,6 +68,8 @@ def flags(member: Member, *, ranked: bool, newest_hours: float | None) -> Iterat
         yield NOT_CHECKED
     elif ranked and pronuclei != 2:
         yield f"Normal fertilisation was not seen ({pronuclei}PN)."
+    if member.signed_earlier:
+        yield f"Its newest images are not reviewed. Signed earlier: {member.signed_earlier}"
     if member.analysis:
         yield from disagreements(member.analysis)
         yield from (wording.failure_text(run) for run in member.analysis.plugins if run.failure)

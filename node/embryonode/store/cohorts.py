@@ -32,6 +32,9 @@ _DUE = sa.select(cohorts).where(
     cohorts.c.changed_at <= sa.bindparam("quiet_since"),
     ~_MORE_IS_COMING | (cohorts.c.changed_at <= sa.bindparam("busy_since")),
 )
+_WAS_CANCELLED = sa.exists().where(
+    deliveries.c.report_id == reports.c.id, deliveries.c.state == DeliveryState.CANCELLED
+)
 
 
 class Unchanged(NamedTuple):
@@ -52,6 +55,8 @@ class DueCohort:
     members: Sequence[Member]
     latest: Summary | None
     """The newest that has not been withdrawn."""
+    is_outdated: bool
+    """Whether the newest version was withdrawn or cancelled, and so needs a successor."""
     next_version: int
     assessment: int
     is_published: bool
@@ -86,12 +91,18 @@ class Cohorts:
                     reports.c.cohort_id == cohort_id
                 )
             ).one()
+            is_outdated = sa.exists().where(
+                reports.c.cohort_id == cohort_id,
+                reports.c.version == (version or 0),
+                reports.c.withdrawn_at.is_not(None) | _WAS_CANCELLED,
+            )
             return DueCohort(
                 row.id,
                 row.revision,
                 Cohort(uid=row.uid, name=row.name),
                 members=[Member.model_validate_json(each) for each in documents if each],
                 latest=_latest(connection, cohort_id),
+                is_outdated=bool(connection.scalar(is_outdated.select())),
                 next_version=(version or 0) + 1,
                 assessment=(closed or 0) + 1,
                 is_published=bool(connection.scalar(may_have_arrived.select())),

@@ -73,7 +73,7 @@ def all_signed(connection: sa.Connection) -> list[tuple[int, int, int]]:
         .group_by(reports.c.embryo_id, reports.c.assessment, embryos.c.corrected)
         .order_by(reports.c.embryo_id, reports.c.assessment)
     )
-    return list(connection.execute(query).tuples())
+    return [(embryo, row, corrected) for embryo, row, corrected in connection.execute(query)]
 
 
 def versions(connection: sa.Connection, embryo_id: int) -> list[Version]:

@@ -31,6 +31,7 @@ def add(
     members.record(connection, dossier.id, cohort, member, now)
     if dossier.cohort_id:
         deliveries.cancel(connection, reports.c.cohort_id == dossier.cohort_id)
+        members.changed(connection, dossier.cohort_id, now)
     drafts.clear(connection, dossier.id, report.review.reviewer.account)
     # The new revision voids an assessment that began before the signature.
     change = sa.update(embryos).where(embryos.c.id == dossier.id)

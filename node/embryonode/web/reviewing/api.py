@@ -78,14 +78,12 @@ def delete_draft(embryo: RowId, signer: Sign) -> None:
 
 
 @router.post("/embryos/{embryo}/review", status_code=201, response_model=Signed)
-def sign(
-    embryo: RowId, entries: Entries, signer: Sign, assessment: Assessment = None
-) -> Signed | Response:
+def sign(embryo: RowId, entries: Entries, signer: Sign) -> Signed | Response:
     """Sign what the token names, with these changes. Signing it again amends it.
 
     The answer is 409 if the embryo has changed since. The changes are then kept as your draft.
     """
-    case = case_for(signer.read, embryo, assessment)
+    case = case_for(signer.read, embryo)
     try:
         report = signer.sign(case, entries.token, entries.changes)
     except ChangedError as error:

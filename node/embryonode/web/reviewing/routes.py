@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter
 
-from embryonode.web.reviewing import api
+from embryonode.web.reviewing import api, corrections, panel
 
 router = APIRouter()
-router.include_router(api.router)
+for part in (api.router, panel.router, corrections.api, corrections.pages):
+    router.include_router(part)

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+import sqlalchemy as sa
 from fastapi import Depends, HTTPException
 
 from embryonode.domain.case import Case
 from embryonode.domain.results import Report
 from embryonode.domain.review import Changes, Draft, NoSuchEmbryoError, Reviewer
+from embryonode.pipeline.cases import Token
 from embryonode.pipeline.desk import Also, Desk
 from embryonode.store import audit
 from embryonode.store.audit import Action, Actor
@@ -40,9 +42,12 @@ class Signer:
     def reviewer(self) -> Reviewer:
         return Reviewer(account=self.read.user.name, name=self.read.user.full_name)
 
-    def recording(self, action: str, embryo: int, detail: str) -> Also:
-        entry = self.actor.did(action, embryo=embryo, detail=detail)
-        return lambda connection: audit.record(connection, entry)
+    def recording(self, action: str, detail: str, *embryos: int | None) -> Also:
+        def record(connection: sa.Connection) -> None:
+            for embryo in filter(None, embryos):
+                audit.record(connection, self.actor.did(action, embryo=embryo, detail=detail))
+
+        return record
 
     def save(self, case: Case, token: str, changes: Changes) -> Draft:
         return self.desk.save_draft(case.id, self.read.user.name, token, changes)
@@ -51,8 +56,8 @@ class Signer:
         self.desk.discard_draft(case.id, self.read.user.name)
 
     def sign(self, case: Case, token: str, changes: Changes) -> Report:
-        what = f"{'an amendment of ' * bool(case.review)}assessment {case.assessment}"
-        also = self.recording(Action.SIGNED, case.id, what)
+        what = f"assessment {Token.read(token, case.id).assessment}"
+        also = self.recording(Action.SIGNED, what, case.id)
         return self.desk.sign(case.id, self.reviewer, token, changes, also=also)
 
 

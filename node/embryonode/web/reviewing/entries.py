@@ -1,0 +1,95 @@
+"""Between the review panel's fields and `Changes`."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pydantic import ValidationError
+from starlette.datastructures import FormData
+
+from embryonode.domain.blinding import is_grade
+from embryonode.domain.review import MAX_COMMENT_LENGTH, Changes, ReviewError
+from embryonode.intake.typed_facts import read_facts, typed_facts
+from embryonode.sdk import Facts
+
+
+class Fact(NamedTuple):
+    label: str
+    options: Mapping[str, str]
+    """Labels by the text that `read_facts` reads. Without any, it is typed."""
+    is_morphology: bool = False
+
+
+_COUNTS = ("0PN", "1PN", "2PN", "2.1PN", "3PN", "4PN")
+FACTS = {
+    "pronuclei": Fact("Pronuclei", {each: each for each in _COUNTS}),
+    "genetic_test": Fact(
+        "Genetic test",
+        {
+            "euploid": "Euploid",
+            "mosaic": "Mosaic",
+            "aneuploid": "Aneuploid",
+            "no-result": "No result",
+        },
+    ),
+    "fate": Fact(
+        "Decision",
+        {"culture": "Keep in culture", "transferred": "Transfer", "frozen": "Freeze"}
+        | {"discarded": "Discard", "excluded": "Exclude from ranking"},
+    ),
+    "fragmentation_percent": Fact("Fragmentation", {}, is_morphology=True),
+    "stage_specific_cell_size": Fact(
+        "Cell size", {"yes": "Stage-specific", "no": "Not stage-specific"}, is_morphology=True
+    ),
+    "multinucleation": Fact("Multinucleation", {"yes": "Seen", "no": "None"}, is_morphology=True),
+}
+
+
+def changes_in(form: FormData) -> tuple[Changes, ReviewError | None]:
+    """All that can be read, and the first fault in the rest. An empty field changes nothing."""
+    texts = {name: str(text).strip() for name, text in form.items()}
+    values = {
+        name[6:]: text[:64] for name, text in texts.items() if name.startswith("value.") and text
+    }
+    facts, cleared, fault = Facts(), [], None
+    for name, fact in FACTS.items():
+        # Only what the person changed, so that a newer entry of the laboratory's is not put back.
+        if (text := texts.get(name, "")) != texts.get(f"was.{name}", ""):
+            try:
+                read = read_facts({name: text[:64]})
+            except ValueError as error:
+                fault = ReviewError(str(error).replace(name, fact.label, 1), name)
+            else:
+                facts = facts.updated(read)
+                cleared += [name] if read == Facts() else []
+    comment = texts.get("comment", "").replace("\r\n", "\n")
+    if len(comment) > MAX_COMMENT_LENGTH:
+        fault = ReviewError(f"A comment may have {MAX_COMMENT_LENGTH:,} characters.", "comment")
+    try:
+        changes = Changes(
+            values={**values},
+            removed=tuple(map(str, form.getlist("removed"))),
+            facts=facts,
+            cleared_facts=tuple(cleared),
+            comment=comment[:MAX_COMMENT_LENGTH],
+        )
+    except ValidationError:
+        raise ReviewError("That is more findings than an embryo can have.") from None
+    return changes, fault
+
+
+def without_grades(changes: Changes) -> Changes:
+    """A saved grade ends blind mode, and arrow keys pass over grades that nobody meant."""
+    morphology = [name for name, fact in FACTS.items() if fact.is_morphology]
+    return changes.without([*filter(is_grade, changes.values)]).model_copy(
+        update={
+            "facts": changes.facts.model_copy(update=dict.fromkeys(morphology)),
+            "cleared_facts": tuple(
+                name for name in changes.cleared_facts if name not in morphology
+            ),
+        }
+    )
+
+
+def fact_texts(facts: Facts, changes: Changes) -> dict[str, str]:
+    kept = {k: text for k, text in typed_facts(facts).items() if k not in changes.cleared_facts}
+    return kept | typed_facts(changes.facts)

@@ -7,10 +7,10 @@ from typing import TypeVar
 from embryonode.domain.embryo import EmbryoRecord, Patient, Specimen
 from embryonode.domain.instance import Instance, StoredInstance
 from embryonode.intake.refusals import HeldError
-from embryonode.intake.timeline import focal_stacks
+from embryonode.intake.timeline import focal_stacks, follows
 from embryonode.sdk import Facts
 
-__all__ = ["HeldError", "agreed_patient", "assemble"]
+__all__ = ["HeldError", "agreed_patient", "assemble", "continued"]
 
 T = TypeVar("T", bound=Hashable)
 
@@ -38,6 +38,14 @@ def assemble(stored: Sequence[StoredInstance]) -> EmbryoRecord:
     place = next(each.instance.specimen for each in stored if each.path == newest)
     moved = specimen.model_copy(update={"container": place.container, "well": place.well})
     return EmbryoRecord(specimen=moved, stacks=stacks)
+
+
+def continued(record: EmbryoRecord, later: EmbryoRecord) -> EmbryoRecord | None:
+    """What assembling the objects of both would give, where that is plain. Otherwise None."""
+    says_the_same = later.specimen == record.specimen.model_copy(update={"facts": Facts()})
+    if not (says_the_same and follows(record.stacks, later.stacks)):
+        return None
+    return record.model_copy(update={"stacks": (*record.stacks, *later.stacks)})
 
 
 def _specimen(instances: Sequence[Instance]) -> Specimen:

@@ -55,6 +55,15 @@ def focal_stacks(
     return stacks
 
 
+def follows(stacks: Sequence[FocalStack], later: Sequence[FocalStack]) -> bool:
+    """Whether all are timed, and the later ones add no plane to an earlier and repeat no run."""
+    if any(each.hours_post_insemination is None for each in (*stacks, *later)):
+        return False
+    hours = (later[0].hours_post_insemination or 0) - (stacks[-1].hours_post_insemination or 0)
+    runs = {each.run for each in stacks} & {each.run for each in later}
+    return hours * 3600 > _STACK_SECONDS and runs <= {None}
+
+
 def _shots(stored: StoredInstance, inseminated_at: datetime | None) -> Iterator[_Shot]:
     instance = stored.instance
     for index, frame in enumerate(instance.frames):

@@ -7,7 +7,7 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from embryonode.domain.embryo import EmbryoRecord
-from embryonode.intake.grouping import HeldError, assemble
+from embryonode.intake.grouping import HeldError, assemble, continued
 from embryonode.store import corrections, holdings
 from embryonode.store.folder import Store
 from embryonode.store.tables import embryos
@@ -34,17 +34,29 @@ class Records:
         if record := self._recall(key):
             return record
         with self._assembling:  # A page asks for many images of one record at once.
-            record = self._recall(key) or self._assemble(*key)
+            record = self._recall(key) or self._grown(key) or self._assembled(key)
             if record:
                 self._keep(key, record)
         return record
 
-    def _assemble(self, embryo_id: int, corrected: int, last_object: int) -> EmbryoRecord | None:
+    def _grown(self, key: _Key) -> EmbryoRecord | None:
+        """A live recording gains a stack every few minutes, and only that is read."""
+        with self._lock:
+            before = max((k for k in self._kept if k[:2] == key[:2] and k < key), default=None)
+        if before is None or (old := self._recall(before)) is None:
+            return None
+        gained = self._assembled(key, after=before[2])
+        if record := gained and continued(old, gained):
+            with self._lock:
+                self._images -= self._kept.pop(before)[1]
+        return record
+
+    def _assembled(self, key: _Key, after: int = 0) -> EmbryoRecord | None:
+        (embryo_id, corrected, last), files = key, self._store.files
         with self._store.index.reading() as connection:
             now = connection.scalar(sa.select(embryos.c.corrected).where(embryos.c.id == embryo_id))
             made = corrections.around(connection, embryo_id)
-            files = self._store.files
-            stored = holdings.in_use(connection, files, embryo_id, made, through=last_object)
+            stored = holdings.in_use(connection, files, embryo_id, made, after=after, through=last)
         if now == corrected and any(each.instance.frames for each in stored):
             with suppress(HeldError):
                 return assemble(stored)

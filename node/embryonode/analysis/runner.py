@@ -44,18 +44,38 @@ class _Embryo:
 
 
 class Runner:
-    """`replacements` names bundles to use in place of the plugins' own, by model name."""
+    """`replacements` names bundles to use in place of the plugins' own, by model name.
+
+    `current`, if given, is asked for them before each job, since a model may have been promoted.
+    """
 
     def __init__(
-        self, plugins: Plugins, models_dir: Path, replacements: Mapping[str, Path] | None = None
+        self,
+        plugins: Plugins,
+        models_dir: Path,
+        replacements: Mapping[str, Path] | None = None,
+        *,
+        current: Callable[[], Mapping[str, Path]] | None = None,
     ) -> None:
         self._plugins = plugins
         self._work = SharedWork(models_dir)
-        self._replacements = replacements or {}
-        for name, folder in self._replacements.items():
+        self._current = current or (lambda: self._replacements)
+        self._replacements: Mapping[str, Path] = {}
+        self._models: dict[Path, BundledModel] = {}
+        self.use(replacements or {})
+
+    def use(self, replacements: Mapping[str, Path]) -> None:
+        """The shared work stays cached, and so do the models that remain."""
+        changed = dict(replacements.items() ^ self._replacements.items())
+        for name, folder in replacements.items() - self._replacements.items():
             if (held := Bundle.open(folder).manifest.name) != name:
                 raise EmbryonodeError(f"{folder} holds a {held} model, not {name}.")
-        self._models: dict[Path, BundledModel] = {}
+        self._replacements = dict(replacements)
+        self._models = {
+            folder: model
+            for folder, model in self._models.items()
+            if model.bundle.manifest.name not in changed
+        }
 
     def warm_up(self) -> None:
         """Load the built-in models by analysing a blank image, so that no embryo waits for that."""
@@ -89,6 +109,7 @@ class Runner:
         given: Mapping[str, Finding],
         progress: Progress,
     ) -> Analysis:
+        self.use(self._current())
         points = self._time_points(record)
         findings: dict[str, Finding] = {}
         runs = [
@@ -140,6 +161,7 @@ class Runner:
             raise EmbryonodeError(f"'{finding.plugin}' offers no batch prediction for '{code}'.")
         if not self._plugins.explainers:
             raise EmbryonodeError("No plugin offers an explainer. Enable the plugin `explain`.")
+        self.use(self._current())
         points, known = self._time_points(record), {each.code: each for each in analysis.findings}
         embryo = _Embryo(points, known, record.specimen.facts, self._model, self._replacements)
         predict = partial(checked_chances, analyser, embryo, finding)

@@ -35,11 +35,13 @@ class Runs(Analyses, Explains, Protocol):
     def guidance(self) -> Sequence[Guidance]: ...
 
 
-def warm_runner(models_dir: Path, models: Mapping[str, Path], settings: Settings) -> Runs:
+def warm_runner(
+    models_dir: Path, models: Callable[[], Mapping[str, Path]], settings: Settings
+) -> Runs:
     """The enabled plugins, ready to run. It imports torch, so only a worker calls it."""
     from embryonode.analysis.runner import Runner
 
-    runner = Runner(load_plugins(settings=settings), models_dir, models)
+    runner = Runner(load_plugins(settings=settings), models_dir, current=models)
     runner.warm_up()
     return runner
 

@@ -16,6 +16,7 @@ from embryonode.cli import (
     guidelines,
     models,
     plugins,
+    promotion,
     route,
     send,
     serve,
@@ -45,6 +46,8 @@ plugins.app.command()(compare.compare)
 app.command()(training.train)
 app.command()(training.evaluate)
 app.add_typer(guidelines.app, name="guidelines")
+models.app.command()(promotion.promote)
+models.app.command()(promotion.rollback)
 app.add_typer(models.app, name="models")
 app.add_typer(plugins.app, name="plugins")
 app.add_typer(users.app, name="users")

@@ -67,9 +67,11 @@ class Analysing:
             from embryonode.rationale.composer import Composer
             from embryonode.rationale.corpus import passages_of
             from embryonode.rationale.writing import open_writer
+            from embryonode.store.learning import live_models
 
             install.pull(settings.models_dir, progress=progress)
-            self._runner = Runner(plugins, settings.models_dir, settings.models)
+            models = live_models(settings.data_dir, settings.models)
+            self._runner = Runner(plugins, settings.models_dir, models)
             writer = resources.enter_context(open_writer(settings.rationale, settings.models_dir))
             self._composer = Composer(
                 settings.models_dir,

@@ -1,15 +1,20 @@
 """`embryonode train` and `embryonode evaluate`."""
 
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from embryonode.cli.status import existing_store
+from embryonode.cli.users import command_line
 from embryonode.errors import EmbryonodeError
 
 if TYPE_CHECKING:
+    from embryonode.config import Config
     from embryonode.training.datasets import Dataset
     from embryonode.training.evaluation import Evaluation
+    from embryonode.training.run import Run
     from embryonode.training.tasks import Trainable
 
 TaskName = Annotated[
@@ -21,20 +26,32 @@ Data = Annotated[
         exists=True, help="Manifest CSVs, folders of class folders, or published archives."
     ),
 ]
-WorkDir = Annotated[Path, typer.Option("--work", help="For prepared images and checkpoints.")]
+WorkDir = Annotated[
+    Path | None,
+    typer.Option("--work", help="For prepared images and checkpoints. By default, var/training."),
+]
 Seed = Annotated[int, typer.Option(min=0)]
 Simulated = Annotated[int | None, typer.Option(min=0, help="How many images to simulate.")]
 ConfigFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The configuration that enables its plugin.")
+    Path | None, typer.Option(metavar="FILE", help="The node's configuration, with its plugins.")
 ]
-_WORK_DIR = Path("var/training")
 
 
 def train(
     task: TaskName,
     data: Data = None,
     *,
-    out: Annotated[Path, typer.Option(file_okay=False, help="The folder for the model bundle.")],
+    out: Annotated[
+        Path | None, typer.Option(file_okay=False, help="The folder for the model bundle.")
+    ] = None,
+    from_reviews: Annotated[
+        bool,
+        typer.Option(
+            "--from-reviews",
+            help="Learn the signed reviews of the node that --config names, and make a candidate "
+            "for `models promote`.",
+        ),
+    ] = False,
     preset: Annotated[
         str | None, typer.Option(help="A paper's own settings, for a task that has them.")
     ] = None,
@@ -62,26 +79,30 @@ def train(
         int | None, typer.Option(min=1, help="A classifier's distorted copies of real images.")
     ] = None,
     seed: Seed = 0,
-    work_dir: WorkDir = _WORK_DIR,
+    work_dir: WorkDir = None,
     config: ConfigFile = None,
 ) -> None:
     """Train a model, and write its bundle and card. Run it again to resume."""
+    if not (out or from_reviews):
+        raise EmbryonodeError("Name a folder for the model with --out, or give --from-reviews.")
     from embryonode.cli.bars import progress_bars
     from embryonode.config import load_config
-    from embryonode.models.downloads import default_models_dir
     from embryonode.models.install import pull
+    from embryonode.training.reviews import work_dir_of
     from embryonode.training.run import Run
     from embryonode.training.tasks import trainable
 
-    recipe = trainable(task, load_config(config).plugins)
+    settings = load_config(config)
+    recipe, work_dir = trainable(task, settings.plugins), work_dir or work_dir_of(settings)
     if preset not in (None, *recipe.presets):
         known = ", ".join(recipe.presets) or "none"
         raise EmbryonodeError(f"'{preset}' is not a preset of {task}. It has {known}.")
-    dataset = _dataset(task, recipe, data, work_dir)
+    dataset = _dataset(task, recipe, data, work_dir, is_optional=from_reviews)
     with progress_bars() as progress:
-        pull(default_models_dir(), progress=progress)
+        pull(settings.models_dir, progress=progress)
         run = Run(
             work_dir,
+            settings.models_dir,
             preset=preset,
             architecture=architecture,
             steps=steps,
@@ -94,9 +115,35 @@ def train(
             seed=seed,
             progress=progress,
         )
-        evaluation = recipe.train(dataset, out, run)
-    _show(evaluation, work_dir / f"{out.resolve().name}-{task}.html")
-    print(f"The bundle and its card are in {out}")
+        if out and not from_reviews:
+            evaluation, folder, advice = recipe.train(dataset, out, run), out, ""
+            page = work_dir / f"{out.resolve().name}-{task}.html"
+        else:
+            evaluation, folder, advice = _from_reviews(task, recipe, settings, run, dataset)
+            page = folder / "evaluation.html"
+            if out:
+                shutil.copytree(folder, out, dirs_exist_ok=True)
+    _show(evaluation, page)
+    print(f"The bundle and its card are in {out or folder}{advice}")
+
+
+def _from_reviews(
+    task: str, recipe: "Trainable", config: "Config", run: "Run", others: "Dataset"
+) -> tuple["Evaluation", Path, str]:
+    from embryonode.learning.attempts import attempt
+    from embryonode.store.learning import Candidates, folder_of
+    from embryonode.training.reviews import train_candidate
+
+    with (
+        existing_store(config.data_dir) as store,
+        attempt(config.data_dir, Candidates(store.index), task, command_line()) as number,
+    ):
+        evaluation, lessons = train_candidate(number, task, recipe, config, store, run, others)
+    advice = (
+        f"\n{lessons.summary}\nIt is candidate {number}, and is not live. `embryonode models "
+        f"promote {task}`, with the same --config, compares it with the live model."
+    )
+    return evaluation, folder_of(config.data_dir, number), advice
 
 
 def evaluate(
@@ -111,19 +158,20 @@ def evaluate(
     ),
     simulated: Simulated = None,
     seed: Seed = 0,
-    work_dir: WorkDir = _WORK_DIR,
+    work_dir: WorkDir = None,
     config: ConfigFile = None,
 ) -> None:
     """Score a model on embryos that it was not trained on, and write an HTML report."""
     from embryonode.cli.bars import progress_bars
     from embryonode.config import load_config
     from embryonode.models.bundle import Bundle
-    from embryonode.models.downloads import default_models_dir
     from embryonode.models.install import pull
+    from embryonode.training.reviews import work_dir_of
     from embryonode.training.run import Run
     from embryonode.training.tasks import trainable
 
-    recipe = trainable(task, load_config(config).plugins)
+    settings = load_config(config)
+    recipe, work_dir = trainable(task, settings.plugins), work_dir or work_dir_of(settings)
     bundles = [Bundle.open(folder) for folder in model or filter(None, [recipe.shipped])]
     if recipe.shipped and len(bundles) > 1:
         raise EmbryonodeError(f"`evaluate {task}` scores one --model at a time.")
@@ -134,16 +182,23 @@ def evaluate(
             )
     dataset = _dataset(task, recipe, data, work_dir)
     with progress_bars() as progress:
-        pull(default_models_dir(), progress=progress)
-        run = Run(work_dir, simulated=simulated, seed=seed, progress=progress)
+        pull(settings.models_dir, progress=progress)
+        run = Run(work_dir, settings.models_dir, simulated=simulated, seed=seed, progress=progress)
         evaluation = recipe.evaluate(dataset, bundles, run)
     _show(evaluation, out)
 
 
-def _dataset(task: str, recipe: "Trainable", data: list[Path] | None, work_dir: Path) -> "Dataset":
+def _dataset(
+    task: str,
+    recipe: "Trainable",
+    data: list[Path] | None,
+    work_dir: Path,
+    *,
+    is_optional: bool = False,
+) -> "Dataset":
     from embryonode.training.datasets import Dataset, read_datasets
 
-    if not data and recipe.needs_data:
+    if recipe.needs_data and not (data or is_optional):
         raise EmbryonodeError(f"{task} needs data: a manifest, a folder or an archive.")
     return read_datasets(data, recipe.label, work_dir) if data else Dataset()
 

@@ -135,10 +135,8 @@ def _opened(
 ) -> Iterator[tuple["Accounts", "Credentials", "Actor"]]:
     from embryonode.cli.status import existing_store
     from embryonode.config import load_config
-    from embryonode.pipeline.clock import system_clock
     from embryonode.store.accounts import Accounts
     from embryonode.store.accounts_credentials import Credentials
-    from embryonode.store.audit import Actor
     from embryonode.store.folder import own
 
     data_dir = load_config(config).data_dir
@@ -146,8 +144,14 @@ def _opened(
         with own(data_dir):  # The first account may come before the node's first start.
             print(f"Note: made a new data folder, {data_dir.absolute()}.", file=sys.stderr)
     with existing_store(data_dir) as store:
-        by = Actor("the command line", system_clock(), f"uid {os.getuid()}")
-        yield Accounts(store.index), Credentials(store.index), by
+        yield Accounts(store.index), Credentials(store.index), command_line()
+
+
+def command_line() -> "Actor":
+    from embryonode.pipeline.clock import system_clock
+    from embryonode.store.audit import Actor
+
+    return Actor("the command line", system_clock(), f"uid {os.getuid()}")
 
 
 def _roles(typed: list[str]) -> list["Role"]:

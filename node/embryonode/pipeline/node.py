@@ -14,6 +14,7 @@ from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import Analysis, Rationale
 from embryonode.pipeline.clock import Clock, system_clock
 from embryonode.store.folder import Store, own
+from embryonode.store.learning import live_models
 from embryonode.worker import Worker
 
 if TYPE_CHECKING:
@@ -48,9 +49,8 @@ def running_node(
 ) -> Iterator[Node]:
     with ExitStack() as stack:
         store = stack.enter_context(own(config.data_dir))
-        make_runner = make_runner or partial(
-            warm_runner, config.models_dir, config.models, config.plugins
-        )
+        models = partial(live_models, config.data_dir, config.models)
+        make_runner = make_runner or partial(warm_runner, config.models_dir, models, config.plugins)
         worker = AnalysisWorker(make_runner, config.analysis.timeout_seconds)
         stack.callback(worker.stop)
 

@@ -1,7 +1,7 @@
 """Everything that can be trained: the node's own models, and each plugin's."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 from embryonode.analysis.plugins import load_plugins
 from embryonode.analysis.settings import Settings
 from embryonode.errors import EmbryonodeError
+from embryonode.learning.lessons import Learnable
 from embryonode.models.bundle import LOCALISER, Bundle
 from embryonode.sdk import Recipe, Task
 from embryonode.training.datasets import Dataset
@@ -27,6 +28,8 @@ class Trainable:
     label: str
     presets: tuple[str, ...] = ()
     needs_data: bool = True
+    reviewed: Learnable = field(default_factory=dict)
+    """Empty for a task that cannot learn from reviews."""
 
 
 def trainable(name: str, settings: Settings | None = None) -> Trainable:
@@ -41,13 +44,28 @@ def trainable(name: str, settings: Settings | None = None) -> Trainable:
     task = tasks[name]
     if isinstance(task, Task):
         train, evaluate = partial(classifier.train, task), partial(classifier.evaluate, task)
-        return Trainable(train, evaluate, task.bundle, task.label)
+        reviewed = {task.label: partial(_can_read, task)}
+        return Trainable(train, evaluate, task.bundle, task.label, reviewed=reviewed)
     try:
         module = import_module(task.module)
     except ModuleNotFoundError as error:
         raise EmbryonodeError(
             f"'{name}' trains in the node's environment, which lacks {error.name}. Install it."
         ) from error
+    values = getattr(module, "REVIEWED", {})
     return Trainable(
-        module.train, module.evaluate, task.bundle, task.label, task.presets, task.needs_data
+        module.train,
+        module.evaluate,
+        task.bundle,
+        task.label,
+        task.presets,
+        task.needs_data,
+        {code: set(map(str, each)).__contains__ for code, each in values.items()},
     )
+
+
+def _can_read(task: Task, value: str) -> bool:
+    try:
+        return bool(task.read_label(value))
+    except ValueError:
+        return False

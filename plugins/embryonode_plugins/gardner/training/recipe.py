@@ -23,7 +23,7 @@ from embryonode.sdk.training import (
 )
 from embryonode_plugins.gardner.judgement import Extras
 from embryonode_plugins.gardner.reading import MICROSCOPE, read
-from embryonode_plugins.gardner.scale import EXPANSION, NAME
+from embryonode_plugins.gardner.scale import CRITERIA, EXPANSION, NAME
 from embryonode_plugins.gardner.training import card, kromp, report
 from embryonode_plugins.gardner.training.baselines import BaselineLearner
 from embryonode_plugins.gardner.training.domains import new_tokens
@@ -43,6 +43,7 @@ from embryonode_plugins.gardner.training.validation import Learner, deal, valida
 from embryonode_plugins.gardner.training.views import LAYERS, views_of
 from embryonode_plugins.preprocessing import FUSED_CROP
 
+REVIEWED = {criterion.code: criterion.marks for criterion in CRITERIA}
 _TITLE = f"Evaluation of {NAME}"
 _REPEATS, _SIMULATED = 3, 400
 

@@ -32,6 +32,7 @@ from embryonode_plugins.quality.training.material import (
 )
 from embryonode_plugins.quality.training.validation import Validation
 
+REVIEWED = {task.NAME: task.CLASSES}
 _PAPER, _QUICK = CnnLstm(side=256, steps=None), CnnLstm(side=40, steps=150)
 _PAPER_FOLDS, _PAPER_REPEATS = 10, 5
 _LIMITS = (
@@ -49,8 +50,9 @@ _LIMITS = (
 def candidates(run: Run) -> list[Candidate]:
     cnn = _PAPER if run.preset == task.PAPER else _QUICK
     cnn = replace(cnn, steps=run.steps or cnn.steps, batch_size=run.batch_size or cnn.batch_size)
-    both: list[Candidate] = [head.Head(), cnn]
-    wanted = run.architecture or (cnn.name if run.preset == task.PAPER else None)
+    both: list[Candidate] = [head.Head.building_on(run.start), cnn]
+    usual = head.Head.name if run.start else None
+    wanted = run.architecture or (cnn.name if run.preset == task.PAPER else usual)
     if chosen := [each for each in both if wanted in (None, each.name)]:
         return chosen
     names = " or ".join(each.name for each in both)

@@ -1,0 +1,132 @@
+"""What each embryo adds to the Quality page, kept in step with the store."""
+
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+
+from embryonode.domain.blinding import is_grade
+from embryonode.domain.following import EVENTS, GARDNER_PARTS
+from embryonode.domain.results import Analysis, Report
+from embryonode.domain.review import Review
+from embryonode.learning.development import INDICATORS, has_reached
+from embryonode.pipeline.desk import Desk
+from embryonode.sdk import Finding, FindingDefinition
+from embryonode.sdk.findings import Value
+from embryonode.store import dossiers
+from embryonode.store.folder import Store
+from embryonode.store.learning_tallies import Key, Tallies
+from embryonode.store.tables import EmbryoState
+
+DIVISIONS, SAME_TIME_HOURS = "divisions", 1
+_COUNTED = (EmbryoState.WAITING, EmbryoState.LIVE, EmbryoState.REPORTED, EmbryoState.NO_EMBRYO)
+
+
+@dataclass(frozen=True)
+class Tallying:
+    store: Store
+    desk: Desk
+    zone: tzinfo
+    _turn: threading.Lock = field(default_factory=threading.Lock)
+
+    def catch_up(self, most: int) -> bool:
+        """Whether all are counted. It gives way at once to a thread that is already counting."""
+        if not self._turn.acquire(blocking=False):
+            return False
+        try:
+            tallies = Tallies(self.store.index)
+            if stale := tallies.stale(most):
+                tallies.put([(each, list(self._keys(each.embryo_id))) for each in stale])
+            return len(stale) < most
+        finally:
+            self._turn.release()
+
+    def _keys(self, embryo_id: int) -> Iterator[Key]:
+        with self.store.index.reading() as connection:
+            dossier = dossiers.load(connection, self.store.files, embryo_id)
+        if dossier.state not in _COUNTED or not (analysed := dossier.analysed):
+            return
+        specimen, machine = dossier.history.with_facts(analysed.basis.specimen), analysed.analysis
+        month = self._month(analysed.basis.newest_stack.acquired_at or dossier.last_received_at)
+        yield Key(month, "embryos", "", "simulated" if specimen.simulated else "real")
+        if specimen.simulated:
+            return
+        yield from (Key(month, *each) for each in _answers(machine))
+        reports = self._standing(embryo_id)
+        for report in {each.assessment: each for each in reports if each.review}.values():
+            if review := report.review:
+                signed = self._month(review.signed_at)
+                yield Key(signed, "reviews", "", "blind" if review.blind else "open")
+                yield from (Key(signed, *each) for each in _agreements(review, report.analysis))
+        if (
+            dossier.state == EmbryoState.LIVE
+            or not reports
+            or specimen.facts.pronuclei not in (2, None)
+        ):
+            return
+        topic = "development-2pn" if specimen.facts.pronuclei else "development-unstated"
+        analyses = [each.analysis for each in reports]
+        for code, indicator in INDICATORS.items():
+            reached = has_reached(indicator, analyses, lambda: self.desk.case(embryo_id).record)
+            yield Key(month, topic, code, {True: "yes", False: "no", None: "unseen"}[reached])
+
+    def _standing(self, embryo_id: int) -> list[Report]:
+        """Oldest first, with an assessment's signatures after the machine's versions."""
+        versions = [each for each in self.desk.versions(embryo_id) if not each.withdrawn_at]
+        versions.sort(key=lambda each: (each.assessment, bool(each.signed_by), each.version))
+        found = (self.store.reports.get(each.uid) for each in versions)
+        return [each for each in found if isinstance(each, Report)]
+
+    def _month(self, instant: datetime) -> str:
+        return f"{instant.astimezone(self.zone):%Y-%m}"
+
+
+def _is_followed(definition: FindingDefinition) -> bool:
+    """Flags are there only when raised, and the whole Gardner grade is followed by its parts."""
+    code = definition.code
+    return code == "stage" or bool(definition.choices and is_grade(code) and code != "gardner")
+
+
+def _answers(machine: Analysis) -> Iterator[tuple[str, str, str]]:
+    for finding in machine.findings:
+        if _is_followed(machine.definition(finding)):
+            answered = "uncertain" if finding.alternatives else "sure"
+            yield "answers", finding.code, "withheld" if finding.withheld else answered
+            if finding.value is not None and is_grade(finding.code):
+                yield "values", finding.code, str(finding.value)
+    for model in {each for run in machine.plugins for each in run.models[:1]}:
+        yield "models", model.name, model.version
+
+
+def _agreements(review: Review, signed: Analysis) -> Iterator[tuple[str, str, str]]:
+    """A blind grade counts as it was first entered. The stage and the times are never hidden."""
+    blind = _in_parts(review.blind_values)
+    followed = {each.code for each in signed.definitions if _is_followed(each)}
+    for said in review.machine:
+        code, found = said.code, signed.finding(said.code)
+        is_removed = review.action(code) == "removed" and _was_a_choice(said)
+        if said.value is None or not (code in followed or code in EVENTS or is_removed):
+            continue
+        if code in blind:
+            yield "blind", code, "yes" if blind[code] == said.value else "no"
+        elif review.action(code):
+            agreed = _is_same(said, found.value if found else None)
+            yield "open", DIVISIONS if code in EVENTS else code, "yes" if agreed else "no"
+
+
+def _was_a_choice(said: Finding) -> bool:
+    """A finding that was removed has lost its definition."""
+    return is_grade(said.code) and said.unit is None and said.code != "gardner"
+
+
+def _is_same(said: Finding, signed: Value | None) -> bool:
+    if said.code in EVENTS and signed is not None and said.value is not None:
+        return abs(float(signed) - float(said.value)) <= SAME_TIME_HOURS
+    return signed == said.value
+
+
+def _in_parts(values: Mapping[str, Value]) -> dict[str, Value]:
+    marks = re.findall(".", str(values.get("gardner", "")))
+    parts: list[Value] = [int(each) if each.isdecimal() else each for each in marks]
+    return {**dict(zip(GARDNER_PARTS, parts, strict=False)), **values}

@@ -1,0 +1,35 @@
+"""Training as the console asks for it, in a process of its own."""
+
+import time
+from contextlib import closing
+from typing import Any
+
+from embryonode.config import Config
+from embryonode.errors import EmbryonodeError
+from embryonode.store.folder import Store
+from embryonode.store.learning import Candidates
+from embryonode.training.judging import judge
+from embryonode.training.reviews import train_candidate, work_dir_of
+from embryonode.training.run import Run
+from embryonode.training.tasks import trainable
+
+
+def train_and_judge(settings: dict[str, Any], number: int, task: str) -> None:
+    config = Config(**settings)
+    with closing(Store(config.data_dir)) as store:
+        candidates, noted = Candidates(store.index), ("", 0.0)
+
+        def progress(step: str, done: int, total: int) -> None:
+            nonlocal noted
+            if step != noted[0] or time.monotonic() > noted[1] + 2:
+                candidates.note(number, f"{step}: {done} of {total}" if total else step)
+                noted = step, time.monotonic()
+
+        run = Run(work_dir_of(config), config.models_dir, progress=progress)
+        train_candidate(number, task, trainable(task, config.plugins), config, store, run)
+        try:
+            judge(candidates.find(id=number)[0], config, store, progress)
+        except EmbryonodeError as error:
+            candidates.note(number, f"It could not be compared with the live model. {error}")
+        else:
+            candidates.note(number, "")

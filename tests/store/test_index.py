@@ -2,6 +2,8 @@ import io
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
+from importlib import import_module
+from pkgutil import iter_modules
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -11,6 +13,7 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from alembic.script import ScriptDirectory
 
+import embryonode.store
 from embryonode.errors import EmbryonodeError
 from embryonode.store.folder import node_is_running, own, visit
 from embryonode.store.index import SCHEMA_REVISION
@@ -21,6 +24,8 @@ ROW = {"key": "k", "identifier": "E1", "revision": 1, "state": "waiting", "attem
 
 
 def test_the_migrations_give_exactly_the_tables(store):
+    for module in iter_modules(embryonode.store.__path__, "embryonode.store."):
+        import_module(module.name)  # Some define tables of their own.
     assert store.index.revision() == SCHEMA_REVISION
     with store.index.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []

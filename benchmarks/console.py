@@ -7,13 +7,14 @@ Run `python -m benchmarks.console [FOLDER] [--embryos N]` from the checkout. The
 import argparse
 import logging
 import random
-import statistics
 import tempfile
 import time
+from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
 
 import httpx
+import numpy as np
 import psutil
 
 from benchmarks.console_store import CYCLE, NAMES, RECORDINGS, TIME_POINTS, fill
@@ -34,13 +35,17 @@ SCRUBBED = 240
 SCRUB = """async (count) => {
   const slider = document.getElementById("scrub");
   const captions = [...document.querySelectorAll(".film [data-hour]")];
-  const painted = () => new Promise(requestAnimationFrame);
+  let wake;
+  const changes = new MutationObserver(() => wake?.());
+  for (const each of captions) changes.observe(each, { childList: true });
   const start = performance.now();
   for (let step = 0; step < count; step++) {
     slider.stepDown();
     slider.dispatchEvent(new Event("input"));
-    do await painted();
-    while (captions.some((each) => each.textContent !== slider.ariaValueText));
+    while (captions.some((each) => each.textContent !== slider.ariaValueText)) {
+      await new Promise((resolve) => (wake = resolve));
+    }
+    await new Promise(requestAnimationFrame);
   }
   if (document.querySelector(".film [data-problem]:not(:empty)")) throw new Error("No image");
   return (performance.now() - start) / 1000;
@@ -73,25 +78,30 @@ def time_pages(client: httpx.Client, embryos: int) -> None:
         f"Cohort of {RECORDINGS} recordings": lambda: "/cohorts/1",
         "Embryo, one stack": lambda: f"/embryos/{pick(RECORDINGS + 1, embryos)}",
         "Embryo, recording": lambda: f"/embryos/{pick(1, RECORDINGS)}",
-        "Its list of frames": lambda: f"/api/embryos/{pick(1, RECORDINGS)}/recording",
+        "Its list of frames, again": lambda: f"/api/embryos/{pick(1, RECORDINGS)}/recording",
         "Its review panel": lambda: f"/embryos/{pick(1, RECORDINGS)}/review",
         "Upload": lambda: "/upload",
         "Quality": lambda: "/quality",
         "Administration": lambda: "/admin",
     }
-    print(f"{'ms':28}{'median':>8}{'95th':>8}{'most':>8}{'CPU median':>12}{'CPU 95th':>10}")
+    print(f"{'ms':32}{'median':>8}{'95th':>8}{'most':>8}{'CPU median':>12}{'CPU 95th':>10}")
+    unseen = (f"/api/embryos/{each}/recording" for each in range(1, RECORDINGS + 1))
+    time_requests(client, "A recording, first opened", unseen)
     for name, path in pages.items():
-        wall, cpu = [], []
-        for _ in range(REQUESTS):
-            used = cpu_seconds()
-            wall.append(client.get(path()).raise_for_status().elapsed.total_seconds() * 1000)
-            cpu.append((cpu_seconds() - used) * 1000)
-        (median, high), (cpu_median, cpu_high) = (
-            (statistics.median(each), statistics.quantiles(each, n=20)[-1]) for each in (wall, cpu)
-        )
-        print(
-            f"{name:28}{median:8.0f}{high:8.0f}{max(wall):8.0f}{cpu_median:12.0f}{cpu_high:10.0f}"
-        )
+        time_requests(client, name, (path() for _ in range(REQUESTS)))
+
+
+def time_requests(client: httpx.Client, name: str, paths: Iterable[str]) -> None:
+    wall, cpu = [], []
+    for path in paths:
+        used, response = cpu_seconds(), client.get(path)
+        if response.status_code != 200:
+            print(f"{name:32}failed with HTTP {response.status_code}")
+            return
+        wall.append(response.elapsed.total_seconds() * 1000)
+        cpu.append((cpu_seconds() - used) * 1000)
+    (median, high), (cpu_median, cpu_high) = (np.percentile(each, (50, 95)) for each in (wall, cpu))
+    print(f"{name:32}{median:8.0f}{high:8.0f}{max(wall):8.0f}{cpu_median:12.0f}{cpu_high:10.0f}")
 
 
 def time_scrubbing(address: str, cookie: dict[str, str]) -> None:

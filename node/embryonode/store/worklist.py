@@ -155,7 +155,7 @@ def _any(test: sa.ColumnElement[bool]) -> sa.ColumnElement[int]:
 
 def _groups(
     connection: sa.Connection,
-    order: Sequence[sa.Row[tuple[int, datetime]]],
+    order: Sequence[sa.Row[int, datetime]],
     matches: sa.ColumnElement[bool],
 ) -> tuple[Group, ...]:
     rows = connection.execute(

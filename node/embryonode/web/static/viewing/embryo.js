@@ -28,9 +28,10 @@ export function startEmbryo({ root, now, keys, player, seek, change }) {
     showOverlay(ids.at((ids.indexOf(view.overlay) + step) % ids.length));
   }
 
-  let tab = TABS.find((name) => location.hash === `#${name}`) ?? TABS[0];
+  let tab = TABS.find((name) => location.hash === `#${name}`) ?? sessionStorage.getItem("tab") ?? TABS[0];
   function showTab(name) {
     tab = name;
+    sessionStorage.setItem("tab", name);
     for (const panel of root.querySelectorAll("[data-panel]")) panel.hidden = panel.dataset.panel !== tab;
     for (const link of root.querySelectorAll("[data-tab]")) link.ariaCurrent = link.dataset.tab === tab ? "true" : null;
   }

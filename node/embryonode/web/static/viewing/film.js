@@ -3,6 +3,8 @@
 import { load } from "./images.js";
 import { paint } from "./painting.js";
 
+const SLOW_MS = 250;
+
 export const hourText = (hours) => (hours === null ? "Hour unknown" : `${hours.toFixed(1)} h`);
 
 export class Film {
@@ -15,13 +17,18 @@ export class Film {
   shown = null;
   #wanted = null;
   #drawn = {};
+  #size = [0, 0];
   #busy = null;
   #stamp = null;
 
   constructor(element, view, onShown) {
     Object.assign(this, { element, view, onShown, id: element.dataset.film });
     this.canvas = element.querySelector("canvas");
-    new ResizeObserver(() => this.repaint()).observe(this.canvas);
+    // Asking the canvas for its size would lay the page out again for every image.
+    new ResizeObserver(([{ contentRect }]) => {
+      this.#size = [contentRect.width, contentRect.height];
+      this.repaint();
+    }).observe(this.canvas);
   }
 
   /** Resolves to whether anything has changed. */
@@ -70,8 +77,9 @@ export class Film {
       wanted = this.#wanted;
       let image = this.#drawn;
       if (!wanted.url || wanted.url !== image.url || image.passing) {
-        this.element.setAttribute("aria-busy", true);
+        const slow = setTimeout(() => (this.element.ariaBusy = true), SLOW_MS);
         image = wanted.url ? await decoded(wanted.url) : { problem: wanted.absence };
+        clearTimeout(slow);
         this.#drawn.bitmap?.close();
       }
       this.#drawn = image;
@@ -96,12 +104,13 @@ export class Film {
   }
 
   #write(part, text) {
-    this.element.querySelector(`[data-${part}]`).textContent = text ?? "";
+    const place = this.element.querySelector(`[data-${part}]`);
+    if (place.textContent !== (text ?? "")) place.textContent = text ?? "";
   }
 
   repaint() {
     const here = this.overlays.filter((each) => each.frame === this.shown?.key);
-    paint(this.canvas, this.#drawn.bitmap, {
+    paint(this.canvas, this.#size, this.#drawn.bitmap, {
       ...this.view,
       subject: this.overlays.find((each) => each.evidence_map)?.evidence_map,
       pixelSizeUm: this.shown?.pixel_size_um,

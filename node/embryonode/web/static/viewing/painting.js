@@ -5,13 +5,14 @@ const BAR_LENGTHS_UM = [1000, 500, 200, 100, 50, 20, 10];
 const REGION_STRENGTH = 0.55;
 const EDGE = "#11161c";
 
-export function paint(canvas, bitmap, { zoom, pan, subject, bright, pixelSizeUm, outlines, overlay, colours }) {
-  const ratio = Math.min(devicePixelRatio, MOST_SIDE / Math.max(canvas.clientWidth, canvas.clientHeight, 1));
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((each) => Math.round(each * ratio));
+export function paint(canvas, size, bitmap, { zoom, pan, subject, bright, pixelSizeUm, outlines, overlay, colours }) {
+  const ratio = Math.min(devicePixelRatio, MOST_SIDE / Math.max(...size, 1));
+  const [width, height] = size.map((each) => Math.round(each * ratio));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  const pen = canvas.getContext("2d");
+  const pen = canvas.getContext("2d", { alpha: false });
   pen.resetTransform();
-  pen.clearRect(0, 0, width, height);
+  pen.fillStyle = EDGE;
+  pen.fillRect(0, 0, width, height);
   if (!bitmap) return;
   const scale = zoom * Math.min(width / bitmap.width, height / bitmap.height);
   // An embryo seldom lies in the middle of its well, and an evidence map shows where it does.

@@ -8,10 +8,13 @@ const ZOOMS = [1, 1.5, 2.5];
 const DRAG_PIXELS_PER_STOP = 4;
 
 const all = (selector) => [...document.querySelectorAll(selector)];
+const set = (element, name, value) => element.getAttribute(name) === String(value) || element.setAttribute(name, value);
 
 export function startViewer(root, now, keys) {
   const isEmbryo = root.dataset.viewer === "embryo";
   const view = { plane: 0, fused: false, zoom: 1, pan: [0, 0], bright: false, last: false, outlines: false, overlay: "" };
+  // How a person likes to look carries over from one embryo to the next.
+  Object.assign(view, JSON.parse(sessionStorage.getItem("view")));
   const player = new Player(isEmbryo ? ownFrames : sharedHours, view);
   const scrub = document.getElementById("scrub");
 
@@ -21,6 +24,7 @@ export function startViewer(root, now, keys) {
   };
   const change = (changes) => {
     Object.assign(view, changes);
+    sessionStorage.setItem("view", JSON.stringify(view, ["fused", "zoom", "bright", "outlines"]));
     player.show();
   };
   const focus = (step) => {
@@ -56,19 +60,24 @@ export function startViewer(root, now, keys) {
   root.addEventListener("click", ({ target }) => actions[target.closest("[data-do]")?.dataset.do]?.());
   scrub.addEventListener("input", () => seek(scrub.valueAsNumber));
 
+  const hourShown = () => (view.last ? null : (player.stop?.hours ?? null));
   player.addEventListener("moved", () => {
     const pressed = { ...view, play: player.playing, zoom: view.zoom > 1 };
-    for (const button of all("[data-do][aria-pressed]")) button.ariaPressed = Boolean(pressed[button.dataset.do]);
-    Object.assign(scrub, { max: Math.max(player.stops.length - 1, 0), value: player.index, ariaValueText: player.hourText });
+    for (const button of all("[data-do][aria-pressed]")) set(button, "aria-pressed", Boolean(pressed[button.dataset.do]));
+    set(scrub, "max", Math.max(player.stops.length - 1, 0));
+    Object.assign(scrub, { value: player.index, ariaValueText: player.hourText });
     for (const control of [scrub, root.querySelector(".play")]) control.disabled = player.stops.length < 2;
     document.getElementById("hour").textContent = view.last ? "Last of each" : player.hourText;
-    const hours = view.last ? null : (player.stop?.hours ?? null);
+    const hours = hourShown();
     for (const cursor of all(".cursor")) {
       const share = hours === null ? -1 : hours / cursor.parentNode.dataset.hours;
-      cursor.setAttribute("visibility", share < 0 || share > 1 ? "hidden" : "visible");
+      set(cursor, "visibility", share < 0 || share > 1 ? "hidden" : "visible");
       for (const end of ["x1", "x2"]) cursor.setAttribute(end, `${100 * share}%`);
     }
-    for (const link of all("[data-at-this-hour]")) link.hash = hours === null || player.following ? "" : `h=${hours}`;
+  });
+  root.addEventListener("click", ({ target }) => {
+    const link = target.closest("[data-at-this-hour]");
+    if (link && hourShown() !== null && !player.following) link.hash = `h=${hourShown()}`;
   });
 
   const tellAges = () => {

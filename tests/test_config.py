@@ -110,7 +110,7 @@ def test_a_variable_with_one_underscore_is_not_ignored_in_silence(monkeypatch):
         (PACS + "timeout = 3", "destinations[1].timeout: unknown key. Did you mean 'timeout_sec"),
         ('[dicom]\ndata_dir = "x"', "It belongs above the first heading."),
         ("quiet_seconds = 1", "It belongs under [dicom]."),
-        ("[web]\nzzz = 1", "The keys here are port."),
+        ("[web]\nzzz = 1", "The keys here are host, port, url,"),
         ('[dicom]\nhost = "0.0.0.0"', "allowed_senders"),
         ('[dicom]\nae_title = "SEVENTEEN_LETTERS"', "1 to 16 ASCII characters"),
         ("[dicom]\nquiet_seconds = nan", "dicom.quiet_seconds"),

@@ -82,6 +82,11 @@ class Accounts:
             rows = connection.execute(sa.select(accounts).order_by(accounts.c.name))
             return [account_of(row) for row in rows]
 
+    def any_has_a_password(self) -> bool:
+        query = sa.select(accounts.c.id).where(accounts.c.password_hash.is_not(None))
+        with self._index.reading() as connection:
+            return connection.scalar(query.limit(1)) is not None
+
     def named(self, name: str) -> Account:
         account, _ = self.with_password_hash(name)
         if account is None:

@@ -17,6 +17,8 @@ def wants_a_page(request: Request) -> bool:
     return (
         not request.scope["path"].startswith("/api/")
         and request.headers.get("sec-fetch-dest", "document") == "document"
+        # For a browser that does not send the header above.
+        and not request.headers.get("accept", "").startswith(("application/json", "image/"))
         and "hx-request" not in request.headers
     )
 

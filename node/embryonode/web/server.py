@@ -109,6 +109,8 @@ class _Serving:
         elif order == "finish" and self._thread:
             self._server.should_exit = True
             self._thread.join()
+        elif self._thread and not (self._thread.is_alive() or self._server.should_exit):
+            raise RuntimeError("its server has stopped")
 
     def _start(self) -> None:
         import uvicorn

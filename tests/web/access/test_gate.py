@@ -88,8 +88,8 @@ def test_a_post_from_another_site_is_refused_even_at_login(log_in, stranger, hea
 
 def test_what_a_page_fetches_by_itself_does_not_keep_the_session(log_in, clock):
     client = log_in()
-    for headers in ({"HX-Request": "true"}, {"Sec-Fetch-Dest": "image"}):
-        clock.advance(minutes=7)
+    for headers in ({"HX-Request": "true"}, {"Sec-Fetch-Dest": "image"}, {"Accept": "image/*"}):
+        clock.advance(minutes=4.5)
         assert client.get("/account", headers=headers).status_code == 200
     clock.advance(minutes=2)
     assert client.get("/account").url.path == "/login"

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from embryonode.store.accounts_credentials import Kind
 from embryonode.web.access.sessions import own_page
 from embryonode.web.access.throttle import Throttle
+from tests.pipeline.images import image
 from tests.web.access.conftest import PASSWORD
 
 ERIN = {"name": "erin", "password": PASSWORD}
@@ -103,7 +104,9 @@ def test_blind_mode_is_kept_on_the_account_and_in_the_trail(log_in, trail):
     assert log_in("viewer").post("/account/blind", data={"blind": "true"}).status_code == 403
 
 
-def test_a_timeout_hides_the_page_and_loses_nothing_typed(browse, erin, clock):
+def test_a_timeout_hides_a_review_and_loses_nothing_typed(browse, erin, stages, trail):
+    stages.receive(image())
+    stages.run()
     page = browse(logged_in=False)
     page.goto("/account")
     page.type("#name:focus", "erin")
@@ -114,20 +117,24 @@ def test_a_timeout_hides_the_page_and_loses_nothing_typed(browse, erin, clock):
     page.keyboard.type(f"{PASSWORD}\n")
     page.wait_for_url("/account")
     page.audit("account")
-    new = "two pronuclei at dawn"
-    for field, text in {"#current": PASSWORD, "#password": new, "#again": new}.items():
-        page.fill(field, text)
+    page.goto("/embryos/1")
+    page.keyboard.press("2")
+    page.wait_for_selector("#comment")
 
-    clock.advance(minutes=16)
-    page.evaluate("dispatchEvent(new Event('focus'))")
+    stages.clock.advance(minutes=16)
+    page.fill("#comment", "Typed after the session ended")
     page.wait_for_selector("#lock[open]")
     for _ in range(3):
         page.keyboard.press("Escape")
-    assert not page.is_visible("#current")
     page.fill("#lock-password", "wrong")
     page.keyboard.press("Enter")
     page.wait_for_selector("#lock .error:has-text('wrong')")
+    assert "Testerson" not in page.inner_text("body")
     page.audit("lock")
     page.keyboard.type(f"{PASSWORD}\n")
-    page.click("text=Change password")
-    page.wait_for_selector("text=Your password is changed")
+    page.click("#sign")
+    page.wait_for_selector("#review .notice.good")
+    assert "Typed after the session ended" in page.text_content("#review")
+    page.click("text=Log out")
+    page.wait_for_url("/login")
+    assert [entry.action for entry in trail(actor="erin")][-1] == "logged-out"

@@ -96,6 +96,13 @@ def test_the_way_back_works_only_in_the_browser_that_set_out(stranger):
     assert "mismatching_state" in stranger.get(anothers).text
 
 
+def test_a_stranger_cannot_fill_the_trail(stranger, trail):
+    for attempt in range(8):
+        stranger.get("/login/oidc")
+        assert stranger.get(f"/login/oidc/callback?error={attempt}").status_code == 403
+    assert [entry.action for entry in trail()] == ["login-failed"] * 5 + ["refused"]
+
+
 def test_a_disabled_account_stays_out(stranger, stages):
     stranger.get(way_back(stranger))
     accounts = Accounts(stages.store.index)

@@ -67,6 +67,8 @@ class Protection:
             log.error("console request failed", error=logs.origin(error))
             if not started:
                 message = "The node could not answer. Its log says where it failed."
+                if isinstance(error, OSError) and error.strerror:  # A full disk, say.
+                    message = f"The node cannot use its storage: {error.strerror}."
                 await failure(request, 500, message)(scope, receive, send_protected)
         return None
 

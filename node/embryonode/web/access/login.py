@@ -22,7 +22,6 @@ Typed = Annotated[str, Form()]
 def login_page(
     request: Request, page: str = "/", *, status: int = 200, problem: str = "", name: str = ""
 ) -> Response:
-    accounts = Accounts(console_of(request).store.index).all()
     return Renderer(request)(
         "access/login.html",
         status,
@@ -30,7 +29,7 @@ def login_page(
         page=own_page(page),
         problem=problem,
         name=name,
-        has_accounts=any(each.is_local for each in accounts),
+        has_accounts=Accounts(console_of(request).store.index).any_has_a_password(),
         has_provider=bool(request.app.state.provider),
     )
 

@@ -152,6 +152,10 @@ def _free_name(claims: Mapping[str, Any], identity: str, accounts: Accounts) -> 
 
 
 def _refuse(request: Request, page: str, problem: str, name: str | None = None) -> Response:
-    entry = actor_of(request, name).did(Action.LOGIN_FAILED, detail=problem)
+    by = actor_of(request, name)
+    entry = by.did(Action.LOGIN_FAILED, detail=problem)
+    # Anybody can fail here, and must not be able to fill the trail by it.
+    if request.app.state.throttle.attempt(f"oidc {by.origin}", by.origin, by.at):
+        entry = by.did(Action.REFUSED, detail="many failed logins through the identity provider")
     console_of(request).recorder.add(entry)
     return login_page(request, page, status=403, problem=problem)

@@ -35,7 +35,7 @@ class Plugin:
     name: str
     is_built_in: bool
     state: str
-    """live, shadow, failed or off."""
+    """enabled, shadow, failed or off."""
     failure: str | None = None
     parts: tuple[Part, ...] = ()
     bundles: dict[str, Path | None] = field(default_factory=dict)
@@ -76,7 +76,7 @@ def _survey(tables: _Tables) -> list[Plugin]:
     found = [Plugin(name, name in own, "off") for name in not_enabled(tables)]
     with load_plugins(settings=tables) as live:
         for group in (live, *live.shadows.values()):
-            state = "live" if group is live else "shadow"
+            state = "enabled" if group is live else "shadow"
             found += [_described(offer, group, state) for offer in group.offers]
             found += [
                 Plugin(name, name in own, "failed", why) for name, why in group.refused.items()

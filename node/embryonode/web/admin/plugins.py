@@ -10,6 +10,7 @@ from fastapi.responses import RedirectResponse
 from embryonode.config import Config
 from embryonode.domain.results import Analysis
 from embryonode.store.folder import Store
+from embryonode.store.learning import live_models
 from embryonode.store.tables import analyses
 from embryonode.web.access.dependencies import Render, TheConfig, TheStore
 from embryonode.web.admin.cards import Model, card_in, opened
@@ -36,7 +37,9 @@ def show_plugins(store: TheStore, render: Render) -> Response:
 @router.get("/admin/plugins/list")
 def list_plugins(inventory: TheInventory, config: TheConfig, render: Render) -> Response:
     plugins = inventory.plugins()
-    return render("admin/inventory.html", plugins=plugins, models=_models(plugins, config))
+    classifiers = {name: table.model for name, table in config.plugins.items() if table.model}
+    models = _models(plugins, config)
+    return render("admin/inventory.html", plugins=plugins, models=models, classifiers=classifiers)
 
 
 @router.post("/admin/plugins")
@@ -61,7 +64,8 @@ def _models(plugins: list[Plugin], config: Config) -> list[Model]:
         for plugin in plugins
         for task, folder in plugin.bundles.items()
     }
-    places |= {task: ("The clinic", folder) for task, folder in config.models.items()}
+    own = live_models(config.data_dir, config.models)
+    places |= {task: ("The clinic", folder) for task, folder in own.items()}
     return [opened(task, *place) for task, place in sorted(places.items())]
 
 

@@ -10,11 +10,13 @@ from embryonode.errors import EmbryonodeError
 from embryonode.sdk import Frozen
 from embryonode.store.audit import Action
 from embryonode.store.overview import LISTED, Overview, overview
+from embryonode.store.retrying import Retried, retry_stuck
 from embryonode.web.access.dependencies import (
     LARGEST_ID,
     Audit,
     Render,
     RowId,
+    TheActor,
     TheClock,
     TheConfig,
     TheStore,
@@ -30,13 +32,6 @@ class Retry(Frozen):
     destination: str | None = Field(default=None, description="Only deliveries to it.")
 
 
-class Retried(Frozen):
-    analyses: int
-    summaries: int
-    pictures: int
-    deliveries: int
-
-
 @router.get("/api/status")
 def status(config: TheConfig, audit: Audit) -> Overview:
     """What `embryonode status --json` prints."""
@@ -45,22 +40,11 @@ def status(config: TheConfig, audit: Audit) -> Overview:
 
 
 @router.post("/api/retry")
-def retry(
-    which: Retry, store: TheStore, config: TheConfig, clock: TheClock, audit: Audit
-) -> Retried:
+def retry(which: Retry, store: TheStore, config: TheConfig, by: TheActor) -> Retried:
     """Try failed and held work again, and count it."""
-    embryo, destination, now = which.embryo, which.destination, clock()
-    if destination not in (None, *(each.name for each in config.destinations)):
-        raise EmbryonodeError(f"The configuration has no destination named {destination!r}.")
-    done = Retried(
-        analyses=0 if destination else store.embryos.retry(now, embryo),
-        summaries=0 if destination or embryo else store.cohorts.retry(),
-        pictures=0 if destination else store.supplements.retry(now, embryo),
-        deliveries=store.deliveries.retry(now, embryo, destination),
-    )
-    counts = ", ".join(f"{kind} {count}" for kind, count in done if count) or "nothing"
-    audit(Action.RETRIED, embryo=embryo, detail=counts + f" to {destination}" * bool(destination))
-    return done
+    if which.destination not in (None, *(each.name for each in config.destinations)):
+        raise EmbryonodeError(f"The configuration has no destination named {which.destination!r}.")
+    return retry_stuck(store, by, which.embryo, which.destination)
 
 
 @router.get("/admin", include_in_schema=False)
@@ -81,12 +65,11 @@ def show_queues(
 def retry_by_form(
     store: TheStore,
     config: TheConfig,
-    clock: TheClock,
-    audit: Audit,
+    by: TheActor,
     embryo: Annotated[int | None, Form(ge=1, le=LARGEST_ID)] = None,
     destination: Annotated[str | None, Form()] = None,
 ) -> Response:
-    done = retry(Retry(embryo=embryo, destination=destination), store, config, clock, audit)
+    done = retry(Retry(embryo=embryo, destination=destination), store, config, by)
     return RedirectResponse(f"/admin?retried={sum(count for _, count in done)}", 303)
 
 

@@ -2,6 +2,7 @@
 (() => {
   const ASK_EVERY_MS = 30_000;
   const TELL_EVERY_MS = 20_000;
+  const AS_JSON = { Accept: "application/json" };
   const token = document.querySelector("meta[name=csrf-token]");
   const lock = document.getElementById("lock-template").content.firstElementChild.cloneNode(true);
   const form = lock.querySelector("form");
@@ -26,7 +27,7 @@
 
   async function check(method = "GET") {
     try {
-      const headers = { "X-CSRF-Token": token.content };
+      const headers = { ...AS_JSON, "X-CSRF-Token": token.content };
       const signal = AbortSignal.timeout(10_000);
       const response = await fetch("/session", { method, headers, signal });
       if (response.status === 403 && method === "POST") return check(); // Another tab logged in.
@@ -63,7 +64,7 @@
     const body = new URLSearchParams(new FormData(form));
     form.reset();
     try {
-      const response = await fetch(form.action, { method: "POST", body });
+      const response = await fetch(form.action, { method: "POST", headers: AS_JSON, body });
       problem.textContent = response.ok ? "" : (await response.json()).detail;
     } catch {
       problem.textContent = "The node cannot be reached.";

@@ -20,20 +20,23 @@ class Issued(NamedTuple):
 
 def standing(index: Index, embryo_ids: Collection[int], uids: Collection[str]) -> list[Issued]:
     """Their reports, and each summary from the first that named one of these Specimen UIDs."""
-    stands, first = reports.c.withdrawn_at.is_(None), reports.alias()
-    naming = (first.c.document.contains(f'"uid":"{uid}"', autoescape=True) for uid in uids)
-    named_by_then = sa.exists().where(
-        first.c.cohort_id == reports.c.cohort_id,
-        first.c.id <= reports.c.id,
-        first.c.withdrawn_at.is_(None),
-        sa.or_(sa.false(), *naming),
+    stands = reports.c.withdrawn_at.is_(None)
+    naming = (reports.c.document.contains(f'"uid":"{uid}"', autoescape=True) for uid in uids)
+    firsts = (
+        sa.select(reports.c.cohort_id, sa.func.min(reports.c.id))
+        .where(reports.c.cohort_id.is_not(None), stands, sa.or_(sa.false(), *naming))
+        .group_by(reports.c.cohort_id)
     )
     tried = (deliveries.c.report_id == reports.c.id) & deliveries.c.first_sent_at.is_not(None)
     query = (
         sa.select(*reports.c["embryo_id", "version", "signed_by"], deliveries.c.destination)
         .select_from(reports.outerjoin(deliveries, tried))
-        .where(stands, reports.c.embryo_id.in_(embryo_ids) | named_by_then)
         .order_by(reports.c.id, deliveries.c.id)
     )
     with index.reading() as connection:
-        return list(dict.fromkeys(Issued._make(row) for row in connection.execute(query)))
+        summaries = (
+            (reports.c.cohort_id == cohort_id) & (reports.c.id >= first)
+            for cohort_id, first in connection.execute(firsts).all()
+        )
+        query = query.where(stands, sa.or_(reports.c.embryo_id.in_(embryo_ids), *summaries))
+        return list(dict.fromkeys(map(Issued._make, connection.execute(query))))

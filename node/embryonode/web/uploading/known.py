@@ -32,9 +32,10 @@ def known_under(patient_id: str, shared: Shared) -> list[Known]:
     known = []
     for number, key in Uploads(shared.console.store.index).embryos_under(patient_id).items():
         case = shared.desk.case(number)
-        stated = (each.instance.specimen for each in shared.desk.objects(number))
-        if case.state not in _GONE and (specimen := case.specimen or next(stated, None)):
-            known += [Known(case, key, specimen, specimen.patient)] if specimen.patient else []
+        if case.state in _GONE:
+            continue
+        specimen = case.specimen or shared.desk.objects(number)[0].instance.specimen
+        known += [Known(case, key, specimen, specimen.patient)] if specimen.patient else []
     return known
 
 

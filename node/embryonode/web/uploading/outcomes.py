@@ -14,13 +14,18 @@ class Outcome:
     is_problem: bool = False
 
 
+_WAITING = Outcome("Analysing…", is_waiting=True)
+
+
 def outcome_of(case: Case, hours: float | None = None) -> Outcome:
     """`hours` are those of the uploaded image."""
     analysis = case.analysis
     if case.state == EmbryoState.WAITING:
-        return Outcome("Analysing…", is_waiting=True)
+        return _WAITING
     if case.state not in (EmbryoState.LIVE, EmbryoState.REPORTED, EmbryoState.NO_EMBRYO):
         return Outcome(f"{case.state.capitalize()}. {case.reason or ''}", is_problem=True)
+    if case.unanalysed:
+        return _WAITING
     stage = analysis and analysis.finding("stage")
     if case.state == EmbryoState.NO_EMBRYO:
         why = (stage and stage.withheld) or case.reason or ""

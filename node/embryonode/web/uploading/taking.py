@@ -16,8 +16,6 @@ from embryonode.exports.names import are_focal_offsets, read_name
 from embryonode.exports.records import fingerprint
 from embryonode.exports.sorting import grouped
 from embryonode.imaging.pixels import read_samples
-from embryonode.intake.corrected import corrected
-from embryonode.intake.grouping import assemble
 from embryonode.intake.headers import read_instance
 from embryonode.intake.identity import embryo_key
 from embryonode.intake.profiles import load_profiles
@@ -26,12 +24,12 @@ from embryonode.store.objects import Arrival
 from embryonode.store.uploads import Uploads
 from embryonode.web import typed
 from embryonode.web.uploading import known, photographs
+from embryonode.web.uploading.fit import SAY_SO, check_fit
 from embryonode.web.uploading.form import Dropped, Labels
 from embryonode.web.viewing.reading import Shared
 
 CALLING_AE = "CONSOLE"
 """What a route's `calling_ae` knows an upload by."""
-_SAY_SO = "tick “Files with one name show one embryo” (`one_embryo` in the API)"
 
 
 class Taking:
@@ -68,27 +66,14 @@ class Taking:
         if len(files) > 1 and not self._labels.one_embryo:
             raise EmbryonodeError(
                 f"{len(files)} files are named {name!r}. Give each embryo its own name or, if "
-                f"they all show the same embryo, {_SAY_SO}."
+                f"they all show the same embryo, {SAY_SO}."
             )
         joined = known.named(name, siblings)
         specimen = known.joining(stated, joined, self._zone) if joined else self._new(stated, name)
         converted = [*self._converted(files, specimen, joined)]
         held = self._shared.desk.objects(joined.case.id) if joined else []
-        had = {each.instance.sop_instance_uid for each in held}
-        new = [each for _, each in converted if each.instance.sop_instance_uid not in had]
-        if new:
-            new = [corrected(each, joined.case.corrections if joined else ()) for each in new]
-            if joined and any(each.instance.embryo_key != joined.key for each in new):
-                raise EmbryonodeError(
-                    f"Since embryo {name} was split, its later images go to the part that was "
-                    "split off. Upload this under a new name, and merge the two."
-                )
-            before = len(assemble(held).stacks) if held else 0
-            if len(assemble([*held, *new]).stacks) == before and not self._labels.one_embryo:
-                raise EmbryonodeError(
-                    f"Embryo {name} has another image from that time. Check the name and the "
-                    f"time or, if this is another focal plane of it, {_SAY_SO}."
-                )
+        made = joined.case.corrections if joined else ()
+        check_fit(name, held, [each for _, each in converted], made, self._labels.one_embryo)
         for file, stored in converted:
             file.joined = joined is not None
             self._keep(file, stored.path, stored.instance)

@@ -1,0 +1,50 @@
+"""Refuses photographs that would get their embryo held, or are likely to be a slip."""
+
+import hashlib
+from collections.abc import Sequence
+
+from pydicom import dcmread
+
+from embryonode.domain.corrections import Correction
+from embryonode.domain.instance import StoredInstance
+from embryonode.errors import EmbryonodeError
+from embryonode.intake.corrected import corrected
+from embryonode.intake.grouping import assemble
+
+SAY_SO = "tick “Files with one name show one embryo” (`one_embryo` in the API)"
+_COMPARED = 30
+"""The newest images, which for uploaded photographs are all. A recording has thousands."""
+
+
+def check_fit(
+    name: str,
+    held: Sequence[StoredInstance],
+    uploaded: Sequence[StoredInstance],
+    corrections: Sequence[Correction],
+    one_embryo: bool,
+) -> None:
+    had = {each.instance.sop_instance_uid for each in held}
+    new = [corrected(e, corrections) for e in uploaded if e.instance.sop_instance_uid not in had]
+    if not new:
+        return
+    if any(each.instance.embryo_key != uploaded[0].instance.embryo_key for each in new):
+        raise EmbryonodeError(
+            f"Since embryo {name} was split, its later images go to the part that was split off. "
+            "Upload this under a new name, and merge the old embryo into that one."
+        )
+    stills = [each for each in held[-_COMPARED:] if len(each.instance.frames) == 1]
+    if stills and not set(map(_pixels, stills)).isdisjoint(map(_pixels, new)):
+        raise EmbryonodeError(
+            f"Embryo {name} has this very image already, with other labels. If those are wrong, "
+            "split the image off, retract it, and upload it again."
+        )
+    before = len(assemble(held).stacks) if any(each.instance.frames for each in held) else 0
+    if len(assemble([*held, *new]).stacks) == before and not one_embryo:
+        raise EmbryonodeError(
+            f"Embryo {name} has another image from that time. Check the name and the time or, if "
+            f"this is another focal plane of it, {SAY_SO}."
+        )
+
+
+def _pixels(stored: StoredInstance) -> bytes:
+    return hashlib.sha256(dcmread(stored.path).PixelData).digest()

@@ -1,0 +1,1 @@
+from tests.web.laboratory import graded  # noqa: F401

@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from embryonode.domain.embryo import Patient
+from embryonode.domain.review import Reviewer
 from embryonode.store.worklist_table import search_words
 from tests.pipeline.images import image
 
@@ -88,3 +90,26 @@ def test_pages_part_the_list_without_loss(stages, log_in, monkeypatch):
     stages.receive(*(of(f"P{n}", f"E{n}") for n in range(5)))
     pages = [patients(log_in(), page=number) for number in (1, 2, 3, 4)]
     assert pages == [["P4", "P3"], ["P2", "P1"], ["P0"], []]
+
+
+def test_the_pages_follow_a_reassignment_a_merge_and_a_retraction(stages, log_in, desk, sign):
+    stages.receive(*(of("7", f"E{n}", hours=40 + n) for n in range(1, 5)))
+    stages.assess()
+    sign(1)
+    client, by = log_in(), Reviewer(account="ada", name="Ada Signer")
+    assert patients(client) == ["7"]
+
+    desk.reassign(1, by, "Wrong dish", patient=Patient(id="8", name="Right^One"), cycle="C2")
+    desk.merge(2, by, "One embryo", into=3)
+    desk.retract(4, by, "A test image")
+    for embryo in range(1, 5):
+        client.get(f"/embryos/{embryo}").raise_for_status()
+    stages.assess()
+
+    assert patients(client, q="right c2", need="unsigned") == ["8"]
+    assert patients(client, q="testerson e1") == []
+    assert [each["id"] for each in client.get("/api/cohorts/1").json()["embryos"]] == [3]
+    assert "Withdrawn" in client.get("/embryos/1").text
+    for embryo, standing in {2: "Merged", 4: "Retracted"}.items():
+        assert f"{standing}</span>" in client.get(f"/embryos/{embryo}").text
+        assert f"1 {standing.lower()}</span>" in client.get("/").text

@@ -47,6 +47,11 @@ def test_a_time_is_read_as_people_type_it_and_durations_follow(typed):
     assert result.finding("s2").confidence == 0.9
 
 
+def test_a_duration_is_no_more_exact_than_the_machines_end_of_it():
+    analysis = with_finding(Finding(code="t3", value=36, unit="h", interval=(20, 37)))
+    assert edit({"t2": 25}, analysis=analysis).finding("cc2").interval == (0, 12)
+
+
 def test_sending_back_what_was_shown_changes_nothing():
     analysis = with_finding(Finding(code="t2", value=25.84, unit="h", confidence=0.8))
     shown = {code: str(value) for code, value in values(analysis).items() if value} | {"t2": "25.8"}

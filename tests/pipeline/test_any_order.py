@@ -41,7 +41,7 @@ class AnyOrder(RuleBasedStateMachine):
     def begin(self):
         self.photograph(0, 44, at_once=False)
         self.photograph(1, 116, at_once=True)
-        self.sign(1, {"t2": 25}, ADA)
+        self.sign(0, {"t2": 25}, ADA)
 
     def embryo(self, pick):
         return self.ids[pick % len(self.ids)]
@@ -126,7 +126,6 @@ class AnyOrder(RuleBasedStateMachine):
     def teardown(self):
         with self.stack:
             self.settle()
-            self.check_the_embryos()
             for recipient in (self.lab.pacs, self.lab.ehr):
                 self.check_the_order(recipient.log)
             assert all(map(is_signed, self.lab.ehr.got(Report | Summary)))
@@ -142,7 +141,8 @@ class AnyOrder(RuleBasedStateMachine):
         self.lab.clock.now += timedelta(hours=1)
         self.lab.run()
 
-    def check_the_embryos(self):
+    @invariant()
+    def no_image_is_lost_and_signed_values_hold(self):
         assert sum(len(self.desk.objects(each)) for each in self.ids) == len(self.images)
         for (embryo_id, assessment), report in self.signed.items():
             signed = values(report.analysis)

@@ -106,6 +106,7 @@ def test_later_images_open_an_assessment_in_which_signed_times_hold(lab):
     assert (report.assessment, report.review, report.specimen.facts.pronuclei) == (2, None, 2)
     found = values(report.analysis)
     assert (found["t2"], found["t3"], found["tB"], found.get("cc2")) == (24, None, 106, None)
+    assert [report.analysis.finding(code).confidence for code in ("t2", "t4")] == [None, 0.9]
     assert report.analysis == lab.desk.case(1).analysis
     assert [each.assessment for each in lab.ehr.got(Report)] == [1]
 

@@ -100,7 +100,8 @@ def with_signed_times(analysis: Analysis, signed: Report, record: EmbryoRecord) 
             if found is None or abs(found - float(earlier[code].value or 0)) > _SAME_TIME_HOURS:
                 changed.add(code)
             note = f"Signed in version {signed.version}."
-            findings[code] = _bare(earlier[code], plugin=BY_A_PERSON, note=note)
+            # A confirmed estimate keeps its interval: signing made it no more exact.
+            findings[code] = earlier[code].model_copy(update={"note": note})
         elif found is not None and (
             (code in verdicts and found <= signed_until)
             or any(is_out_of_order({**earlier, code: findings[code]}, code, c) for c in held)
@@ -113,7 +114,13 @@ def with_signed_times(analysis: Analysis, signed: Report, record: EmbryoRecord) 
         others = (*stage.alternatives, _EARLIEST_STAGE[held[-1]])
         note = f"It is behind the signed {held[-1]}, so check the images."
         findings["stage"] = _bare(stage, alternatives=others, note=note)
-    return followed(analysis, findings, held, changed) if held or changed else analysis
+    if not (held or changed):
+        return analysis
+    as_signed = [code for code, ends in DURATIONS.items() if set(ends) <= set(held)]
+    for code in as_signed:
+        findings.pop(code, None)
+        findings |= {code: earlier[code]} if code in earlier else {}
+    return followed(analysis, findings, (*held, *as_signed), changed)
 
 
 def is_out_of_order(findings: Mapping[str, Finding], one: str, other: str) -> bool:
@@ -144,15 +151,25 @@ def _rests_on(finding: Finding, analysis: Analysis) -> Collection[str]:
 
 def _follow_times(findings: Findings, touched: set[str], given: Collection[str]) -> None:
     for code, ends in DURATIONS.items():
-        is_removed = code in given and code not in findings
-        if is_removed or not touched & set(ends):
+        if code in given or not touched & set(ends):
             continue
         findings.pop(code, None)
         start, end = (hours_of(findings, each) for each in ends)
-        if start is None or end is None or any(findings[each].alternatives for each in ends):
+        if start is None or end is None or end < start:
             continue
+        if any(findings[each].alternatives for each in ends):
+            continue
+        first, last = (
+            findings[ends[0]].interval or (start, start),
+            findings[ends[1]].interval or (end, end),
+        )
+        shortest, longest = round(max(last[0] - first[1], 0), 2), round(last[1] - first[0], 2)
         findings[code] = _bare(
-            findings[ends[1]], code=code, value=round(end - start, 2), plugin=BY_A_PERSON
+            findings[ends[1]],
+            code=code,
+            value=round(end - start, 2),
+            interval=(shortest, longest) if shortest < longest else None,
+            plugin=BY_A_PERSON,
         )
     flag = findings.get("direct-cleavage")
     if flag and not flag.withheld and not _is_a_persons(flag) and touched & {"t2", "t3"}:

@@ -85,7 +85,7 @@ class Cases:
         number = signed.assessment if signed else history.open_assessment
         report = signed or history.latest
         report = report if report and report.assessment == number else None
-        analysis = analysed and analysed.analysis
+        analysis = analysed.analysis if analysed else None
         if signed and signed.review and signed.review.last_object == dossier.last_object:
             analysis = signed.analysis
         elif analysis and history.signed and (record := load()):
@@ -108,10 +108,10 @@ class Cases:
             state=dossier.state,
             reason=dossier.reason,
             cohort_id=dossier.cohort_id,
-            specimen=source and history.with_facts(source.specimen),
+            specimen=history.with_facts(source.specimen) if source else None,
             assessment=number,
             analysis=analysis,
-            rationale=report and report.rationale,
+            rationale=report.rationale if report else None,
             report=report,
             token=str(token_of(dossier, number)),
             unanalysed=dossier.unanalysed,
@@ -148,7 +148,9 @@ class Cases:
     def _signed(self, dossier: Dossier, assessment: int | None) -> Report | None:
         """The signature of that assessment, or of the current one. None if it is open."""
         history, analysed = dossier.history, dossier.analysed
-        current = analysed and history.covering(analysed.analysis, analysed.basis.newest_stack)
+        current = None
+        if analysed:
+            current = history.covering(analysed.analysis, analysed.basis.newest_stack)
         if assessment in (None, current.assessment if current else history.open_assessment):
             return current
         if assessment and 0 < assessment < min(history.open_assessment, LARGEST_NUMBER):

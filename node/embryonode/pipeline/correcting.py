@@ -148,7 +148,7 @@ class Correcting:
                 ) from error
 
     def _cohort(self, embryo: Subject) -> Cohort | None:
-        return embryo.record and cohort_of_record(embryo.record, self.config.time_zone)
+        return cohort_of_record(embryo.record, self.config.time_zone) if embryo.record else None
 
     def _present(self, connection: sa.Connection, embryo_id: int) -> Subject:
         subject = Subject.load(connection, self.store.files, embryo_id)
@@ -175,7 +175,8 @@ def _other(connection: sa.Connection, change: Change, embryo: Subject) -> int | 
             )
         )
     if isinstance(change, Split | Merge):
-        return connection.scalar(sa.select(embryos.c.id).where(embryos.c.key == change.into_key))
+        other = sa.select(embryos.c.id).where(embryos.c.key == change.into_key)
+        return int(connection.execute(other).scalar_one())
     return None
 
 

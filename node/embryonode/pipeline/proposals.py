@@ -47,7 +47,8 @@ class Subject:
 
     @property
     def patients(self) -> set[tuple[str, str] | None]:
-        return {each.instance.patient and each.instance.patient.key for each in self.stored}
+        named = (each.instance.patient for each in self.stored)
+        return {patient.key if patient else None for patient in named}
 
     def mint(self) -> tuple[str, str]:
         """A key and a Specimen UID that no chart has seen."""

@@ -64,7 +64,7 @@ def replace(
     if old and old.basis:
         connection.execute(
             sa.insert(earlier_analyses).values(
-                embryo_id=embryo_id, digest=_digest(old), replaced_at=now, **old._asdict()
+                embryo_id=embryo_id, digest=_digest(*old), replaced_at=now, **old._asdict()
             )
         )
     connection.execute(
@@ -97,8 +97,10 @@ def _first(connection: sa.Connection, query: sa.Select[Any]) -> Analysed | None:
     if row is None or row.basis is None:
         return None
     basis = Basis.model_validate_json(row.basis)
-    return Analysed(_digest(row), basis, Analysis.model_validate_json(row.document))
+    return Analysed(
+        _digest(row.basis, row.document), basis, Analysis.model_validate_json(row.document)
+    )
 
 
-def _digest(row: sa.Row[Any]) -> str:
-    return hashlib.sha256((row.basis + row.document).encode()).hexdigest()[:20]
+def _digest(basis: str, document: str) -> str:
+    return hashlib.sha256((basis + document).encode()).hexdigest()[:20]

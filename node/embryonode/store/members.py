@@ -59,7 +59,8 @@ def remove(connection: sa.Connection, embryo_id: int, now: datetime) -> None:
 
 
 def cohort_id_of(connection: sa.Connection, embryo_id: int) -> int | None:
-    return connection.scalar(sa.select(members.c.cohort_id).where(members.c.embryo_id == embryo_id))
+    row = connection.execute(_ROW, {"embryo": embryo_id}).first()
+    return int(row.cohort_id) if row else None
 
 
 def of(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[Member]:

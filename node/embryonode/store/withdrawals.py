@@ -63,7 +63,7 @@ def _withdraw(
     outbox.cancel(connection, these)
     connection.execute(sa.update(reports).where(these).values(withdrawn_at=act.at))
     sent = connection.execute(
-        sa.select(*deliveries.c["report_id", "destination"], attachments.c.document)
+        sa.select(deliveries.c.report_id, deliveries.c.destination, attachments.c.document)
         .outerjoin(attachments, attachments.c.supplement_id == deliveries.c.supplement_id)
         .where(deliveries.c.report_id.in_(documents), deliveries.c.first_sent_at.is_not(None))
         .order_by(deliveries.c.report_id, attachments.c.id)

@@ -12,6 +12,7 @@ from embryonode.rationale.corpus import Passage
 from embryonode.rationale.statements import Prose
 from embryonode.sdk import STANDARD_FINDINGS, Facts
 from embryonode_plugins.blastocyst import analyser as blastocyst
+from embryonode_plugins.blastocyst import forecast as forecasting
 from embryonode_plugins.blastocyst.findings import BASIS
 from embryonode_plugins.gardner import judgement as gardner
 from embryonode_plugins.quality import analyser as quality
@@ -21,6 +22,7 @@ from tests.rationale.samples import random_analysis
 from tests.report.samples import BROKEN, FULL_RECORDING, analysis_of, found, specimen_of
 
 BLASTOCYST = found("stage", "blastocyst", at_hours=116.0, confidence=0.92)
+NOT_BEATEN = f"On day 3 this model {forecasting.VERDICTS[False]} of 97%."
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +59,11 @@ def test_a_still_is_stated_compared_and_limited(composer):
         (["8+-cell"], 44, "icsi", "ahead of the consensus median of 57 h to 8 cells"),
         (["morula", "8+-cell"], 44, "icsi", "ahead of the consensus median of 57 h to 8 cells"),
         (["2-cell", "4-cell"], 44, "icsi", "too uncertain to compare"),
-        (["1-cell"], 27.2, "icsi", "behind"),
-        (["1-cell"], 27.2, None, "consistent with the consensus median of 26\N{EN DASH}27 h"),
+        (["3-cell"], 39.6, "ivf", "consistent with the consensus median of 39 h to 4 cells"),
+        (["4-cell"], 37.5, "ivf", "consistent with the consensus median of 39 h to 4 cells"),
+        (["early-blastocyst"], 106, "ivf", "consistent with the consensus median of 107 h"),
+        (["1-cell"], 28, "icsi", "behind"),
+        (["1-cell"], 28, None, "consistent with the consensus median of 26\N{EN DASH}27 h"),
         (["blastocyst"], 160, "icsi", "seen too late to compare"),
     ],
 )
@@ -79,15 +84,48 @@ def test_a_stage_is_behind_or_ahead_only_if_every_possible_one_is(
             "Later than the consensus median after ICSI: t2 29 h (median 26)",
         ),
         (23.0, (22.0, 24.0), 0.9, "Earlier than the consensus median after ICSI: t2 23 h"),
-        (28.0, (25.9, 29.0), 0.9, "Consistent with the consensus median after ICSI: t2 28 h"),
-        (31.0, (28.0, 40.0), 0.9, "Later than the consensus median after ICSI: t2 28 to 40 h"),
+        (28.0, (25.9, 29.0), 0.9, "Consistent with the consensus median after ICSI: t2 25.9-29 h"),
+        (31.0, (28.0, 40.0), 0.9, "Later than the consensus median after ICSI: t2 28-40 h"),
         (35.0, (20.0, 40.0), 0.9, "Too loosely timed to compare with the consensus: t2"),
         (29.0, (28.0, 30.0), 0.5, "Too loosely timed to compare with the consensus: t2"),
     ],
 )
 def test_a_time_differs_only_if_its_interval_does(lines, value, interval, confidence, expected):
     t2 = found("t2", value, interval=interval, confidence=confidence)
-    assert lines(found("stage", "4-cell", at_hours=44.0), t2)[1].startswith(expected)
+    assert lines(found("stage", "4-cell", at_hours=44.0), t2)[1].startswith(
+        expected.replace("-", "\N{EN DASH}")
+    )
+
+
+@pytest.mark.parametrize(
+    ("stage", "expansion", "graded_hours", "expected"),
+    [
+        ("blastocyst", 2, 116, "too uncertain"),
+        ("early-blastocyst", 3, 116, "too uncertain"),
+        ("blastocyst", 3, 116, "consistent"),
+        ("early-blastocyst", 2, 116, "behind"),
+        ("blastocyst", 2, 105, "consistent"),
+    ],
+)
+def test_no_verdict_on_a_full_blastocyst_contradicts_the_expansion(
+    lines, stage, expansion, graded_hours, expected
+):
+    grade = found("gardner-expansion", expansion, at_hours=graded_hours, alternatives=(1, 4))
+    assert lines(found("stage", stage, at_hours=116), grade)[1].startswith(
+        f"The stage is {expected}"
+    )
+
+
+def test_an_hour_that_no_embryo_could_reach_doubts_the_clock_and_is_not_called_early(lines):
+    doubt = "Check the insemination time: {} came in under half the consensus median of {} h, so "
+    t4 = found("t4", 30.0, interval=(29, 31))
+    text = lines(BLASTOCYST, found("t2", 2.0, interval=(1.5, 2.5)), t4)
+    assert text[1].startswith(doubt.format("t2", 26))
+    assert "Earlier" not in " ".join(text)
+    assert lines(found("stage", "8+-cell", at_hours=20.0))[1].startswith(doubt.format("t8", 57))
+    assert "Check" not in " ".join(lines(BLASTOCYST, found("t2", 9.0, interval=(1.5, 22)), t4))
+    perhaps_a_zygote = found("stage", "2-cell", at_hours=10.0, alternatives=("1-cell",))
+    assert "Check" not in " ".join(lines(perhaps_a_zygote))
 
 
 def test_a_timed_recording_still_says_that_an_event_is_overdue(lines):
@@ -160,6 +198,8 @@ def test_blastulation_is_told_as_a_forecast_or_as_seen(composer):
     morula = found("stage", "morula", at_hours=150.0)
     forecast = text(morula, 0.97, "forecast", alternatives=(0.5,))
     assert "Forecast of blastulation by day 6: 97%; uncertain, possibly 50%." in forecast
+    unearned = text(morula, 0.95, "forecast", alternatives=(0.96, 0.5, 1.0), note=NOT_BEATEN)
+    assert "6 (no better than a base rate): 95%; uncertain, possibly 50% or over 99%." in unearned
     assert "by day 6: not seen, but uncertain." in text(
         morula, 0.0, "observation", alternatives=(1.0,)
     )
@@ -186,6 +226,22 @@ def test_the_plugins_reasons_are_gathered_by_cause(lines):
         "Withheld (ICM): No ICM was found in the image.",
         "Withheld (halo width): It is dark. Check the lamp.",
     ]
+
+
+def test_durations_between_sparse_images_are_withheld_together(lines):
+    assert lines(
+        found("cc2", withheld="No image is near t2 or t3."),
+        found("s2", withheld="No image is near t3 or t4."),
+    ) == ["Withheld (cc2, s2): The images are too far apart."]
+
+
+def test_missing_entries_are_summed_up_only_if_nothing_else_is_missing(lines):
+    reason = "The day-3 table needs: fragmentation (not entered); multinucleation (not entered)."
+    assert lines(found("video-grade", withheld=reason)) == [
+        "Withheld (grade of development): It needs the laboratory's entries."
+    ]
+    mixed = reason.replace("needs:", "needs: cells on day 3 (no image);")
+    assert lines(found("video-grade", withheld=mixed))[0].endswith(mixed)
 
 
 def test_a_limit_is_stated_where_it_bears_on_a_result(lines):

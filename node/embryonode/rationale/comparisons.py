@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from embryonode.domain.consensus import CHECKS, MEDIANS
+from embryonode.domain.disagreements import BLASTOCYSTS
 from embryonode.domain.embryo import InseminationMethod
 from embryonode.domain.wording import number
 from embryonode.rationale.phrases import CLOCK_FLAGS, Case, listed, stated
@@ -23,6 +24,11 @@ _REACHING = {
 _AFTER = {"icsi": " after ICSI", "ivf": " after IVF", None: ""}
 _ROUNDING_HOURS = 0.5
 """The medians are published in whole hours."""
+_NEAR = 0.05
+"""Within this share of a median's hours, the stages on both sides of it are equally ordinary."""
+_IMPOSSIBLE = 0.5
+"""Half the median for t2 is 13 h, which is before the check for pronuclei."""
+_FULL_EXPANSION = 3
 _END_OF_DAY_5_HOURS = 120
 _WIDE_HOURS = 6
 """An interval wider than this is given instead of its value."""
@@ -34,6 +40,9 @@ def comparisons(case: Case) -> Iterator[Statement]:
     if any(map(case.reported, CLOCK_FLAGS)) or (stage and stage.value == "empty"):
         return
     timed = [finding for code in MEDIANS if (finding := case.reported(code))]
+    if impossible := _impossibly_early(case, stage, timed):
+        yield impossible
+        return
     if stage and stage.at_hours is None:
         yield _untimed(case, stage)
     elif stage and stage.at_hours is not None:
@@ -42,6 +51,26 @@ def comparisons(case: Case) -> Iterator[Statement]:
         if verdict == "behind" or not timed:
             yield statement
     yield from _by_times(case, timed)
+
+
+def _impossibly_early(case: Case, stage: Finding | None, timed: list[Finding]) -> Statement | None:
+    """A wrong clock would otherwise pass for a fast embryo."""
+    latest = {each.code: (_span(each)[1], each) for each in timed}
+    if stage and stage.at_hours is not None:
+        for event in min(map(_reached, (stage.value, *stage.alternatives)), key=len):
+            latest.setdefault(event, (stage.at_hours, stage))
+    for event, medians in MEDIANS.items():
+        if event in latest and latest[event][0] < _IMPOSSIBLE * min(medians):
+            text = (
+                f"Check the insemination time: {event} came in under half the consensus median of "
+                f"{_median(event, case.specimen.method)} h, so no hour is compared"
+            )
+            return stated(text, [latest[event][1]], case.on(event))
+    return None
+
+
+def _reached(stage: object) -> list[str]:
+    return [e for e in _REACHING if _ORDER.index(_STAGE_AT[e]) <= _ORDER.index(str(stage))]
 
 
 def _untimed(case: Case, stage: Finding) -> Statement:
@@ -56,24 +85,25 @@ def _untimed(case: Case, stage: Finding) -> Statement:
 def _by_stage(case: Case, stage: Finding, hours: float) -> tuple[str, Statement]:
     """Behind or ahead only if that holds for every stage that cannot be excluded."""
     method = case.specimen.method
-    due = [e for e in _REACHING if MEDIANS[e].span(method)[1] + _ROUNDING_HOURS < hours]
-    later = [e for e in _REACHING if MEDIANS[e].span(method)[0] - _ROUNDING_HOURS > hours]
+    due = [e for e in _REACHING if MEDIANS[e].span(method)[1] * (1 + _NEAR) < hours]
+    later = [e for e in _REACHING if MEDIANS[e].span(method)[0] * (1 - _NEAR) > hours]
+    nearest = min(_REACHING, key=lambda event: abs(MEDIANS[event].span(method)[0] - hours))
 
     def judged(value: object) -> tuple[str, str]:
-        reached = [e for e in _REACHING if _ORDER.index(_STAGE_AT[e]) <= _ORDER.index(str(value))]
+        reached = _reached(value)
         if missed := [each for each in due if each not in reached]:
             return "behind", missed[0]
         if early := [each for each in later if each in reached]:
             return "ahead of", early[-1]
-        return "consistent with", reached[-1] if reached else "t2"
+        return "consistent with", nearest
 
-    verdicts = [judged(value) for value in (stage.value, *stage.alternatives)]
+    verdicts = [judged(value) for value in _not_excluded(case, stage)]
     verdict = verdicts[0][0]
     # Of the medians that the possible stages miss or beat, the one that all of them do.
     events = sorted((event for _, event in verdicts), key=list(_REACHING).index)
     event = events[-1] if verdict == "behind" else events[0]
     if any(other != verdict for other, _ in verdicts):
-        verdict, event = "too uncertain to compare with", due[-1] if due else "t2"
+        verdict, event = "too uncertain to compare with", nearest
     elif verdict == "consistent with" and hours > _END_OF_DAY_5_HOURS:
         verdict = "seen too late to compare with"
     text = (
@@ -82,6 +112,14 @@ def _by_stage(case: Case, stage: Finding, hours: float) -> tuple[str, Statement]
     )
     is_verdict = not verdict.endswith("compare with")
     return verdict, stated(text, [stage], case.on(event), may_be_reworded=is_verdict)
+
+
+def _not_excluded(case: Case, stage: Finding) -> Iterator[object]:
+    """The Gardner expansion also says whether a blastocyst is full, and may say otherwise."""
+    yield from (stage.value, *stage.alternatives)
+    expansion = case.reported("gardner-expansion")
+    if expansion and expansion.at_hours == stage.at_hours and stage.value in BLASTOCYSTS:
+        yield "blastocyst" if int(expansion.value or 0) >= _FULL_EXPANSION else "early-blastocyst"
 
 
 def _by_times(case: Case, timed: list[Finding]) -> Iterator[Statement]:
@@ -103,7 +141,8 @@ def _by_times(case: Case, timed: list[Finding]) -> Iterator[Statement]:
     median = f"the consensus median{_AFTER[method]}"
     for verdict, findings in groups.items():
         if findings:
-            times = ", ".join(_against(each, method) for each in findings)
+            by_interval = verdict == "Consistent with"  # Its value alone may be hours away.
+            times = ", ".join(_against(each, method, by_interval=by_interval) for each in findings)
             passages = case.on(*(each.code for each in findings))
             yield stated(f"{verdict} {median}: {times}", findings, passages, may_be_reworded=True)
             median = "the median"
@@ -126,11 +165,14 @@ def _is_vague(finding: Finding) -> bool:
     return late - early > _WIDE_HOURS or bool(finding.alternatives)
 
 
-def _against(finding: Finding, method: InseminationMethod | None) -> str:
-    hours = _span(finding) if _is_vague(finding) else (float(finding.value or 0),)
-    measured = " to ".join(map(number, hours))
-    return f"{finding.code} {measured} h (median {_median(finding.code, method)})"
+def _against(finding: Finding, method: InseminationMethod | None, *, by_interval: bool) -> str:
+    hours = _span(finding) if by_interval or _is_vague(finding) else (float(finding.value or 0),)
+    return f"{finding.code} {_ranged(hours)} h (median {_median(finding.code, method)})"
 
 
 def _median(event: str, method: InseminationMethod | None) -> str:
-    return "\N{EN DASH}".join(map(number, dict.fromkeys(MEDIANS[event].span(method))))
+    return _ranged(MEDIANS[event].span(method))
+
+
+def _ranged(hours: tuple[float, ...]) -> str:
+    return "\N{EN DASH}".join(dict.fromkeys(map(number, hours)))

@@ -18,6 +18,8 @@ from embryonode.sdk import STANDARD_FINDINGS, Finding
 
 _PARTS = {"gardner-expansion": "expansion", "gardner-icm": "ICM", "gardner-te": "TE"}
 _KNOWN = {each.code for each in STANDARD_FINDINGS} | {"blastocyst-basis", "tSB-forecast"}
+_UNEARNED = "does not beat the base rate"
+"""The built-in forecast's note says so, and a full page leaves notes out."""
 
 
 def flags(case: Case) -> Iterator[Statement]:
@@ -97,9 +99,12 @@ def _blastulation(case: Case) -> Iterator[Statement]:
         return
     basis, seen = case.reported("blastocyst-basis"), case.reported("stage")
     if not (basis and basis.value == "observation"):
-        value, *others = (_percent(each) for each in (chance.value or 0, *chance.alternatives))
-        kind = "Forecast" if basis else "Probability"
-        yield stated(f"{kind} of blastulation by day 6: {value}{doubt(others)}", [chance])
+        value, *others = map(float, (chance.value or 0, *chance.alternatives))
+        extremes = sorted({min(value, *others), max(value, *others)} - {value}) if others else []
+        text = f"{'Forecast' if basis else 'Probability'} of blastulation by day 6"
+        if _UNEARNED in (chance.note or ""):
+            text += " (no better than a base rate)"
+        yield stated(f"{text}: {_percent(value)}{doubt([*map(_percent, extremes)])}", [chance])
     elif not (chance.value and seen and seen.value in BLASTOCYSTS):  # Else the stage has said it.
         text = f"Blastulation by day 6: {'seen' if chance.value else 'not seen'}"
         text += ", but uncertain" if chance.alternatives else confidence(chance)

@@ -11,8 +11,10 @@ from embryonode.sdk.standard import EVENT_TIMES
 _SHARED_CAUSES = {
     r"Give the insemination time or start hour\.$": "The hours post insemination are not known.",
     r"\bThe (last )?(image|microscope) is unlike th": "The images are unlike the training images.",
+    r"^No image is near t\d or t\d\.$": "The images are too far apart.",
+    r"table needs:( [^;(]+\(not entered\)[;.])+$": "It needs the laboratory's entries.",
 }
-"""Each built-in plugin words these in its own way."""
+"""Built-in plugins word these at length, each in its own way."""
 _ADVICE = re.compile(r"(?<=\.) (Assess|Check|Give|Grade|Judge|Take|Train) [^.]*\.$")
 _EVENTS = [each.code for each in EVENT_TIMES]
 _BETWEEN = {"cc2": ("t2", "t3"), "s2": ("t3", "t4")}

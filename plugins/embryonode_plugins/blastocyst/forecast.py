@@ -10,6 +10,8 @@ from embryonode_plugins.blastocyst.findings import EXPECTED_TSB, PROBABILITY
 from embryonode_plugins.blastocyst.learnt import COVERAGE, Odds, StageTiming
 from embryonode_plugins.blastocyst.sighting import Sighting
 
+VERDICTS = {True: "beats the base rate", False: "does not beat the base rate"}
+"""The rationale looks for the second in the note."""
 _SELECTED = "Those were a selected group: in a laboratory, even odds cannot be excluded."
 
 
@@ -18,8 +20,8 @@ def probability(sighting: Sighting, hours: float, reading: Reading, odds: Odds) 
     earned = odds.cutoff(hours).beats_base_rate
     alternatives = [] if earned else _not_excluded(value, rate, odds.selected)
     notes = [
-        f"On day {day_of(hours)} this model {'beats' if earned else 'does not beat'} the base rate"
-        f" of {rate:.1%} among the embryos that it learnt from.",
+        f"On day {day_of(hours)} this model {VERDICTS[earned]} of {rate:.1%} among the embryos "
+        "that it learnt from.",
         _SELECTED if odds.selected else "",
         "The images do not move the forecast from that rate." if abs(value - rate) < 0.01 else "",
         reading.in_words,

@@ -3,10 +3,11 @@ import pytest
 import torch
 from torch import nn
 
+from embryonode.models.downloads import BACKBONE_WEIGHTS
 from embryonode.models.export import export
 from embryonode.models.gradients import Attribution, Replay
 from embryonode.models.runtime import Network
-from embryonode.training.architectures import _Merge, _TokenHead
+from embryonode.training.architectures import DEFAULT, _Merge, _TokenHead, build
 from embryonode_plugins.gardner.scale import BUNDLE
 
 TOKENS = np.random.default_rng(0).normal(size=(257, 384)).astype(np.float32)
@@ -47,6 +48,15 @@ def test_the_patch_that_carries_a_class_is_found_with_its_sign(head):
     grid = attribution.of_patches(tokens, np.float32([1, -1, 0]))
     assert np.unravel_index(grid.argmax(), grid.shape) == (3, 11)
     assert attribution.of_patches(tokens, np.float32([-1, 1, 0])) == pytest.approx(-grid)
+
+
+def test_the_architecture_that_a_clinic_trains_by_default_gives_a_map(tmp_path, models_dir):
+    network = build(DEFAULT, 3, models_dir / BACKBONE_WEIGHTS.filename).eval()
+    served, path = nn.Sequential(network.merge, network.branch), tmp_path / "model.onnx"
+    export(served, torch.tensor(TOKENS[None]), path, compact=True)
+    grid = Attribution(path, Network(path)).of_patches(TOKENS, np.float32([1, -1, 0]))
+    assert grid.shape == (16, 16)
+    assert grid.std() > 0
 
 
 def test_a_network_that_is_not_replayed_exactly_gives_no_map(head):

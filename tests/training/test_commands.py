@@ -7,6 +7,8 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
+from embryonode.analysis.bundled_model import BundledModel
+from embryonode.analysis.shared_work import SharedWork
 from embryonode.cli import app
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle
@@ -40,6 +42,8 @@ def test_a_laboratory_trains_a_model_that_is_right_on_new_embryos(tmp_path, mode
     bundle = Bundle.open(model)
     assert bundle.identity.sha256 in (model / "card.md").read_text()
     assert "duration_quantiles_hours" in bundle.manifest.extras
+    point = SharedWork(models_dir).time_point_of([tmp_path / "13-125.jpg"])
+    assert BundledModel(bundle).evidence_map(point, [bundle.manifest.classes[-1]])
 
     run("evaluate", "staging", known, new, "--model", model, "--out", page, *work)
     text = page.read_text()

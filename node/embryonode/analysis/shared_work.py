@@ -13,7 +13,7 @@ from embryonode.domain.embryo import FocalStack, Image
 from embryonode.domain.results import ModelIdentity, SkippedImage
 from embryonode.imaging.evidence import evidence_map
 from embryonode.imaging.localisation import Square, crop_window, detector_of
-from embryonode.imaging.pixels import UnreadableImageError, decode
+from embryonode.imaging.planes import usable_planes
 from embryonode.imaging.views import Views
 from embryonode.models.bundle import LOCALISER, Bundle
 from embryonode.models.downloads import BACKBONE_WEIGHTS, sha256_of
@@ -138,25 +138,14 @@ class StoredTimePoint:
         return self._cached(self._work.pictures, "views", compute)
 
     def _decode(self) -> "_Planes":
-        planes, skipped = {}, []
-        for image in self._stack.planes:
-            try:
-                planes[image] = decode(image)
-            except UnreadableImageError as error:
-                skipped.append(SkippedImage(name=image.name, reason=str(error)))
-        shapes = [pixels.shape[:2] for pixels in planes.values()]
-        usual = max(shapes, key=lambda shape: (shapes.count(shape), shape), default=None)
-        for image in [image for image, pixels in planes.items() if pixels.shape[:2] != usual]:
-            reason = "Its size differs from that of the other focal planes."
-            skipped.append(SkippedImage(name=image.name, reason=reason))
-            del planes[image]
+        planes, skipped = usable_planes(self._stack)
         if skipped:
-            self._work.results[self._content, "skipped"] = tuple(skipped)
+            self._work.results[self._content, "skipped"] = skipped
         if not planes:
             raise UnreadableTimePointError(skipped[0].reason)
-        for pixels in planes.values():
+        for pixels in planes:
             pixels.flags.writeable = False
-        return _Planes(planes.values())
+        return _Planes(planes)
 
     def _cached(
         self, cache: LRUCache[Hashable, Any], what: Hashable, compute: Callable[[], T]

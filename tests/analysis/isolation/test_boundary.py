@@ -11,11 +11,11 @@ from types import ModuleType
 import numpy as np
 import pytest
 
-from embryonode.analysis import shared_work
 from embryonode.analysis.isolation.shared_arrays import shared
 from embryonode.analysis.plugins import plugins_from
 from embryonode.analysis.runner import Runner
 from embryonode.errors import EmbryonodeError
+from embryonode.imaging import pixels
 from embryonode.sdk import Explanation, Location, Prediction, Region
 from embryonode_plugins.staging.task import TASK
 from tests.analysis.isolation.vendors import at, failures, install, values, vendor
@@ -83,15 +83,17 @@ def test_a_plugin_is_told_no_path_name_or_secret(load, record, models_dir, monke
 
 
 def test_plugins_map_the_same_frames_and_remember_apart(load, record, models_dir, monkeypatch):
-    decoded, decode = [], shared_work.decode
-    monkeypatch.setattr(shared_work, "decode", lambda image: decoded.append(image) or decode(image))
+    decoded, decode = [], pixels.decode
+    monkeypatch.setattr(
+        "embryonode.imaging.planes.decode", lambda image: decoded.append(image) or decode(image)
+    )
     body = """
         from concurrent.futures import ThreadPoolExecutor
         point = embryo.time_points[0]
         planes = list(ThreadPoolExecutor(4).map(lambda _: point.planes(), range(8)))
         maps = [line for line in open("/proc/self/maps") if "embryonode-array" in line]
         files = sorted({(line.split()[1], line.split()[4]) for line in maps})
-        own = point.remember("key", lambda: np.float32([os.getpid()]))[0]
+        own = point.remember("key", lambda: np.float32([self.provides == ('t3',)]))[0]
         yield Finding(code=self.provides[0], value=float(own), note=repr(files))
     """
     plugins = load(a=vendor(body, "a", provides=("t3",)), b=vendor(body, "b", provides=("t4",)))
@@ -117,9 +119,9 @@ def test_altered_time_points_are_let_go_as_the_plugin_drops_them(load, record, m
     body = """
         crop = np.ones((2, 2), np.uint8)
         total = sum(embryo.time_points[0].with_crop(crop).index + 1 for _ in range(600))
-        yield Finding(code="t3", value=total)
+        yield Finding(code="t3", value=total / 10)
     """
-    assert values(Runner(load(acme=vendor(body)), models_dir).analyse(record))["t3"] == 600
+    assert values(Runner(load(acme=vendor(body)), models_dir).analyse(record))["t3"] == 60
 
 
 def test_a_model_kept_from_an_earlier_embryo_is_refused(load, record, models_dir):

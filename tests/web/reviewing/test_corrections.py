@@ -118,3 +118,17 @@ def test_the_api_corrects_and_undoes_for_an_embryologist_only(client, log_in, gr
     assert api.post(f"/api/embryos/1{undo}", json={"reason": "One after all"}).json()["undone"]
     graded.run()
     assert hours(client, 1) == [44, 116]
+
+
+def test_a_held_embryo_cannot_be_signed_but_can_be_split_by_what_its_images_say(graded, log_in):
+    graded.receive(image("E1", 44.0), image("E1", 68.0, PatientID="MRN-9"))
+    graded.run()
+    client = log_in()
+    assert "It cannot be signed" in client.get("/embryos/1/review").text
+    for kind in ("insemination", "reassignment", "merge", "retraction", "split"):
+        page = client.get(f"{PAGE}?kind={kind}").raise_for_status().text
+    assert "MRN-9" in page
+    other = client.get("/api/embryos/1/objects").json()[1]["fingerprint"]
+    submit(client, "?kind=split", fingerprints=[other], embryo="E1")
+    graded.run()
+    assert [embryo(client, n)["specimen"]["patient"]["id"] for n in (1, 2)] == ["MRN-4711", "MRN-9"]

@@ -17,7 +17,7 @@ def client(log_in):
 
 @pytest.fixture
 def upload(client):
-    """Of photographs by seed, or of (name, content). It gives each file's answer, or the refusal."""
+    """Of photographs by seed, or of (name, content). Gives the answers, or the refusal."""
 
     def upload(*files, **labels):
         named = [
@@ -138,7 +138,7 @@ def test_a_phones_photograph_is_timed_by_its_camera_if_nothing_is_typed(upload):
 def test_what_shows_no_embryo_says_so_and_is_sent_nowhere(upload, client, stages):
     upload(1, embryo="thumb")
     stages.run()
-    assert "No embryo was found, so nothing is sent" in client.get("/embryos/1/outcome").text
+    assert "This is no embryo. Nothing is sent" in client.get("/embryos/1/outcome").text
     assert stages.sent() == []
 
 

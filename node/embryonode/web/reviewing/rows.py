@@ -36,6 +36,10 @@ class Row:
         return wording.alternatives_text(self.finding, self.definition) if self.finding else ""
 
     @property
+    def unit(self) -> str:
+        return wording.value_text(0, self.definition).removeprefix("0").strip()
+
+    @property
     def untouched(self) -> str:
         """What signing does with it if nothing is entered."""
         if self.finding is None:

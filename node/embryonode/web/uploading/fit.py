@@ -41,8 +41,9 @@ def check_fit(
     before = len(assemble(held).stacks) if any(each.instance.frames for each in held) else 0
     if len(assemble([*held, *new]).stacks) == before and not one_embryo:
         raise EmbryonodeError(
-            f"Embryo {name} has another image from that time. Check the name and the time or, if "
-            f"this is another focal plane of it, {SAY_SO}."
+            f"Embryo {name} has another image from that time. Check the name and the time. If "
+            "that image was a mistake, retract the embryo first. If this is another focal plane "
+            f"of it, {SAY_SO}."
         )
 
 

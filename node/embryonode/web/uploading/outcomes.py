@@ -28,8 +28,8 @@ def outcome_of(case: Case, hours: float | None = None) -> Outcome:
         return _WAITING
     stage = analysis and analysis.finding("stage")
     if case.state == EmbryoState.NO_EMBRYO:
-        why = (stage and stage.withheld) or case.reason or ""
-        return Outcome(f"No embryo was found, so nothing is sent. {why}", is_problem=True)
+        why = stage.withheld if stage and stage.withheld else "The well looks empty."
+        return Outcome(f"{why} Nothing is sent for it.", is_problem=True)
     if not (analysis and stage):
         return Outcome("It has been analysed.")
     result = wording.sentence(wording.result_text(stage, analysis.definition(stage)))

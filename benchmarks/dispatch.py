@@ -52,8 +52,8 @@ class Hoarder:
 
     def analyse(self, embryo):
         self.planes = [plane for point in embryo.time_points for plane in point.planes()]
-        total = sum(int(plane.sum()) for plane in self.planes)
-        yield Finding(code=__name__, value=total, note=str(os.getpid()))
+        mean = sum(float(plane.mean()) for plane in self.planes) / len(self.planes)
+        yield Finding(code=__name__, value=mean / 2, note=str(os.getpid()))
 
 @hookimpl
 def register_analysers():
@@ -68,7 +68,7 @@ def earlier_plugin():
     findings = [
         Finding(
             code=each.code,
-            value=each.choices[0].value if each.choices else 1.5,
+            value=each.choices[0].value if each.choices else 0.5,
             evidence=(0,),
             evidence_map=cells if number < 5 else None,
         )

@@ -55,7 +55,8 @@ _OFFERS = st.lists(st.sets(st.sampled_from(GARDNER), min_size=1), min_size=2, ma
 def test_a_gardner_grade_and_its_parts_always_come_from_one_grader(offers, picked):
     modules = {f"p{n}": offering(f"p{n}", *codes) for n, codes in enumerate(offers)}
     reporters = plugins_from(modules, {"p1": {"primary": [picked] if picked else []}}).reporters
-    assert reporters == dict.fromkeys(offers[bool(picked)], "p1" if picked else "p0")
+    codes = GARDNER if "gardner" in offers[bool(picked)] else offers[bool(picked)]
+    assert reporters == dict.fromkeys(codes, "p1" if picked else "p0")
 
 
 def test_a_duration_is_dropped_when_another_plugin_gives_one_of_its_times(runner):

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 import cv2
 import pytest
 
-from embryonode.analysis import shared_work
 from embryonode.analysis.plugins import plugins_from
 from embryonode.analysis.runner import Runner
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
+from embryonode.imaging import pixels
 from embryonode.sdk import Finding, FindingDefinition, hookimpl
 from embryonode.simulator import Simulation
 from embryonode_plugins.preprocessing import FUSED_CROP
@@ -60,16 +60,16 @@ def test_analysers_run_after_those_they_need_and_findings_are_stamped(record, mo
 
 
 def half_way(embryo):
-    yield Finding(code="stage", value="2-cell")
+    yield Finding(code="t3", value=36)
     raise RuntimeError("broke")
 
 
 @pytest.mark.parametrize(
     ("broken", "reason"),
     [
-        (plugin(Simple("bad", half_way, ("stage",))), "RuntimeError: broke"),
-        (plugin(Simple("bad", says("t3", 1), ("stage",))), "not in its `provides`"),
-        (plugin(Simple("bad", says("stage", "9-cell"), ("stage",))), "not a value of 'stage'"),
+        (plugin(Simple("bad", half_way, ("t3",))), "RuntimeError: broke"),
+        (plugin(Simple("bad", says("t3", 1), ("t4",))), "not in its `provides`"),
+        (plugin(Simple("bad", says("quality", "ok"), ("quality",))), "not a value of 'quality'"),
         (plugin(Simple("bad", says("t3", "soon"), ("t3",))), "is a number"),
         (plugin(Simple("bad", says("x", 1), ("x",))), "undefined finding 'x'"),
         (plugin(Simple("bad", says("t3", 1), ("t3",), needs=("t3",))), "need each other"),
@@ -95,8 +95,10 @@ def test_one_plugins_failure_is_recorded_and_stops_no_other(record, models_dir, 
 
 
 def test_shared_work_is_done_once_and_cannot_be_altered(record, models_dir, monkeypatch):
-    decoded, seen, decode = [], [], shared_work.decode
-    monkeypatch.setattr(shared_work, "decode", lambda image: decoded.append(image) or decode(image))
+    decoded, seen, decode = [], [], pixels.decode
+    monkeypatch.setattr(
+        "embryonode.imaging.planes.decode", lambda image: decoded.append(image) or decode(image)
+    )
 
     def look(embryo):
         seen.append(embryo.time_points[0].features(FUSED_CROP, 6))

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from embryonode.sdk import STANDARD_FINDINGS, Finding
+from embryonode.sdk import STANDARD_FINDINGS, Finding, FindingDefinition
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,26 @@ from embryonode.sdk import STANDARD_FINDINGS, Finding
 def test_a_finding_that_contradicts_itself_is_refused(fields):
     with pytest.raises(ValueError, match="validation error"):
         Finding(code="t2", **fields)
+
+
+def choices(*pairs):
+    return [{"value": value, "meaning": "M", "dicom_code": code} for value, code in pairs]
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"unit": "µm"}, "not UCUM"),
+        ({"unit": "um per h"}, "not UCUM"),
+        ({"unit": "1", "meaning": " "}, "blank"),
+        ({"choices": choices(("", "A"), ("b", "B"))}, "blank"),
+        ({"choices": choices(("a", "A"), ("b", "A"))}, "same `dicom_code`"),
+        ({"choices": choices((1, "A"), ("1", "B"))}, "same `value`"),
+    ],
+)
+def test_a_definition_that_dicom_or_fhir_could_not_carry_is_refused(fields, reason):
+    with pytest.raises(ValueError, match=reason):
+        FindingDefinition(**{"code": "x", "meaning": "X", "dicom_code": "X"} | fields)
 
 
 def test_no_two_standard_concepts_share_a_dicom_code():

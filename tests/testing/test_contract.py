@@ -76,6 +76,7 @@ BREACHES = [
     ("valid values", "from 0 to 1", in_recordings(value=1, confidence=87)),
     ("valid values", "definition allows", in_recordings(value="good")),
     ("valid values", "never with -1", in_recordings(value=1, evidence=(-1,))),
+    ("valid values", "hours post insemination", in_recordings(value=1, at_hours=1.8e9)),
     ("a still", "one time point", raising_if(is_a_still)),
     ("a still", "On every embryo: ZeroDivisionError", raising_if(lambda *_: True)),
     ("a still", "list it in `needs`", lambda point, embryo: embryo.findings["stage"]),
@@ -135,6 +136,11 @@ def test_a_plugin_that_needs_an_undefined_finding_fails_to_load_and_nothing_else
     verdicts = verdicts_on(in_recordings(value=1), needs=("stadium",))
     assert "`register_findings`" in failures(verdicts)["loading"]
     assert {each.state for name, each in verdicts.items() if name != "loading"} == {"skipped"}
+
+
+def test_a_grader_that_needs_what_rests_on_its_grade_hears_of_it_before_going_live():
+    verdicts = verdicts_on(lambda *_: [], provides=("gardner",), needs=("quality",))
+    assert "never be made primary. Analysers need each other" in failures(verdicts)["loading"]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
+from embryonode.analysis.gardner import implied_parts
 from embryonode.analysis.settings import family
 from embryonode.sdk import Analyser
 
@@ -15,6 +16,11 @@ class Candidate:
     plugin: str
     analyser: Analyser
     is_built_in: bool
+
+    @property
+    def is_lookout(self) -> bool:
+        """It runs even with no code to report, in case the primary for `stage` fails."""
+        return self.is_built_in and "stage" in self.analyser.provides
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ def line_up(candidates: Sequence[Candidate], primaries: Mapping[str, str]) -> Li
         needs = {
             name: [reporters[code] for code in each.analyser.needs if code in reporters]
             for name, each in by_name.items()
-            if name in reporters.values() or not each.analyser.provides
+            if name in reporters.values() or not each.analyser.provides or each.is_lookout
         }
         try:
             order = _ordered(needs)
@@ -52,7 +58,7 @@ def _reporters(ranked: Sequence[Candidate], primaries: Mapping[str, str]) -> dic
     reporters = {}
     for each in ranked:
         name = each.analyser.name
-        for code in each.analyser.provides:
+        for code in (*each.analyser.provides, *implied_parts(each.analyser.provides)):
             # No other stands in for a primary that failed: grades of two graders do not compare.
             may = primaries.get(code, each.plugin) == each.plugin
             if may and holders.setdefault(family(code), name) == name:

@@ -8,6 +8,7 @@ from importlib.metadata import EntryPoint
 from typing import Self
 
 from embryonode.analysis.extensions import check_passages
+from embryonode.analysis.isolation.networks import NetworkProcess
 from embryonode.analysis.isolation.process import PluginProcess
 from embryonode.analysis.lineup import Candidate, line_up
 from embryonode.analysis.offers import (
@@ -20,6 +21,7 @@ from embryonode.analysis.offers import (
 )
 from embryonode.analysis.settings import PluginSettings, Settings, primaries, tables_of
 from embryonode.analysis.sources import Source, built_ins, configured
+from embryonode.exports.text import printable
 from embryonode.sdk import Analyser, Explainer, FindingDefinition, Guidance, Recipe, Task
 from embryonode.sdk.hosting.errors import words_of
 from embryonode.sdk.offers import Offered, PluginError, offered_by
@@ -38,8 +40,10 @@ class Plugins:
     definitions: dict[str, FindingDefinition]
     processes: dict[str, PluginProcess] = field(default_factory=dict)
     """Those of the isolated plugins, by name."""
+    networks: dict[str, NetworkProcess] = field(default_factory=dict)
+    """Where each of those has its bundles run."""
     shadows: dict[str, "Plugins"] = field(default_factory=dict)
-    """Each shadow plugin, alone. Nothing of them is in the other fields, but for `processes`."""
+    """Each shadow plugin, alone. Nothing of them is in the other fields, but for its processes."""
     analysers: list[Analyser] = field(init=False)
     """Those that report something, each after those whose findings it needs."""
     reporters: dict[str, str] = field(init=False)
@@ -58,6 +62,11 @@ class Plugins:
         self.failures = {**self.refused, **lineup.failures}
 
     @property
+    def expects_a_stage(self) -> bool:
+        """False only where the configuration has turned staging off."""
+        return "stage" in {*self.reporters, *self.primaries} or "staging" in self.failures
+
+    @property
     def explainers(self) -> list[Explainer]:
         return [explainer for offer in self.offers for explainer in offer.explainers]
 
@@ -70,6 +79,9 @@ class Plugins:
         """A shadow plugin's too, since a model is trained before it goes live."""
         offers = [*self.offers, *(o for shadow in self.shadows.values() for o in shadow.offers)]
         return {task.name: task for offer in reversed(offers) for task in offer.tasks}
+
+    def plugin_of(self, analyser: Analyser) -> str:
+        return next(o.plugin for o in self.offers if any(a is analyser for a in o.analysers))
 
     def only(self, names: Collection[str]) -> "Plugins":
         """As if no others were enabled: it adds none for what these need."""
@@ -84,7 +96,7 @@ class Plugins:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for process in self.processes.values():
+        for process in (*self.processes.values(), *self.networks.values()):
             process.stop()
 
 
@@ -103,8 +115,10 @@ def plugins_from(modules: Mapping[str, object], settings: Settings | None = None
 
 
 def describe(error: BaseException) -> str:
-    kind = "" if isinstance(error, PluginError) else f"{type(error).__name__}: "
-    return f"{kind}{words_of(error)}"[:500]
+    """Never empty, and one line that a database, DICOM and FHIR can all hold."""
+    words = printable(" ".join(words_of(error)[:2000].split()))
+    kind = "" if words and isinstance(error, PluginError) else type(error).__name__
+    return ": ".join(filter(None, (kind, words)))[:500]
 
 
 def _load(code: Mapping[str, object], given: Mapping[str, PluginSettings]) -> Plugins:
@@ -136,6 +150,7 @@ def _load(code: Mapping[str, object], given: Mapping[str, PluginSettings]) -> Pl
     for name in sorted(tables.keys() - live.keys()):
         plugins.shadows[name] = _admit({name: tables[name]}, offers, errors, plugins.offers)
     plugins.processes = processes
+    plugins.networks = {name: NetworkProcess(name, tables[name]) for name in processes}
     for name in processes.keys() & errors.keys():
         processes[name].stop()
     return plugins

@@ -12,9 +12,11 @@ import numpy as np
 
 from embryonode.analysis.bundled_model import BundledModel
 from embryonode.analysis.checks import checked_chances, checked_findings
+from embryonode.analysis.lookout import vetted
 from embryonode.analysis.plugins import Plugins, describe
 from embryonode.analysis.settings import family
 from embryonode.analysis.shared_work import BACKBONE, SharedWork, StoredTimePoint
+from embryonode.analysis.vendors_model import VendorsModel
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.domain.results import Analysis, ModelIdentity, PluginRun
 from embryonode.errors import EmbryonodeError
@@ -35,7 +37,7 @@ class _Embryo:
     _used: dict[ModelIdentity, tuple[str, ...]] = field(default_factory=dict)
 
     def model(self, bundle: Path) -> Model:
-        model = self._load(bundle)
+        model = self._load(Path(bundle))
         self._used[model.bundle.identity] = model.bundle.manifest.stated_limits
         return model
 
@@ -61,7 +63,7 @@ class Runner:
         self._work = SharedWork(models_dir)
         self._current = current or (lambda: self._replacements)
         self._replacements: Mapping[str, Path] = {}
-        self._models: dict[Path, BundledModel] = {}
+        self._models: dict[tuple[str, Path], BundledModel] = {}
         self.use(replacements or {})
 
     def use(self, replacements: Mapping[str, Path]) -> None:
@@ -72,8 +74,8 @@ class Runner:
                 raise EmbryonodeError(f"{folder} holds a {held} model, not {name}.")
         self._replacements = dict(replacements)
         self._models = {
-            folder: model
-            for folder, model in self._models.items()
+            key: model
+            for key, model in self._models.items()
             if model.bundle.manifest.name not in changed
         }
 
@@ -91,7 +93,7 @@ class Runner:
     ) -> Analysis:
         """`only` names the plugins to run. Others are left out even if these need them."""
         plugins = self._plugins if only is None else self._plugins.only(only)
-        return self._run(plugins, record, {}, progress)
+        return self._run(plugins, record, {}, progress, is_vetted=plugins.expects_a_stage)
 
     def shadow(self, record: EmbryoRecord, live: Analysis, plugin: str) -> Analysis:
         """A shadow plugin's findings alone. It reads the `live` ones, but for those it rivals."""
@@ -100,7 +102,7 @@ class Runner:
         shadow = self._plugins.shadows[plugin]
         rivalled = {member for code in shadow.reporters for member in family(code)}
         given = {each.code: each for each in live.findings if each.code not in rivalled}
-        return self._run(shadow, record, given, silent)
+        return self._run(shadow, record, given, silent, is_vetted=False)
 
     def _run(
         self,
@@ -108,10 +110,13 @@ class Runner:
         record: EmbryoRecord,
         given: Mapping[str, Finding],
         progress: Progress,
+        *,
+        is_vetted: bool,
     ) -> Analysis:
         self.use(self._current())
         points = self._time_points(record)
         findings: dict[str, Finding] = {}
+        stages: list[Finding] = []
         runs = [
             PluginRun(name=n, version="unknown", failure=why) for n, why in plugins.failures.items()
         ]
@@ -119,9 +124,11 @@ class Runner:
             progress("Analysing", done, len(plugins.analysers))
             known, facts = MappingProxyType({**given, **findings}), record.specimen.facts
             failure = None
-            embryo = _Embryo(points, known, facts, self._model, self._replacements)
+            load = partial(self._model, plugins.plugin_of(analyser))
+            embryo = _Embryo(points, known, facts, load, self._replacements)
             try:
                 found = checked_findings(analyser, embryo, plugins.definitions)
+                stages += filter(None, [found.get("stage")])
                 findings |= {
                     code: finding
                     for code, finding in found.items()
@@ -140,6 +147,7 @@ class Runner:
                     can_be_explained=isinstance(analyser, BatchPredictor),
                 )
             )
+        findings = vetted(findings, stages) if is_vetted else findings
         return Analysis(
             findings=tuple(findings.values()),
             definitions=tuple(plugins.definitions[code] for code in findings),
@@ -163,7 +171,8 @@ class Runner:
             raise EmbryonodeError("No plugin offers an explainer. Enable the plugin `explain`.")
         self.use(self._current())
         points, known = self._time_points(record), {each.code: each for each in analysis.findings}
-        embryo = _Embryo(points, known, record.specimen.facts, self._model, self._replacements)
+        load = partial(self._model, self._plugins.plugin_of(analyser))
+        embryo = _Embryo(points, known, record.specimen.facts, load, self._replacements)
         predict = partial(checked_chances, analyser, embryo, finding)
         explainer = self._plugins.explainers[0]
         try:
@@ -180,10 +189,11 @@ class Runner:
     def _time_points(self, record: EmbryoRecord) -> tuple[StoredTimePoint, ...]:
         return tuple(StoredTimePoint(i, stack, self._work) for i, stack in enumerate(record.stacks))
 
-    def _model(self, folder: Path) -> BundledModel:
-        if folder not in self._models:
+    def _model(self, plugin: str, folder: Path) -> BundledModel:
+        if (key := (plugin, folder)) not in self._models:
             bundle = Bundle.open(folder)
             if replacement := self._replacements.get(bundle.manifest.name):
                 bundle = Bundle.open(replacement)
-            self._models[folder] = BundledModel(bundle)
-        return self._models[folder]
+            apart = self._plugins.networks.get(plugin)
+            self._models[key] = VendorsModel(bundle, apart) if apart else BundledModel(bundle)
+        return self._models[key]

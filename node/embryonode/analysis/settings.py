@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 
-_GARDNER = ("gardner", "gardner-expansion", "gardner-icm", "gardner-te")
+from embryonode.analysis.gardner import GRADE, PARTS
+
+_GARDNER = (GRADE, *PARTS)
 
 
 class PluginSettings(BaseModel):

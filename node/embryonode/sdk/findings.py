@@ -110,9 +110,17 @@ class FindingDefinition(Frozen):
     """UCUM, such as "h", "um" or "1"."""
 
     @model_validator(mode="after")
-    def _has_one_kind(self) -> Self:
+    def _is_sound(self) -> Self:
         if bool(self.choices) == bool(self.unit):
             raise ValueError(f"'{self.code}' needs either `choices` or a `unit`.")
+        if self.unit and not all("!" <= each <= "~" and each != "\\" for each in self.unit):
+            raise ValueError(f"{self.unit!r} is not UCUM, which is ASCII without spaces: 'um2/h'.")
+        for key in ("value", "dicom_code"):
+            if len({str(getattr(each, key)) for each in self.choices}) < len(self.choices):
+                raise ValueError(f"Two choices of '{self.code}' have the same `{key}`.")
+        words = (text for each in self.choices for text in (each.meaning, str(each.value)))
+        if not all(text.strip() for text in (self.meaning, *words)):
+            raise ValueError(f"'{self.code}' has a blank meaning or value.")
         return self
 
     def choice(self, value: Value) -> Choice:

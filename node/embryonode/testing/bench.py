@@ -72,6 +72,13 @@ class Bench:
         return any(part for offer in offers for part in _parts(offer))
 
     @property
+    def failure_when_primary(self) -> str | None:
+        """A shadow reads finished findings, so only going live shows a cycle through the others."""
+        picked = dict.fromkeys(self._own.reporters, self.subject.name)
+        live = Plugins([*self._node.offers, *self._own.offers], {}, picked, self._own.definitions)
+        return next(filter(None, (live.failures.get(each.name) for each in self.analysers)), None)
+
+    @property
     def analysers(self) -> Sequence[Analyser]:
         return self._own.analysers
 
@@ -99,8 +106,8 @@ class Bench:
         """It is stopped after this `share` of its time limit."""
         given = given or self._needed_findings(record)
         process = self._node.processes.get(self.subject.name)
-        if process:
-            process.pause.note_answer()  # The node would rest it after a few crashes.
+        for each in filter(None, (process, self._node.networks.get(self.subject.name))):
+            each.pause.note_answer()  # The node would rest it after a few crashes.
         with _time_limit_times(share), ExitStack() as measuring:
             costs = measuring.enter_context(process.measured()) if process else []
             began = time.monotonic()
@@ -113,7 +120,9 @@ class Bench:
         """The plugin beside this explainer alone."""
         own = [replace(offer, explainers=()) for offer in self._own.offers]
         offers = [*own, Offer(explainer.name, False, explainers=[explainer])]
-        return self._runner_of(Plugins(offers, {}, {}, self._own.definitions))
+        return self._runner_of(
+            Plugins(offers, {}, {}, self._own.definitions, networks=self._node.networks)
+        )
 
     def _runner_of(self, plugins: Plugins) -> Runner:
         return Runner(plugins, self.subject.config.models_dir, self.subject.config.models)

@@ -39,8 +39,8 @@ def _verdicts(
     subject: Subject, cases: Sequence[Case], progress: Progress
 ) -> Iterator[tuple[str, Verdict]]:
     with Bench(subject, progress) as bench:
-        yield LOADING, _loading(bench)
-        if bench.load_failure or not bench.analysers:
+        yield LOADING, (loading := _loading(bench))
+        if loading.state == "failed" or not bench.analysers:
             return
         records = {case: bench.record_of(case.embryo) for case in cases}
         trials: dict[Case, Trial] = {}
@@ -61,7 +61,12 @@ def _verdicts(
 
 def _loading(bench: Bench) -> Verdict:
     if failure := bench.load_failure:
-        return Verdict("failed", failure, mending.mend_loading(failure))
+        has_code = bench.subject.table.model is None
+        mend = mending.mend_loading(failure) if has_code else mending.WITHOUT_CODE
+        return Verdict("failed", failure, mend)
+    if failure := bench.failure_when_primary:
+        detail = f"It could never be made primary. {failure}"
+        return Verdict("failed", detail, "Take out of `needs` what rests on its own findings.")
     if not bench.offers_work:
         mend = "Put `@hookimpl` above each hook, in the module that the entry point names."
         return Verdict("failed", "It offers no analyser, nor anything else that runs.", mend)

@@ -4,6 +4,7 @@ import re
 
 LOADING, DECLARED, VALID = "loading", "declared findings", "valid values"
 TIME, MEMORY = "time", "memory"
+WITHOUT_CODE = "Correct that. docs/no-code-plugins.md says what a model and its manifest must have."
 
 _LOADING = {
     r"No module named": (
@@ -39,6 +40,16 @@ _RUNNING = {
         VALID,
         "Give what the finding's definition allows, or change the definition.",
     ),
+    r"is out of range: ": (
+        VALID,
+        "Give times in hours post insemination, a probability from 0 to 1, and places in pixels.",
+    ),
+    r"contradicts its|letter D": (
+        VALID,
+        "A grade is the expansion, the ICM and then the TE, from A to C. Give `gardner` alone, and "
+        "the node reads the parts from it. Withhold a grade that would hold a D.",
+    ),
+    r"control character|too long for a report": (VALID, "Write a sentence or two of plain text."),
     r"^ValidationError: (\d+ validation errors? for )?(Finding|EvidenceMap)\b": (
         VALID,
         "Give a finding either a finite `value` or a reason in `withheld`, and a `confidence` from "

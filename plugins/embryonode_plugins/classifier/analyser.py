@@ -6,6 +6,7 @@ import numpy as np
 
 from embryonode.sdk import Embryo, Finding, Floats, Pixels, TimePoint
 from embryonode_plugins.alternatives import count_alternatives
+from embryonode_plugins.classifier.definition import open_to_a_model
 from embryonode_plugins.classifier.network import Network, chances
 from embryonode_plugins.classifier.package import Package, sha256_of
 from embryonode_plugins.classifier.settings import Settings
@@ -74,7 +75,7 @@ class Classifier:
         note = " ".join([*(text for text, holds in caveats.items() if holds), self._source])
         if may_not_apply or not (manifest.temperature and (manifest.domain or is_vouched_for)):
             # Not even a value that the model has no class for is excluded, or it would move a rank.
-            unknown = (c.value for c in self._package.definition.choices if c.value not in values)
+            unknown = (v for v in open_to_a_model(self._package.definition) if v not in values)
             alternatives = (*others, *unknown)
             return Finding(code=self._code, value=value, alternatives=alternatives, note=note)
         return Finding(

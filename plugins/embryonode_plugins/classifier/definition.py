@@ -46,7 +46,7 @@ def define(manifest: Manifest, classes: Sequence[Class]) -> FindingDefinition:
 
 def values_of(classes: Sequence[Class], definition: FindingDefinition) -> tuple[Class, ...]:
     """The finding's value for each output."""
-    values = {spelling(choice.value): choice.value for choice in definition.choices}
+    values = {spelling(each): each for each in open_to_a_model(definition)}
     for each in classes:
         if spelling(each) not in values:
             raise ModelError(
@@ -54,6 +54,12 @@ def values_of(classes: Sequence[Class], definition: FindingDefinition) -> tuple[
                 f"output in order as one of {', '.join(map(str, values.values()))}."
             )
     return tuple(values[spelling(each)] for each in classes)
+
+
+def open_to_a_model(definition: FindingDefinition) -> list[Class]:
+    """Only a person gives Gardner's D."""
+    is_gardner = definition.code in _GRADES and definition.code.startswith("gardner")
+    return [c.value for c in definition.choices if not (is_gardner and "D" in str(c.value))]
 
 
 def spelling(name: Class) -> str:

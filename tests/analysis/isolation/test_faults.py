@@ -181,8 +181,9 @@ def test_a_plugin_that_was_upgraded_under_a_running_node_is_not_passed_off_as_th
 
 
 def test_a_death_while_idle_fails_no_embryo(load, record, models_dir):
-    runner = Runner(load(acme=vendor("yield Finding(code='t3', value=os.getppid())")), models_dir)
-    os.kill(keeper := values(runner.analyse(record))["t3"], signal.SIGKILL)
+    body = "yield Finding(code='t3', value=36, note=str(os.getppid()))"
+    runner = Runner(load(acme=vendor(body)), models_dir)
+    os.kill(keeper := int(runner.analyse(record).finding("t3").note), signal.SIGKILL)
     wait_for(lambda: has_ended(keeper), "the keeper to end")
     assert not failures(runner.analyse(record))
 

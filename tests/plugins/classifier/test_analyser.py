@@ -64,6 +64,13 @@ def test_an_uncertain_grade_does_not_exclude_the_values_that_the_model_lacks(fil
     assert (finding.value, finding.alternatives) == (4, (5, 3, 1, 2, 6))
 
 
+def test_a_model_never_names_the_d_that_only_a_person_gives(file):
+    retype(file, 'finding = "gardner-te"', "meaning", 'classes = ["A", "B", "C"]')
+    assert judge(load(file, output="scores")).alternatives == ("C", "A")
+    with pytest.raises(ValueError, match=r"'D' is no value .* one of A, B, C\."):
+        load(file, output="scores", classes=["A", "B", "D"])
+
+
 @pytest.mark.parametrize("stage", [(), ("empty", "4-cell"), ("1-cell", "2-cell"), ("morula",)])
 def test_it_gives_nothing_where_it_does_not_apply(file, stage):
     assert judge(load(file, **TRUSTED), stage=stage) is None

@@ -1,0 +1,45 @@
+"""A Gardner grade and its parts are one judgement, whichever of them a grader gives."""
+
+from collections.abc import Collection, Mapping
+
+from embryonode.sdk import Finding
+from embryonode.sdk.findings import Value
+from embryonode.sdk.offers import PluginError
+
+GRADE, PARTS = "gardner", ("gardner-expansion", "gardner-icm", "gardner-te")
+
+
+def implied_parts(provides: Collection[str]) -> list[str]:
+    """Those that the node reads from the written grade, since ranks rest on the parts."""
+    return [part for part in PARTS if GRADE in provides and part not in provides]
+
+
+def completed(findings: Mapping[str, Finding], provides: Collection[str]) -> dict[str, Finding]:
+    """With the implied parts. Raises `PluginError` if the grader contradicts itself."""
+    for each in filter(None, map(findings.get, (GRADE, *PARTS))):
+        if any("D" in str(value) for value in (each.value, *each.alternatives)):
+            raise PluginError(f"Its '{each.code}' names the letter D, which only a person gives.")
+    whole, grade = dict(findings), findings.get(GRADE)
+    if grade is None or grade.value is None:
+        return whole
+    for code, mark in _marks(grade.value).items():
+        if code in implied_parts(provides):
+            others = (_marks(each).get(code, mark) for each in grade.alternatives)
+            whole[code] = Finding(
+                code=code,
+                value=mark,
+                alternatives=tuple(dict.fromkeys(each for each in others if each != mark)),
+                **grade.model_dump(include={"at_hours", "evidence", "plugin"}),
+            )
+        elif code in findings and findings[code].value not in (None, mark):
+            raise PluginError(
+                f"Its '{GRADE}' is {grade.value}, which contradicts its '{code}', "
+                f"{findings[code].value}."
+            )
+    return whole
+
+
+def _marks(grade: Value) -> dict[str, Value]:
+    """Grades 1 and 2 have no letters."""
+    marks: list[Value] = [int(str(grade)[0]), *list(str(grade)[1:])]
+    return dict(zip(PARTS, marks, strict=False))

@@ -10,6 +10,7 @@ size, by a model that was never fed it. Finished steps are kept in FOLDER.
 
 import argparse
 import json
+import logging
 import resource
 import shutil
 import subprocess
@@ -18,13 +19,13 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from datetime import timedelta
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from fastapi.testclient import TestClient
 from sklearn.metrics import roc_auc_score
 
+from embryonode import logs
 from embryonode.analysis.bundled_model import BundledModel
 from embryonode.analysis.plugins import load_plugins
 from embryonode.analysis.runner import Runner
@@ -58,6 +59,7 @@ from embryonode_plugins.preprocessing import FUSED_CROP
 from embryonode_plugins.quality.training import duplicates
 
 SIZES, PARTS, TIMED = (25, 50, 100, 150), 4, 100
+_ALONE = {"quality": {"shadow": True}}
 HOURS = 116
 """The images state no time. This is the usual one for day 5."""
 
@@ -83,7 +85,8 @@ class Clinic:
         self.groups: list[str] = self.kept("groups", self._groups)
         self.part = np.array(splits.assign_folds(self.groups, self.labels, PARTS, seed=0))
         self._shared = SharedWork(self.run.models_dir)
-        self._runner = cache(lambda: Runner(load_plugins(), self.run.models_dir))
+        # In shadow it reads the stored stage and expansion, which need not be computed again.
+        self._runner = Runner(load_plugins(settings=_ALONE), self.run.models_dir)
 
     def kept(self, name: str, compute: Callable[[], object]):
         if not (path := self.work / f"{name}.json").exists():
@@ -103,9 +106,9 @@ class Clinic:
             for example, group in zip(self.examples, self.groups, strict=True):
                 for file in convert(_record(example, group), self.work / "dicom"):
                     receiving.receive(file.read_bytes(), "MICROSCOPE", "EMBRYONODE")
-            self._runner().use(config.models)
+            runner = Runner(load_plugins(), config.models_dir, config.models)
             composer = Composer(config.models_dir)
-            assessing = Assessing(config, store, self._runner(), composer, system_clock)
+            assessing = Assessing(config, store, runner, composer, system_clock)
             for embryo in store.embryos.due(system_clock()):
                 assessing.assess(embryo)
 
@@ -129,11 +132,12 @@ class Clinic:
     def score(self, folder: Path, rows: np.ndarray, store: Store) -> list[dict[str, object]]:
         """What the model says of each image, and what the whole node then reports."""
         model, desk, scores = BundledModel(Bundle.open(folder)), Desk(Config(), store), []
-        self._runner().use({"quality": folder})
+        self._runner.use({"quality": folder})
         for row in rows.tolist():
             point = self._shared.time_point_of(self.examples[row].planes)
             prediction = model.predict(point)
-            found = self._runner().analyse(desk.case(row + 1).record).finding("quality")
+            case = desk.case(row + 1)
+            found = self._runner.shadow(case.record, case.analysis, "quality").finding("quality")
             scores.append(
                 {
                     "row": row,
@@ -230,6 +234,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, required=True)
     arguments = parser.parse_args()
+    logs.configure(logging.ERROR)
     arguments.work.mkdir(parents=True, exist_ok=True)
     clinic = Clinic(arguments.data, arguments.work.absolute())
     clinic.kept("received", clinic.receive_all)

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from embryonode.cli.status import ConfigFile
+
 app = typer.Typer(help="Install and list models.", no_args_is_help=True)
 
 ModelsDir = Annotated[
@@ -46,14 +48,20 @@ def pull(
 
 
 @app.command("list")
-def list_models(models_dir: ModelsDir = None) -> None:
-    """Show each model's version and hash, and where its card is."""
+def list_models(models_dir: ModelsDir = None, config: ConfigFile = None) -> None:
+    """Show each live model's version and hash, and where its card is."""
     from embryonode.analysis.plugins import load_plugins
+    from embryonode.config import load_config
     from embryonode.models.bundle import CARD, LOCALISER, Bundle
-    from embryonode.models.downloads import DOWNLOADS, default_models_dir, is_intact, sha256_of
+    from embryonode.models.downloads import DOWNLOADS, is_intact, sha256_of
+    from embryonode.store.learning import live_models
 
-    models_dir = models_dir or default_models_dir()
-    for folder in (LOCALISER, *filter(None, (t.bundle for t in load_plugins().tasks.values()))):
+    settings = load_config(config)
+    models_dir = models_dir or settings.models_dir
+    with load_plugins(settings=settings.plugins) as plugins:
+        shipped = {name: task.bundle for name, task in plugins.tasks.items()}
+    bundles = shipped | live_models(settings.data_dir, settings.models)
+    for folder in (LOCALISER, *filter(None, bundles.values())):
         model = Bundle.open(folder).identity
         print(f"{model.name:32} {model.version:12} {model.sha256[:12]}  {folder / CARD}")
     for download in DOWNLOADS:

@@ -10,7 +10,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.store.audit import Actor
 from embryonode.store.learning import Candidates
 
-INTERRUPTED = "It was stopped before it had finished. Train again to resume."
+INTERRUPTED = "It was stopped before it had finished."
 
 
 class BusyError(EmbryonodeError):
@@ -26,14 +26,16 @@ def attempt(data_dir: Path, candidates: Candidates, task: str, by: Actor) -> Ite
         raise BusyError("Another model is being trained. Wait until it has finished.") from None
     with held:
         candidates.fail_unfinished(INTERRUPTED)
-        reason = INTERRUPTED
+        number, reason = candidates.begin(task, by), INTERRUPTED
         try:
-            yield candidates.begin(task, by)
+            yield number
+            reason = ""
         except (EmbryonodeError, OSError) as error:
             reason = str(error)
             raise
         finally:
-            candidates.fail_unfinished(reason)
+            candidates.note(number, reason)
+            candidates.fail_unfinished(reason or INTERRUPTED)
 
 
 def is_training(data_dir: Path) -> bool:

@@ -107,8 +107,10 @@ def _signed(label: Label, learnable: Learnable) -> Iterator[tuple[FocalStack, di
             event = analysis.finding(phase.begins or "")
             if event and event.plugin == BY_A_PERSON and event.evidence and not event.withheld:
                 by_image[event.evidence[0]] = {"stage": phase.stage}
-    for code in learnable:
+    # A vendor's finding may cite no image. It was then shown beside the one that was staged.
+    staged = stage.evidence if (stage := analysis.finding("stage")) else ()
+    for code in filter(label.review.action, learnable):
         finding = analysis.finding(code)
-        if finding and finding.value is not None and finding.evidence and label.review.action(code):
-            by_image.setdefault(finding.evidence[0], {})[code] = str(finding.value)
+        if finding and finding.value is not None and (evidence := finding.evidence or staged):
+            by_image.setdefault(evidence[0], {})[code] = str(finding.value)
     return ((label.report.key_stacks[index], values) for index, values in by_image.items())

@@ -54,11 +54,12 @@ class Tallying:
             return
         yield from (Key(month, *each) for each in _answers(machine))
         reports = self._standing(embryo_id)
+        firsts = {each.assessment: each.review for each in reversed(reports) if each.review}
         for report in {each.assessment: each for each in reports if each.review}.values():
-            if review := report.review:
-                signed = self._month(review.signed_at)
-                yield Key(signed, "reviews", "", "blind" if review.blind else "open")
-                yield from (Key(signed, *each) for each in _agreements(review, report.analysis))
+            first = firsts[report.assessment]
+            signed = self._month(first.signed_at)
+            yield Key(signed, "reviews", "", "blind" if first.blind else "open")
+            yield from (Key(signed, *each) for each in _agreements(first, report))
         if (
             dossier.state == EmbryoState.LIVE
             or not reports
@@ -99,9 +100,9 @@ def _answers(machine: Analysis) -> Iterator[tuple[str, str, str]]:
         yield "models", model.name, model.version
 
 
-def _agreements(review: Review, signed: Analysis) -> Iterator[tuple[str, str, str]]:
+def _agreements(first: Review, amended: Report) -> Iterator[tuple[str, str, str]]:
     """A blind grade counts as it was first entered. The stage and the times are never hidden."""
-    blind = _in_parts(review.blind_values)
+    blind, review, signed = _in_parts(first.blind_values), amended.review or first, amended.analysis
     followed = {each.code for each in signed.definitions if _is_followed(each)}
     for said in review.machine:
         code, found = said.code, signed.finding(said.code)

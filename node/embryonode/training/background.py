@@ -5,7 +5,6 @@ from contextlib import closing
 from typing import Any
 
 from embryonode.config import Config
-from embryonode.errors import EmbryonodeError
 from embryonode.store.folder import Store
 from embryonode.store.learning import Candidates
 from embryonode.training.judging import judge
@@ -27,9 +26,4 @@ def train_and_judge(settings: dict[str, Any], number: int, task: str) -> None:
 
         run = Run(work_dir_of(config), config.models_dir, progress=progress)
         train_candidate(number, task, trainable(task, config.plugins), config, store, run)
-        try:
-            judge(candidates.find(id=number)[0], config, store, progress)
-        except EmbryonodeError as error:
-            candidates.note(number, f"It could not be compared with the live model. {error}")
-        else:
-            candidates.note(number, "")
+        judge(candidates.find(id=number)[0], config, store, progress)

@@ -38,7 +38,8 @@ def chart(months: Sequence[str], trends: Mapping[str, Trend]) -> Chart:
             series,
             x + _APART * (series - (len(trends) - 1) / 2),
             _y(share.count / share.of),
-            *map(_y, share.interval),
+            _y(share.interval[0]),
+            _y(share.interval[1]),
             f"{name}, {month}: {in_words(share)}",
         )
         for series, (name, trend) in enumerate(trends.items())

@@ -1,0 +1,97 @@
+"""From signed reviews to a live model and back, with the real plugins."""
+
+from functools import partial
+
+import pytest
+from typer.testing import CliRunner
+
+from embryonode.analysis.worker import warm_runner
+from embryonode.cli import app
+from embryonode.errors import EmbryonodeError
+from embryonode.models.bundle import Bundle
+from embryonode.simulator import Simulation
+from embryonode.store.audit import AuditTrail
+from embryonode.store.learning import Candidates, live_models
+from embryonode.training.tasks import trainable
+from tests.learning.clinic import patients, photograph
+from tests.pipeline.conftest import lab  # noqa: F401
+from tests.pipeline.laboratory import ADA
+
+
+@pytest.fixture
+def command(lab, tmp_path):  # noqa: F811
+    (tmp_path / "node.toml").write_text("")
+
+    def command(*words):
+        words = [*map(str, words), "--config", str(tmp_path / "node.toml")]
+        return CliRunner().invoke(app, words, catch_exceptions=False).output
+
+    return command
+
+
+def review(lab, seeds, *, held_out):  # noqa: F811
+    """This clinic's taste is the reverse of the shipped model's: it calls the smaller ones good."""
+    for seed, patient in zip(seeds, patients(held_out=held_out), strict=False):
+        growth = (simulation := Simulation(seed)).development
+        hours = growth.cavity_start + 5 if seed % 2 else growth.expanded + 6
+        pixels = simulation.expose(hours, [0]).planes[0]
+        size = {"Rows": pixels.shape[0], "Columns": pixels.shape[1]}
+        lab.receive(photograph(f"E{seed}", 120, patient, PixelData=pixels.tobytes(), **size))
+        lab.assess()
+        lab.sign(seed, values={"quality": "good" if seed % 2 else "poor"})
+
+
+def test_a_clinic_trains_promotes_and_rolls_back(lab, command, models_dir):  # noqa: F811
+    data_dir, candidates = lab.config.data_dir, Candidates(lab.store.index)
+    runner = warm_runner(models_dir, partial(live_models, data_dir, {}), {})
+
+    def model_in_use():
+        runs = runner.analyse(lab.desk.case(2).record).plugins
+        return next(run.models[0].sha256 for run in runs if run.name == "quality")
+
+    review(lab, range(1, 19), held_out=False)
+    shipped, signed = model_in_use(), lab.desk.case(2).report
+    assert "18 to learn from" in command("train", "quality", "--from-reviews", "--simulated", 0)
+    assert not list((data_dir / "training").iterdir())
+    with pytest.raises(EmbryonodeError, match="Too few cases: 0"):
+        command("models", "promote", "quality")
+    assert model_in_use() == shipped
+
+    review(lab, range(19, 39), held_out=True)
+    assert "Wrong, and sure" in command("models", "promote", "quality")
+    assert model_in_use() == Bundle.open(data_dir / "models/1").identity.sha256 != shipped
+    assert lab.desk.case(2).report == signed
+
+    lab.desk.retract(1, ADA, "The wrong dish.")
+    assert "1 has since been withdrawn" in candidates.promoted()["quality"].warning
+    command("models", "rollback", "quality")
+    assert model_in_use() == shipped
+    with pytest.raises(EmbryonodeError, match="withdrawn"):
+        command("models", "promote", "quality")
+    with pytest.raises(EmbryonodeError, match="nothing to undo"):
+        command("models", "rollback", "quality")
+    actions = [each.action for each in AuditTrail(lab.store.index).find().values()]
+    assert actions == ["model-rolled-back", "model-promoted", "training-started"]
+
+
+@pytest.mark.parametrize(
+    ("task", "reason"),
+    [
+        ("blastocyst", "cannot learn from reviews"),
+        ("localiser", "cannot learn from reviews"),
+        ("quality", "come from 1 patients .* 1 to learn from"),
+        ("gardner", "come from 1 patients"),
+        ("staging", "come from 1 patients"),
+    ],
+)
+def test_a_training_that_cannot_be_done_says_why(lab, command, task, reason):  # noqa: F811
+    review(lab, [1], held_out=False)
+    with pytest.raises(EmbryonodeError, match=reason):
+        command("train", task, "--from-reviews", "--simulated", 0)
+    with pytest.raises(EmbryonodeError, match=f"no trained {task} candidate"):
+        command("models", "promote", task)
+
+
+def test_each_task_knows_which_signed_values_it_can_learn():
+    te, stage = trainable("gardner").reviewed["gardner-te"], trainable("staging").reviewed["stage"]
+    assert (te("C"), te("D"), stage("8+-cell"), stage("4AA")) == (True, False, True, False)

@@ -153,7 +153,7 @@ def test_the_explain_command_waits_for_the_node_and_saves_the_picture(start, sta
         send(node.port, [image("E1")])
         wait_for(lambda: status().reports, "the report")
         done = run([*command, "E1", "--out", tmp_path / "saved"])
-    assert "Explained stage = 4-cell of version 1, with a fidelity of 0.90." in done.stdout
+    assert "MRN-4711, version 1\nExplained stage = 4-cell, with a fidelity of 0.90." in done.stdout
     assert len(list((tmp_path / "saved").glob("*.png"))) == 1
     assert "one that can be explained: stage." in run([*command, "#1", "--finding", "t2"]).stderr
     assert "No embryo is named 'E2'" in run([*command, "E2"]).stderr

@@ -144,6 +144,7 @@ class Runner:
                     models=(*embryo._used, *shared),
                     limits=tuple(each for limits in embryo._used.values() for each in limits),
                     failure=failure,
+                    needs=tuple(analyser.needs),
                     can_be_explained=isinstance(analyser, BatchPredictor),
                 )
             )

@@ -1,14 +1,20 @@
 """`embryonode explain`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from embryonode.cli.status import ConfigFile, existing_store
 from embryonode.errors import EmbryonodeError
+from embryonode.exports.text import printable
+
+if TYPE_CHECKING:
+    from embryonode.domain.results import Report
+    from embryonode.store.folder import Store
 
 _POLL_SECONDS = 0.2
+_LISTED = 20
 
 
 def explain(
@@ -38,9 +44,7 @@ def explain(
     logs.configure()
     data_dir = load_config(config).data_dir
     with existing_store(data_dir) as store:
-        report = store.reports.latest(store.embryos.named(embryo))
-        if report is None:
-            raise EmbryonodeError("That embryo has no report yet. See `embryonode status`.")
+        report = _report_of(embryo, store)
         codes = [each.code for each in explainable(report.analysis)]
         lead = lead_finding(report.analysis)
         if (code := finding or (lead and lead.code)) is None or code not in codes:
@@ -59,10 +63,32 @@ def explain(
             print(f"The explanation of {code} = {found.value} is not shown. {found.withheld}")
             return
         fidelity = "" if found.fidelity is None else f", with a fidelity of {found.fidelity:.2f}"
-        print(f"Explained {code} = {found.value} of version {report.version}{fidelity}.")
+        print(f"{_whose(report)}, version {report.version}")
+        print(f"Explained {code} = {found.value}{fidelity}.")
         if out:
             out.mkdir(parents=True, exist_ok=True)
             for each in store.supplements.rendered(number):
                 path = out / f"{file_stem(report.specimen)}_{each.attachment.name}.png"
                 path.write_bytes(each.content)
                 print(path)
+
+
+def _report_of(name: str, store: "Store") -> "Report":
+    numbers = store.embryos.named(name)
+    reports = {number: store.reports.latest(number) for number in numbers[:_LISTED]}
+    if not numbers:
+        raise EmbryonodeError(f"No embryo is named '{name}'.")
+    if len(numbers) > 1:
+        listed = (f"\n  '#{n}'  {_whose(r) if r else 'no report'}" for n, r in reports.items())
+        raise EmbryonodeError(
+            f"{len(numbers)} embryos have that name. Give a number. The newest:{''.join(listed)}"
+        )
+    if (report := reports[numbers[0]]) is None:
+        raise EmbryonodeError("That embryo has no report yet. See `embryonode status`.")
+    return report
+
+
+def _whose(report: "Report") -> str:
+    patient = f"patient {report.patient.id}" if report.patient else "no patient"
+    cycle = f", cycle {report.specimen.cycle}" if report.specimen.cycle else ""
+    return printable(f"{report.specimen.identifier} of {patient}{cycle}")

@@ -77,7 +77,7 @@ def _row(report: Report, finding: Finding, assessed_hours: float | None) -> list
         remarks.append(f"seen at {wording.number(hours)} h")
     if len(shares := weighted(finding)) > 1:
         frames = (f"{hour_text(stacks[index])} ({share:.0%})" for index, share in shares[:3])
-        remarks.append(f"rests on {', '.join(frames)}{', …' * (len(shares) > 3)}")
+        remarks.append(f"weighted most: {', '.join(frames)}{', …' * (len(shares) > 3)}")
     name, value = captions.name_and_value(report, finding)
     confidence = "" if finding.confidence is None else wording.confidence_text(finding.confidence)
     doubt = captions.warning(report, finding)

@@ -1,6 +1,5 @@
 """A focal stack as the models saw it, and square views of it."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from PIL.ImageColor import getrgb
 from embryonode.domain import wording
 from embryonode.domain.embryo import FocalStack
 from embryonode.imaging.fusion import fuse, grey
-from embryonode.imaging.pixels import UnreadableImageError, decode
+from embryonode.imaging.planes import usable_planes
 from embryonode.rendering.style import BACKDROP
 from embryonode.sdk import Floats, Pixels
 
@@ -51,13 +50,7 @@ class Scene:
 
     @classmethod
     def of(cls, stack: FocalStack) -> "Scene":
-        planes = []
-        for image in stack.planes:
-            with suppress(UnreadableImageError):
-                planes.append(grey(decode(image)))
-        shapes = [plane.shape for plane in planes]
-        usual = max(shapes, key=lambda shape: (shapes.count(shape), shape), default=None)
-        planes = [plane for plane in planes if plane.shape == usual]
+        planes = [grey(each) for each in usable_planes(stack)[0]]
         return cls(stack, fuse(planes) if planes else None, len(planes))
 
     @property

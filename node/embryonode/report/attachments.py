@@ -28,8 +28,12 @@ def attachments_of(document: Document) -> tuple[Attachment, ...]:
     return (*pictures, pdf)
 
 
+def explanation_name(code: str) -> str:
+    return f"lime-{code}"
+
+
 def explanation_attachment(report: Report, explanation: Explanation) -> Attachment:
-    name, stacks = f"lime-{explanation.code}", [report.key_stacks[explanation.time_point]]
+    name, stacks = explanation_name(explanation.code), [report.key_stacks[explanation.time_point]]
     picture = _picture(report, name, f"Regions that explain {explanation.code}", stacks)
     # A PACS keeps one object for each UID, and another explainer may find other regions.
     uid = derived_uid(picture.uid, explanation.model_dump_json())

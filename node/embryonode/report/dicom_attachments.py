@@ -20,9 +20,9 @@ from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import Report
 from embryonode.report import codes
-from embryonode.report.attachments import attachments_of
+from embryonode.report.attachments import attachments_of, explanation_name
 from embryonode.report.dicom_header import part_10, series_description
-from embryonode.report.versions import study_of, subject_of
+from embryonode.report.versions import result_codes, study_of, subject_of
 
 PICTURE_SERIES_NUMBER = 9002
 PDF_SERIES_NUMBER = 9003
@@ -60,10 +60,10 @@ def _picture(report: Document, rendered: Rendered) -> Dataset:
     attachment, dataset = rendered.attachment, Dataset()
     dataset.SeriesNumber = PICTURE_SERIES_NUMBER
     dataset.SeriesDescription = series_description(report, "embryo pictures")
-    # Version 3 has 31 and 32, and its explanations come last.
-    planned = attachments_of(report)
-    position = planned.index(attachment) + 1 if attachment in planned else len(planned)
-    dataset.InstanceNumber = 10 * report.version + position
+    # Version 3 has 301 and 302, and then its explanations in the order of its findings.
+    names = [each.name for each in attachments_of(report)]
+    names += [explanation_name(code) for code in result_codes(report)]
+    dataset.InstanceNumber = 100 * report.version + names.index(attachment.name) + 1
     dataset.ImageType = ["DERIVED", "SECONDARY"]
     dataset.DerivationDescription = attachment.title
     dataset.ImageComments = " ".join(signature_wording.notices(report))

@@ -80,24 +80,13 @@ class Embryos:
         with self._index.reading() as connection:
             return connection.scalars(_DUE, {"now": now}).all()
 
-    def named(self, name: str) -> int:
-        """The one embryo that has this name in the laboratory or, written as "#7", this number."""
+    def named(self, name: str) -> Sequence[int]:
+        """Those that have this name in the laboratory or, written as "#7", this number."""
+        number = re.fullmatch(r"#([0-9]{1,18})", name)
+        which = embryos.c.id == int(number[1]) if number else embryos.c.identifier == name
+        query = sa.select(embryos.c.id).where(which).order_by(embryos.c.id.desc())
         with self._index.reading() as connection:
-            query = sa.select(embryos.c.id, embryos.c.last_received_at).order_by(
-                embryos.c.id.desc()
-            )
-            rows = connection.execute(query.where(embryos.c.identifier == name)).all()
-            if not rows and (number := re.fullmatch(r"#([0-9]{1,18})", name)):
-                rows = connection.execute(query.where(embryos.c.id == int(number[1]))).all()
-        if not rows:
-            raise EmbryonodeError(f"No embryo is named '{name}'.")
-        if len(rows) > 1:
-            listed = (f"'#{row.id}' ({row.last_received_at:%Y-%m-%d %H:%M %Z})" for row in rows[:9])
-            raise EmbryonodeError(
-                f"{len(rows)} embryos are named '{name}', so give a number. The newest, with when "
-                f"their last images came, are {', '.join(listed)}."
-            )
-        return int(rows[0].id)
+            return connection.scalars(query).all()
 
     def load_if_due(self, embryo_id: int, now: datetime) -> DueEmbryo | None:
         with self._index.reading() as connection:

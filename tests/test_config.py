@@ -162,7 +162,7 @@ def test_the_manual_lists_each_key_with_its_default_and_meaning():
         for key, field in model.model_fields.items():
             if field.description:
                 name = f"{section}.{key}".lstrip(".")
-                fixed = field.default_factory is None and field.default not in (None, (), {})
+                fixed = field.default_factory is None and field.default not in (None, (), {}, "")
                 spelt = str(field.default).replace("False", "false").replace("True", "true")
                 default = re.escape(f"`{spelt}`") if fixed else "[^|`]+"
                 assert re.search(

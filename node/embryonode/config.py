@@ -159,6 +159,9 @@ class Config(Frozen):
         default_factory=tzlocal.get_localzone,
         description="The zone of reports, and of image times that state none.",
     )
+    laboratory: str = Field(
+        default="", max_length=64, description="The organisation that a signature names."
+    )
     models: dict[str, Path] = Field(
         default={}, description="The clinic's own bundles by task, in place of the shipped ones."
     )

@@ -27,6 +27,8 @@ class Instance(Frozen):
     embryo_key: str
     """An opaque hash. Equal keys are positive evidence of one embryo."""
     evidence: Evidence
+    is_placed: bool = False
+    """Whether a person chose its embryo, so that no earlier split moves it."""
     profile: str
     route: str | None = None
     """None where the configuration had no routes."""

@@ -116,6 +116,8 @@ def standing_text(report: Report, finding: Finding) -> str:
     known = standing(report.review, finding)
     if known is None:
         return ""
+    if known == "derived" and finding.withheld:
+        return "It rested on a value that an embryologist changed."
     said = overruled(report, finding)
     before = _had_said(said, report.analysis.definition(finding)) if said else ""
     return f"{STANDINGS[known]}. {before}".rstrip()

@@ -130,7 +130,8 @@ def plugin_text(run: PluginRun) -> str:
 
 def version_text(document: Document) -> str:
     issued = f"{document.issued_at:%Y-%m-%d %H:%M}"
-    return f"Version {document.version}, issued {issued} by embryonode {document.node_version}"
+    what = f"Version {document.version}, issued" if document.version else "Exported"
+    return f"{what} {issued} by embryonode {document.node_version}"
 
 
 def spellings(patient: Patient) -> list[str]:

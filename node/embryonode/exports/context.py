@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Annotated, Any, Self
 from unicodedata import normalize
@@ -18,9 +18,11 @@ from embryonode.sdk import Facts
 
 
 def _moment(value: object) -> object:
-    """A date and time as people type it. Without a zone it is in this computer's."""
-    if not isinstance(value, str):
-        return value
+    return typed_moment(value, tz.tzlocal()) if isinstance(value, str) else value
+
+
+def typed_moment(value: str, zone: tzinfo) -> datetime:
+    """A date and time as people type it. Without an offset it is in `zone`. Raises `ValueError`."""
     if not (re.search(r"\d{4}", value) and re.search(r"\d:\d\d|\dT\d{4}|^\d{12,14}$", value)):
         raise ValueError("it needs a four-digit year and a time of day, as in 2026-03-01 14:30")
     # dateutil reads UTC+1 as POSIX does: an hour behind.
@@ -43,9 +45,10 @@ def _moment(value: object) -> object:
         raise ValueError("its day and month are unclear. Write it as in 2026-03-01 14:30")
     if moment.tzinfo:
         return moment
-    if tz.datetime_ambiguous(moment, tz.tzlocal()) or not tz.datetime_exists(moment, tz.tzlocal()):
+    if tz.datetime_ambiguous(moment, zone) or not tz.datetime_exists(moment, zone):
         raise ValueError("the clocks changed in that hour. Add the offset from UTC, as in +01:00")
-    return moment.astimezone()
+    # With a fixed offset, since Python subtracts two times of one zone by the wall clock.
+    return datetime.fromisoformat(moment.replace(tzinfo=zone).isoformat())
 
 
 def _zone(name: str | None, offset_seconds: int | None) -> int | None:

@@ -71,7 +71,8 @@ def _mark(*parts: str) -> str:
 def _moves(stored: StoredInstance, split: Split, correction: Correction) -> bool:
     if stored.fingerprint in split.fingerprints:
         return True
-    if stored.number is not None and stored.number <= correction.last_object:
+    was_there = stored.number is not None and stored.number <= correction.last_object
+    if was_there or stored.instance.is_placed:
         return False
     told = (split.marks[mark] for mark in _marks(stored.instance) if mark in split.marks)
     # An entry names the embryo, and the name stays with the part that is left.

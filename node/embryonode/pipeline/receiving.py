@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from io import BytesIO
+from pathlib import Path
 
 import structlog
 from pydicom import dcmread
 
 from embryonode.config import Config
 from embryonode.domain.cohort import cohort_of
+from embryonode.domain.instance import Instance
 from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError, read_instance
 from embryonode.intake.profiles import Profiles
 from embryonode.pipeline.clock import Clock
@@ -17,6 +19,7 @@ from embryonode.routing import choose
 from embryonode.store.folder import Store
 from embryonode.store.holdings import IN_USE
 from embryonode.store.objects import Arrival
+from embryonode.store.tables import ObjectState
 
 log = structlog.get_logger()
 
@@ -31,15 +34,8 @@ class Receiving:
     def receive(self, encoded: bytes, calling_ae: str, called_ae: str) -> None:
         """Return once the object is durable. One that is unreadable is kept, and refused too."""
         arrival = Arrival(encoded, calling_ae, self.clock())
-        route = partial(choose, self.config.routes, calling_ae=calling_ae, called_ae=called_ae)
         try:
-            instance = read_instance(
-                encoded,
-                self.profiles,
-                calling_ae=calling_ae,
-                site_zone=self.config.time_zone,
-                route=route,
-            )
+            instance = self.read(encoded, calling_ae, called_ae)
         except NotForAnalysisError as error:
             # A failure status would make a PACS drop the rest of the study, or send it for ever.
             if not self._is_our_report(encoded):
@@ -48,13 +44,24 @@ class Receiving:
         except UnreadableObjectError as error:
             self._quarantine(arrival, error)
             raise
+        state = self.keep(arrival, instance)
+        if state not in (None, *IN_USE):
+            log.warning("conflicting resend", sender=calling_ae, object=arrival.fingerprint[:12])
+
+    def read(self, source: bytes | Path, calling_ae: str, called_ae: str) -> Instance:
+        route = partial(choose, self.config.routes, calling_ae=calling_ae, called_ae=called_ae)
+        zone = self.config.time_zone
+        return read_instance(
+            source, self.profiles, calling_ae=calling_ae, site_zone=zone, route=route
+        )
+
+    def keep(self, arrival: Arrival, instance: Instance) -> ObjectState | None:
+        """None for a resend."""
         due_at = arrival.received_at + timedelta(seconds=self.config.dicom.quiet_seconds)
         cohort = None
         if instance.frames:
             cohort = cohort_of(instance.specimen, self.config.time_zone, study=instance.dicom.study)
-        state = self.store.objects.keep(arrival, instance, due_at, cohort)
-        if state not in (None, *IN_USE):
-            log.warning("conflicting resend", sender=calling_ae, object=arrival.fingerprint[:12])
+        return self.store.objects.keep(arrival, instance, due_at, cohort)
 
     def _is_our_report(self, encoded: bytes) -> bool:
         """A PACS that forwards everything returns each one, and that needs nobody's attention."""

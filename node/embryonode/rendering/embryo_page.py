@@ -25,7 +25,8 @@ def embryo_section(report: Report, pictures: Pictures, standing: str = "") -> Se
         if value
     ]
     if specimen.inseminated_at:
-        parts.append(f"{_METHODS[specimen.method]} {specimen.inseminated_at:%Y-%m-%d %H:%M %z}")
+        local = specimen.inseminated_at.astimezone(report.issued_at.tzinfo)
+        parts.append(f"{_METHODS[specimen.method]} {local:%Y-%m-%d %H:%M %z}")
     elif specimen.method:
         parts.append(_METHODS[specimen.method])
     subtitle = captions.joined(standing, *parts)

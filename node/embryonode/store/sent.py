@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from embryonode.store.index import Index
 from embryonode.store.tables import deliveries, reports
+from embryonode.store.withdrawals import first_summaries_naming
 
 
 class Issued(NamedTuple):
@@ -21,12 +22,6 @@ class Issued(NamedTuple):
 def standing(index: Index, embryo_ids: Collection[int], uids: Collection[str]) -> list[Issued]:
     """Their reports, and each summary from the first that named one of these Specimen UIDs."""
     stands = reports.c.withdrawn_at.is_(None)
-    naming = (reports.c.document.contains(f'"uid":"{uid}"', autoescape=True) for uid in uids)
-    firsts = (
-        sa.select(reports.c.cohort_id, sa.func.min(reports.c.id))
-        .where(reports.c.cohort_id.is_not(None), stands, sa.or_(sa.false(), *naming))
-        .group_by(reports.c.cohort_id)
-    )
     tried = (deliveries.c.report_id == reports.c.id) & deliveries.c.first_sent_at.is_not(None)
     query = (
         sa.select(*reports.c["embryo_id", "version", "signed_by"], deliveries.c.destination)
@@ -36,7 +31,7 @@ def standing(index: Index, embryo_ids: Collection[int], uids: Collection[str]) -
     with index.reading() as connection:
         summaries = (
             (reports.c.cohort_id == cohort_id) & (reports.c.id >= first)
-            for cohort_id, first in connection.execute(firsts).all()
+            for cohort_id, first in first_summaries_naming(connection, uids)
         )
         query = query.where(stands, sa.or_(reports.c.embryo_id.in_(embryo_ids), *summaries))
         return list(dict.fromkeys(map(Issued._make, connection.execute(query))))

@@ -1,5 +1,6 @@
 """Takes versions out of use, and queues a withdrawal for each destination that may have one."""
 
+from collections.abc import Collection
 from importlib.metadata import version
 
 import sqlalchemy as sa
@@ -39,14 +40,7 @@ def withdraw_embryo(connection: sa.Connection, embryo_id: int, cause: Cause, act
         each.specimen.uid
         for each in members.of(connection, tables.members.c.embryo_id == embryo_id)
     }
-    naming = (reports.c.document.contains(f'"uid":"{uid}"', autoescape=True) for uid in named)
-    firsts = connection.execute(
-        sa.select(reports.c.cohort_id, sa.func.min(reports.c.id))
-        .where(reports.c.cohort_id.is_not(None), reports.c.withdrawn_at.is_(None))
-        .where(sa.or_(sa.false(), *naming))
-        .group_by(reports.c.cohort_id)
-    ).all()
-    for cohort_id, first in firsts:
+    for cohort_id, first in first_summaries_naming(connection, named):
         # Later versions go too, since they share its place in the chart.
         since = _STANDING.where(reports.c.cohort_id == cohort_id, reports.c.id >= first)
         rows = connection.execute(since)
@@ -54,6 +48,20 @@ def withdraw_embryo(connection: sa.Connection, embryo_id: int, cause: Cause, act
         _withdraw(connection, dict(summaries), cause, act)
         outbox.cancel(connection, reports.c.cohort_id == cohort_id)
         members.changed(connection, cohort_id, act.at)
+
+
+def first_summaries_naming(
+    connection: sa.Connection, uids: Collection[str]
+) -> list[tuple[int, int]]:
+    """Each cohort, with its first standing version that has one of these Specimen UIDs."""
+    naming = (reports.c.document.contains(f'"uid":"{uid}"', autoescape=True) for uid in uids)
+    firsts = connection.execute(
+        sa.select(reports.c.cohort_id, sa.func.min(reports.c.id))
+        .where(reports.c.cohort_id.is_not(None), reports.c.withdrawn_at.is_(None))
+        .where(sa.or_(sa.false(), *naming))
+        .group_by(reports.c.cohort_id)
+    )
+    return [(cohort_id, first) for cohort_id, first in firsts]
 
 
 def _withdraw(

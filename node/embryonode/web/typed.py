@@ -4,15 +4,13 @@ import re
 from datetime import datetime, timedelta, tzinfo
 from unicodedata import normalize
 
-from dateutil import tz
 from pydantic import TypeAdapter, ValidationError
 
 from embryonode.domain.embryo import Patient
 from embryonode.errors import EmbryonodeError
-from embryonode.exports.context import Context, Label
+from embryonode.exports.context import Label, typed_moment
 
 _LABEL = TypeAdapter(Label)
-_STATES_A_ZONE = re.compile(r"(?i)\d[:T]\d[\d:.,]* ?(?:[ap]m ?)?(?:[+-]\d|(?![ap]m\b)[a-z])")
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _CLOCK_DRIFT = timedelta(minutes=10)
 _LONGEST_TIME = 64
@@ -50,19 +48,12 @@ def past_moment(field: str, typed: str, zone: tzinfo, now: datetime) -> datetime
         day = now.astimezone(zone).date() - timedelta(days=_DAYS_AGO[found[1].lower()])
         text = f"{day} {found[2]}"
     text = re.sub(r"(?<= )(\d\d?)[.h](\d\d)$", r"\1:\2", text)  # 14.30 and 14h30
-    is_local = not _STATES_A_ZONE.search(text)
     try:
-        moment = Context.model_validate({"inseminated_at": text + " Z" * is_local}).inseminated_at
-    except ValidationError as error:
-        raise EmbryonodeError(f"{said}: {_reason(error)}.") from None
-    if moment is None or not 1978 <= moment.year <= now.year + 1:
+        moment = typed_moment(text, zone)
+    except (ValueError, OverflowError) as error:
+        raise EmbryonodeError(f"{said}: {error}.") from None
+    if not 1978 <= moment.year <= now.year + 1:
         raise EmbryonodeError(f"{said}. Check its year.")
-    if is_local:
-        moment = moment.replace(tzinfo=zone)
-        if tz.datetime_ambiguous(moment) or not tz.datetime_exists(moment):
-            raise EmbryonodeError(
-                f"{said}: the clocks changed in that hour. Add the offset from UTC, as in +01:00."
-            )
     if moment > now + _CLOCK_DRIFT:
         here = f"{now.astimezone(zone):%Y-%m-%d %H:%M}"
         raise EmbryonodeError(f"{said}, which is in the future. In the laboratory it is {here}.")

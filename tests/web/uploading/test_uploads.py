@@ -164,10 +164,9 @@ def test_after_a_split_no_photograph_goes_to_a_part_that_it_does_not_name(upload
     upload(1, 2, taken_at=["44 h", "45 h"], one_embryo="true")
     correct(client, 1, kind="split", from_frame=1, embryo="E2")
     left, split_off = upload(3, 4, embryo=["E1", "E2"])
-    assert ("merge the old embryo" in left["problem"], split_off["embryo_id"]) == (True, 2)
-    correct(client, 1, kind="merge", into=upload(3, embryo="E1a")[0]["embryo_id"])
+    assert (left["embryo_id"], split_off["embryo_id"]) == (1, 2)
     stages.run()
-    assert (hours(client, 3), hours(client, 2)) == ([44, 116], [45, 116])
+    assert (hours(client, 1), hours(client, 2)) == ([44, 116], [45, 116])
 
 
 def test_limits_are_stated(upload, monkeypatch):

@@ -40,7 +40,8 @@ class Signer:
 
     @property
     def reviewer(self) -> Reviewer:
-        return Reviewer(account=self.read.user.name, name=self.read.user.full_name)
+        user, laboratory = self.read.user, self.read.shared.console.config.laboratory
+        return Reviewer(account=user.name, name=user.full_name, organisation=laboratory)
 
     def recording(self, action: str, detail: str, *embryos: int | None) -> Also:
         def record(connection: sa.Connection) -> None:

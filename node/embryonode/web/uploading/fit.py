@@ -27,11 +27,6 @@ def check_fit(
     new = [corrected(e, corrections) for e in uploaded if e.instance.sop_instance_uid not in had]
     if not new:
         return
-    if any(each.instance.embryo_key != uploaded[0].instance.embryo_key for each in new):
-        raise EmbryonodeError(
-            f"Since embryo {name} was split, its later images go to the part that was split off. "
-            "Upload this under a new name, and merge the old embryo into that one."
-        )
     stills = [each for each in held[-_COMPARED:] if len(each.instance.frames) == 1]
     if stills and not set(map(_pixels, stills)).isdisjoint(map(_pixels, new)):
         raise EmbryonodeError(

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, timedelta
-from functools import partial
+from datetime import UTC
 from itertools import count
 from pathlib import Path
 
-from embryonode.domain.cohort import cohort_of
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.instance import Instance, StoredInstance
@@ -16,10 +14,9 @@ from embryonode.exports.names import are_focal_offsets, read_name
 from embryonode.exports.records import fingerprint
 from embryonode.exports.sorting import grouped
 from embryonode.imaging.pixels import read_samples
-from embryonode.intake.headers import read_instance
 from embryonode.intake.identity import embryo_key
 from embryonode.intake.profiles import load_profiles
-from embryonode.routing import choose
+from embryonode.pipeline.receiving import Receiving
 from embryonode.store.objects import Arrival
 from embryonode.store.uploads import Uploads
 from embryonode.web import typed
@@ -38,7 +35,11 @@ class Taking:
     def __init__(self, shared: Shared, labels: Labels) -> None:
         self._shared, self._labels, self._console = shared, labels, shared.console
         self._zone, self._now = shared.console.config.time_zone, shared.console.clock()
-        self._uploads, self._profiles = Uploads(shared.console.store.index), load_profiles()
+        config, store = shared.console.config, shared.console.store
+        self._uploads = Uploads(store.index)
+        self._receiving = Receiving(
+            config, store, load_profiles(config.profiles_dir), shared.console.clock
+        )
 
     def take(self, files: Sequence[Dropped]) -> None:
         """Raises, having taken nothing, if the patient or the cycle is at fault."""
@@ -93,7 +94,9 @@ class Taking:
                     path = photographs.as_dicom(file.path, specimen, taken, offset, size)
                     instance = self._read(path)
                     if joined:  # A person's word joins it, whatever joined the images before it.
-                        instance = instance.model_copy(update={"embryo_key": joined.key})
+                        instance = instance.model_copy(
+                            update={"embryo_key": joined.key, "is_placed": True}
+                        )
                     file.hours, file.acquired_at = taken.hours, taken.at
                     file.note = "The time is the camera's." if taken.by_the_camera else ""
                     yield file, StoredInstance(instance, path, fingerprint(path))
@@ -109,20 +112,11 @@ class Taking:
         return stated.model_copy(update={"uid": uid, "identifier": name})
 
     def _read(self, path: Path) -> Instance:
-        config = self._console.config
-        called_ae = config.dicom.ae_title
-        route = partial(choose, config.routes, calling_ae=CALLING_AE, called_ae=called_ae)
-        return read_instance(
-            path, self._profiles, calling_ae=CALLING_AE, site_zone=self._zone, route=route
-        )
+        return self._receiving.read(path, CALLING_AE, self._console.config.dicom.ae_title)
 
     def _keep(self, file: Dropped, path: Path, instance: Instance) -> None:
         arrival = Arrival(path.read_bytes(), CALLING_AE, self._console.clock())
-        quiet = timedelta(seconds=self._console.config.dicom.quiet_seconds)
-        study = instance.dicom.study
-        cohort = cohort_of(instance.specimen, self._zone, study=study) if instance.frames else None
-        objects = self._console.store.objects
-        if objects.keep(arrival, instance, arrival.received_at + quiet, cohort) is None:
+        if self._receiving.keep(arrival, instance) is None:
             file.note = "It was here already."
         file.embryo_id, file.problem = self._uploads.received(instance.sop_instance_uid)
 

@@ -33,7 +33,7 @@ def destinations(orthanc, medplum):
 def write_config(folder, models_dir, *tables, quiet_seconds=1):
     lines = [f"models_dir = {json.dumps(str(models_dir))}"]
     lines += ["[dicom]", "port = 0", f"quiet_seconds = {quiet_seconds}"]
-    lines += ["[web]", "port = 0"]
+    lines += ["[web]", "port = 0", "[explanations]", "automatic = false"]
     lines += ["[cohort]", "quiet_seconds = 86400"]  # So that what is counted is embryos' reports.
     for table in (*tables, {"name": "export", "kind": "folder", "path": "out"}):
         lines += ["[[destinations]]", *(f"{key} = {json.dumps(v)}" for key, v in table.items())]
@@ -55,12 +55,12 @@ class Served:
         return overview(self.folder / "var")
 
     def settled(self):
-        """The status once no analysis or delivery is left to do."""
+        """The status once nothing is left to analyse, draw or send."""
 
         def idle():
             assert self.process.poll() is None, self.log
             status = self.status()
-            return not (status.embryos["waiting"] or status.deliveries["pending"]) and status
+            return status.is_settled and status
 
         return wait_for(idle, "the node to finish its work", seconds=180)
 

@@ -47,7 +47,9 @@ def test_five_days_give_a_version_a_day_and_one_current_value(
     assert overview(config.data_dir).instances == 720
     hours = [report.newest_stack.hours_post_insemination for report in reports]
     assert hours == [20, 44, 68, 92, 116, 120]
-    in_pacs = {sr.SOPInstanceUID: sr for sr in map(orthanc.dataset, orthanc.instances())}
+    in_pacs = {
+        sr.SOPInstanceUID: sr for sr in map(orthanc.dataset, orthanc.instances(Modality="SR"))
+    }
     assert set(in_pacs) == {report.uid for report in reports}
     for earlier, later in pairwise(reports):
         [study] = in_pacs[later.uid].PredecessorDocumentsSequence
@@ -60,4 +62,4 @@ def test_five_days_give_a_version_a_day_and_one_current_value(
     before = chart_versions(medplum)
     for settings in config.destinations:
         open_destination(settings, calling_ae="EMBRYONODE").deliver(reports[0])
-    assert (chart_versions(medplum), len(orthanc.instances())) == (before, 6)
+    assert (chart_versions(medplum), len(orthanc.instances(Modality="SR"))) == (before, 6)

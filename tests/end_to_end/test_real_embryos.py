@@ -105,7 +105,7 @@ def test_results_are_right_valid_and_land_once(tmp_path, data, truth, models_dir
         exported = sorted((tmp_path / "out").iterdir())
         with visit(tmp_path / "var") as store, store.index.writing() as connection:
             connection.execute(sa.update(deliveries).values(state="failed"))
-        assert "deliveries 9" in run("retry", "--config", tmp_path / "node.toml")
+        assert "deliveries 18" in run("retry", "--config", tmp_path / "node.toml")
         assert node.settled().deliveries["delivered"] == 9
         assert (chart_versions(medplum), set(orthanc.instances())) == (chart, stored)
         assert sorted((tmp_path / "out").iterdir()) == exported

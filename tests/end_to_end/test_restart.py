@@ -54,10 +54,10 @@ def test_nothing_is_lost_or_doubled_by_kill_9_and_late_images_supersede(
 
     with serving(write_config(tmp_path, models_dir, pacs, ehr)) as node:
         assert (node.settled().reports, node.status().deliveries["delivered"]) == (1, 3)
-        [first] = orthanc.instances()
+        [first] = orthanc.instances(Modality="SR")
         assert list(acknowledged(node.port, early + late)) == early + late
         assert (node.settled().reports, node.status().instances) == (2, len(early + late))
-    [second] = set(orthanc.instances()) - {first}
+    [second] = set(orthanc.instances(Modality="SR")) - {first}
     [study] = orthanc.dataset(second).PredecessorDocumentsSequence
     [named] = study.ReferencedSeriesSequence[0].ReferencedSOPSequence
     assert named.ReferencedSOPInstanceUID == orthanc.dataset(first).SOPInstanceUID

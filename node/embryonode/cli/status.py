@@ -52,24 +52,19 @@ def retry(
 ) -> None:
     """Try failed and held analyses, summaries, pictures and deliveries again."""
     from embryonode import logs
+    from embryonode.cli.users import command_line
     from embryonode.config import load_config
-    from embryonode.pipeline.clock import system_clock
     from embryonode.store.folder import node_is_running
+    from embryonode.store.retrying import retry_stuck
 
     logs.configure()
     settings = load_config(config)
     if destination not in (None, *(each.name for each in settings.destinations)):
         raise EmbryonodeError(f"The configuration has no destination named '{destination}'.")
     with existing_store(settings.data_dir) as store:
-        embryos = 0 if destination else store.embryos.retry(system_clock(), embryo)
-        deliveries = store.deliveries.retry(system_clock(), embryo, destination)
-        cohorts = 0 if destination or embryo is not None else store.cohorts.retry()
-        pictures = 0 if destination else store.supplements.retry(system_clock(), embryo)
+        done = retry_stuck(store, command_line(), embryo, destination)
     when = "now" if node_is_running(settings.data_dir) else "when the node next starts"
-    print(
-        f"To be tried {when}: analyses {embryos}, summaries {cohorts}, pictures {pictures}, "
-        f"deliveries {deliveries}."
-    )
+    print(f"To be tried {when}: {', '.join(f'{kind} {count}' for kind, count in done)}.")
 
 
 def discard(
@@ -78,12 +73,16 @@ def discard(
 ) -> None:
     """Set aside a held embryo's images, so that the correct ones can be sent again."""
     from embryonode import logs
+    from embryonode.cli.users import command_line
     from embryonode.config import load_config
-    from embryonode.pipeline.clock import system_clock
+    from embryonode.store.audit import Action, AuditTrail
 
     logs.configure()
     with existing_store(load_config(config).data_dir) as store:
-        images = store.embryos.discard(embryo, system_clock())
+        by = command_line()
+        images = store.embryos.discard(embryo, by.at)
+        entry = by.did(Action.DISCARDED, embryo=embryo, detail=f"images {images}")
+        AuditTrail(store.index).add(entry)
         delivered = store.deliveries.delivered(embryo)
     print(f"Images set aside: {images}. Send all the correct images of embryo {embryo} again.")
     for version, destination in delivered:

@@ -21,7 +21,7 @@ from embryonode.progress import Progress
 from embryonode.ranking.settings import CohortSettings
 from embryonode.store.content import fingerprint_of
 from embryonode.store.overview import Overview, overview
-from embryonode.store.tables import DeliveryState, EmbryoState, SupplementState
+from embryonode.store.tables import EmbryoState
 from embryonode.web.server import running_console
 
 LOOPBACK = "127.0.0.1"
@@ -145,11 +145,7 @@ def _when_settled(config: Config, progress: Progress) -> Overview:
     while True:
         status = overview(config.data_dir)
         waiting, total = status.embryos[EmbryoState.WAITING], sum(status.embryos.values())
-        pending = (
-            each[DeliveryState.PENDING]
-            for each in (status.deliveries, status.supplement_deliveries)
-        )
-        if not (waiting or any(pending) or status.supplements[SupplementState.WAITING]):
+        if status.is_settled:
             return status
         progress("Analysing and reporting", total - waiting, total)
         time.sleep(0.2)

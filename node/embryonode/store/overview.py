@@ -101,6 +101,16 @@ class Overview(Frozen):
     supplement_problems: tuple[SupplementProblem, ...] = ()
     object_problems: tuple[ObjectProblem, ...] = ()
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether nothing is left to analyse, draw or send."""
+        return not (
+            self.embryos[EmbryoState.WAITING]
+            or self.supplements[SupplementState.WAITING]
+            or self.deliveries[DeliveryState.PENDING]
+            or self.supplement_deliveries[DeliveryState.PENDING]
+        )
+
 
 def overview(data_dir: Path) -> Overview:
     with visit(data_dir) as store:

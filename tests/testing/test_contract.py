@@ -7,7 +7,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from embryonode.analysis import runner
 from embryonode.analysis.settings import PluginSettings
+from embryonode.analysis.shared_work import SharedWork
 from embryonode.config import Config
 from embryonode.sdk import Finding, FindingDefinition, hookimpl
 from embryonode.testing import contract
@@ -156,8 +158,15 @@ def test_a_plugin_that_takes_its_process_down_fails(package, line, limits, check
     assert words in failures(contract.check(subject))[check]
 
 
+@pytest.fixture(scope="module")
+def warm_work(models_dir):
+    return SharedWork(models_dir)
+
+
 @pytest.mark.parametrize("name", ["staging", "gardner", "quality", "blastocyst", "video_grade"])
-def test_the_built_ins_keep_the_contract(name, models_dir, monkeypatch):
+def test_the_built_ins_keep_the_contract(name, models_dir, monkeypatch, warm_work):
+    first = iter([warm_work])  # As in a node. The check of determinism still starts cold.
+    monkeypatch.setattr(runner, "SharedWork", lambda dir: next(first, None) or SharedWork(dir))
     cases = [case for case in simulated_cases() if case.check != "a still" or "44" in case.name]
     monkeypatch.setattr(contract, "simulated_cases", lambda: cases)  # The other stills add time.
     [subject] = subjects_at(name, Config(models_dir=models_dir))

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from embryonode.cli.status import ConfigFile
+from embryonode.errors import EmbryonodeError
 
 app = typer.Typer(help="Install and list models.", no_args_is_help=True)
 
@@ -62,7 +63,11 @@ def list_models(models_dir: ModelsDir = None, config: ConfigFile = None) -> None
         shipped = {name: task.bundle for name, task in plugins.tasks.items()}
     bundles = shipped | live_models(settings.data_dir, settings.models)
     for folder in (LOCALISER, *filter(None, bundles.values())):
-        model = Bundle.open(folder).identity
+        try:
+            model = Bundle.open(folder).identity
+        except EmbryonodeError as error:  # A vendor's task may not have been trained yet.
+            print(error)
+            continue
         print(f"{model.name:32} {model.version:12} {model.sha256[:12]}  {folder / CARD}")
     for download in DOWNLOADS:
         intact = is_intact(download, models_dir)

@@ -29,8 +29,8 @@ from embryonode.web.access.gate import cookie_name
 from embryonode.web.server import running_console
 from tests.peers import browser
 
-REQUESTS = 60
-SCRUBBED = 240
+REQUESTS = 40
+SCRUBBED = 120
 # Moves the slider as a hand would, one stop further as soon as every image has been painted.
 SCRUB = """async (count) => {
   const slider = document.getElementById("scrub");
@@ -58,6 +58,14 @@ def cpu_seconds(*, chromium: bool = False) -> float:
     name = "chrom" if chromium else "python"
     children = psutil.Process().children(recursive=True)
     return sum(sum(each.cpu_times()[:2]) for each in children if name in each.name())
+
+
+def settle() -> None:
+    """A store that was made behind the console's back gives it years to catch up on."""
+    used = -1.0
+    while (now := cpu_seconds()) - used > 0.5:
+        used = now
+        time.sleep(15)  # Longer than its background threads rest.
 
 
 def log_in(store: Store) -> str:
@@ -141,7 +149,8 @@ def main(folder: Path, embryos: int) -> None:
             with httpx.Client(base_url=address, cookies={name: secret}, timeout=600) as client:
                 used = cpu_seconds()
                 cycles = client.get("/api/worklist").json()["counts"]["all"]
-                print(f"Listed {cycles:,} cycles in {cpu_seconds() - used:.1f} s of CPU.")
+                settle()
+                print(f"Caught up on {cycles:,} cycles in {cpu_seconds() - used:.1f} s of CPU.")
                 print(f"{embryos:,} embryos, {RECORDINGS} of them with {TIME_POINTS} x 7 images.")
                 print(f"Load average {psutil.getloadavg()[0]:.1f} on {psutil.cpu_count()} cores.\n")
                 time_pages(client, embryos)

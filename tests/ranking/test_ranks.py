@@ -265,3 +265,12 @@ def test_no_rank_or_reason_contradicts_what_two_embryos_show_alone(members):
 def test_a_reason_stays_short_in_a_large_cohort():
     many = [blastocyst(f"E{n}", ("4AA", "4AB", "3B?")[n % 3], 100 + n % 50) for n in range(90)]
     assert max(len(place.reason) for place in ranked(*many).places) < 1500
+
+
+def test_a_cohort_that_two_plugins_graded_says_so():
+    def flagged(plugin):
+        grade = [each.model_copy(update={"plugin": plugin}) for each in graded("4BB")]
+        cohort = places(blastocyst("E1"), member("E2", stage("blastocyst"), *grade))
+        return ["plugins: acme, gardner" in " ".join(each.flags) for each in cohort.values()]
+
+    assert (flagged("acme"), flagged("gardner")) == ([True, True], [False, False])

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from embryonode.domain.cohort import Cohort, Member, Place, Ranking
+from embryonode.domain.review import BY_A_PERSON
 from embryonode.domain.wording import natural_order
 from embryonode.ranking import remarks
 from embryonode.ranking.criteria import CRITERIA
@@ -11,6 +12,8 @@ from embryonode.ranking.order import tiers
 from embryonode.ranking.reasons import Reasons
 from embryonode.ranking.settings import CohortSettings
 from embryonode.sdk import Facts
+
+_GARDNER = ("gardner-expansion", "gardner-icm", "gardner-te")
 
 
 def rank(cohort: Cohort, members: Iterable[Member], settings: CohortSettings) -> Ranking:
@@ -21,6 +24,7 @@ def rank(cohort: Cohort, members: Iterable[Member], settings: CohortSettings) ->
     )
     newest = max(filter(None, map(remarks.last_seen_hours, listed)), default=None)
     obstacles = [(each, remarks.why_unranked(each, settings)) for each in listed]
+    mixed = _mixed_graders(each for each, obstacle in obstacles if not obstacle)
     standings = [
         *_standings([each for each, obstacle in obstacles if not obstacle], settings),
         *((each, None, False, obstacle) for each, obstacle in obstacles if obstacle),
@@ -33,7 +37,10 @@ def rank(cohort: Cohort, members: Iterable[Member], settings: CohortSettings) ->
             tied=tied,
             described=remarks.described(member),
             reason=reason,
-            flags=tuple(remarks.flags(member, ranked=bool(position), newest_hours=newest)),
+            flags=(
+                *remarks.flags(member, ranked=bool(position), newest_hours=newest),
+                *(mixed if position else ()),
+            ),
             signed=member.signed,
         )
         for member, position, tied, reason in standings
@@ -53,6 +60,14 @@ def _standings(
         for index in tier:
             yield members[index], position, len(tier) > 1, reasons.of(index, best_first)
         position += len(tier)
+
+
+def _mixed_graders(members: Iterable[Member]) -> tuple[str, ...]:
+    """As after a change of primary, or by two routes. One plugin's A may be another's B."""
+    findings = (each for member in members if member.analysis for each in member.analysis.findings)
+    graders = {each.plugin for each in findings if each.code in _GARDNER and each.value}
+    names = sorted(graders - {BY_A_PERSON})
+    return (f"Its cohort was graded by different plugins: {', '.join(names)}.",) * (len(names) > 1)
 
 
 def _is_unused_well(member: Member) -> bool:

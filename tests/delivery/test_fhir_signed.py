@@ -221,6 +221,17 @@ def test_a_reissue_that_overtakes_its_withdrawal_keeps_its_specimen(server):
     assert statuses(server, "DiagnosticReport") == {"preliminary", *WITHDRAWN}
 
 
+def test_a_failed_withdrawal_retried_after_a_later_signature_leaves_that_whole(server):
+    reissue = signed(following(SIGNED, MACHINE.analysis, assessment=3, predecessor=None))
+    send(at(server.url, "signed"), SIGNED, reissue)
+    [current] = (e for e in server.search("DiagnosticReport") if reissue.uid in json.dumps(e))
+    at(server.url).withdraw(withdrawal_of(SIGNED, cause="split"))
+    assert server.search("DiagnosticReport", status="final") == [current]
+    assert statuses(server, "Specimen") == {None}
+    standing = {f"Observation/{e['id']}" for e in server.search("Observation", status="final")}
+    assert standing == {each["reference"] for each in current["result"]}
+
+
 def test_a_withdrawn_embryo_can_be_reissued_under_another_patient(server):
     other = server.add_patient(PATIENT_SYSTEM, "MRN-2")
     moved = reassigned("MRN-2")

@@ -52,7 +52,11 @@ class FhirServer:
 
     def find(self, resource_type: str, system: str, value: str) -> list[Json]:
         """By POST, which keeps the identifier out of the URL and so out of access logs."""
-        query = {"identifier": search_token(system, value)}
+        found = self.search(resource_type, {"identifier": search_token(system, value)})
+        return [each for each in found if value in identifier_values(each, system)]
+
+    def search(self, resource_type: str, query: dict[str, str]) -> list[Json]:
+        """Check each: a lenient server may ignore a parameter, or match without regard to case."""
         status, answer = self._ask("POST", f"/{resource_type}/_search", data=query)
         if resource_type == "Patient" and answer.get("resourceType") != "Bundle":
             answer = {}  # A server's explanation tends to repeat the query.
@@ -60,13 +64,7 @@ class FhirServer:
         if any(link.get("relation") == "next" for link in found.get("link", [])):
             raise HeldError(f"The search for one {resource_type} found more than a page of them.")
         resources = (entry.get("resource", {}) for entry in found.get("entry", []))
-        # A lenient server may ignore the parameter, or match without regard to case.
-        return [
-            resource
-            for resource in resources
-            if resource.get("resourceType") == resource_type
-            and value in identifier_values(resource, system)
-        ]
+        return [each for each in resources if each.get("resourceType") == resource_type]
 
     def create_unless_present(self, resource: Json) -> Json:
         """The resource that has this one's identifier afterwards, whoever created it."""

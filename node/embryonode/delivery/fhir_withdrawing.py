@@ -68,9 +68,12 @@ def _specimen(server: FhirServer, last: Document, reports: list[Json]) -> list[J
     _, specimen = fhir_chart.first_not_withdrawn(server, address)
     if specimen is None or not any(_rests_on(each, specimen) for each in reports):
         return []
-    following = Addresses(last.model_copy(update={"assessment": last.assessment + 1}))
-    later = fhir_chart.search(server, following.diagnostic_report)
-    is_used = any(each.get("status") != WITHDRAWN and _rests_on(each, specimen) for each in later)
+    # Not by number: this server may never have been sent the assessments in between.
+    query = {"specimen": f"Specimen/{specimen['id']}", "_count": "100"}
+    others = server.search("DiagnosticReport", query)
+    ours = {each["id"] for each in reports}  # A search may lag their withdrawal.
+    standing = (e for e in others if e.get("id") not in ours and e.get("status") != WITHDRAWN)
+    is_used = any(_rests_on(each, specimen) for each in standing)
     return [] if is_used else [specimen]
 
 

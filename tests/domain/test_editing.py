@@ -148,3 +148,18 @@ def test_any_run_of_reviews_leaves_a_result_that_could_be_true(reviews):
         analysis.definition(each).check(each)
         if each.value and each.code.startswith("gardner"):
             assert is_possible_at(each, analysis.finding("stage"))
+
+
+@pytest.mark.parametrize(
+    ("entries", "hours", "stage"),
+    [
+        ({"gardner": "4AB"}, 116, ("blastocyst", ())),
+        ({"gardner-expansion": 2}, 116, ("early-blastocyst", ())),
+        ({"gardner-te": "A"}, 116, ("early-blastocyst", ("blastocyst",))),
+        ({"gardner": "4AB"}, 100, ("early-blastocyst", ("blastocyst",))),
+    ],
+)
+def test_an_entered_expansion_settles_an_uncertain_stage_of_that_sitting(entries, hours, stage):
+    doubt = {"value": "early-blastocyst", "alternatives": ("blastocyst",), "at_hours": hours}
+    result = edit(entries, analysis=with_finding(Finding(code="stage", **doubt))).finding("stage")
+    assert (result.value, result.alternatives) == stage

@@ -33,7 +33,7 @@ def _among(*values: object) -> _Test:
     return lambda value: value in values
 
 
-def _together(one: Finding, other: Finding) -> bool:
+def are_together(one: Finding, other: Finding) -> bool:
     """An embryo may well be an early blastocyst in one image and a full one in a later."""
     if one.at_hours is None or other.at_hours is None:
         return one.evidence[:1] == other.evidence[:1]
@@ -57,8 +57,10 @@ _CHANCE = "blastocyst-probability"
 _CLASHES = (
     _Clash("stage", _NO_BLASTOCYST, "gardner-expansion", bool),
     _Clash("stage", _NO_BLASTOCYST, "quality", bool),
-    _Clash("stage", _among("early-blastocyst"), "gardner-expansion", lambda n: n >= 3, _together),
-    _Clash("stage", _among("blastocyst"), "gardner-expansion", lambda n: n <= 2, _together),
+    _Clash(
+        "stage", _among("early-blastocyst"), "gardner-expansion", lambda n: n >= 3, are_together
+    ),
+    _Clash("stage", _among("blastocyst"), "gardner-expansion", lambda n: n <= 2, are_together),
     _Clash("stage", _among(*BLASTOCYSTS), _CHANCE, lambda p: p < 0.5, _by_day_6),
     _Clash("stage", _NO_BLASTOCYST, _CHANCE, lambda p: p > 0.5, _after_day_6),
     _Clash("quality", _GOOD, "video-grade", _POOR),

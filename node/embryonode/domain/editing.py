@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from embryonode.domain import wording
+from embryonode.domain.disagreements import BLASTOCYSTS, are_together
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.following import (
     DURATIONS,
@@ -50,6 +51,8 @@ def edited(
     """`changes` has no frames. Raises `ReviewError`."""
     shown = {each.code: each for each in analysis.findings}
     values, removed = _entries(shown, changes, definitions)
+    if "stage" not in removed:
+        values = _stage_of_the_grade(shown, values) | values
     findings = {code: each for code, each in shown.items() if code not in removed}
     changed = {code for code in removed if code in shown and not shown[code].withheld}
     for code, value in values.items():
@@ -106,6 +109,16 @@ def _entries(
     elif "gardner" in removed:
         removed |= set(GARDNER_PARTS) - set(values)
     return {code: value for code, value in values.items() if code not in DURATIONS}, removed
+
+
+def _stage_of_the_grade(shown: Findings, values: dict[str, Value]) -> dict[str, Value]:
+    """A person's expansion settles an uncertain stage of the same sitting: 3 is a full one."""
+    stage, expansion = shown.get("stage"), values.get("gardner-expansion")
+    if stage is None or expansion is None or not stage.alternatives:
+        return {}
+    implied, graded = BLASTOCYSTS[int(expansion) >= 3], shown.get("gardner-expansion")
+    is_now = not (graded and graded.evidence) or are_together(stage, graded)
+    return {"stage": implied} if is_now and implied in (stage.value, *stage.alternatives) else {}
 
 
 def _is_shown(value: Value, finding: Finding | None) -> bool:

@@ -12,7 +12,7 @@ from embryonode.domain.withdrawal import Withdrawal
 from embryonode.pipeline.delivering import Delivering
 from embryonode.report.versions import study_of
 from embryonode.sdk import Facts
-from tests.pipeline.images import LONG_AGO, image
+from tests.pipeline.images import LONG_AGO, entries, image
 from tests.pipeline.laboratory import ADA, values
 
 BERTA = Patient(id="MRN-2", name="Example^Berta")
@@ -92,7 +92,7 @@ def test_a_version_that_is_on_its_way_during_the_correction_is_withdrawn(lab):
 
 def test_a_reassigned_embryo_is_written_without_a_trace_of_the_wrong_patient(sent):
     first = sent.store.reports.latest(1)
-    sent.desk.reassign(1, *WHY, patient=BERTA, cycle="7")
+    sent.desk.reassign(1, *WHY, patient=BERTA, cycle="7", later_too=True)
     sent.photograph("E1", 120)
     sent.delivering = Delivering(sent.config, sent.store, sent.clock)
     sent.run()
@@ -106,10 +106,38 @@ def test_a_reassigned_embryo_is_written_without_a_trace_of_the_wrong_patient(sen
 
 
 def test_a_later_image_of_a_third_patient_is_held_and_not_reassigned(sent):
-    sent.desk.reassign(1, *WHY, patient=BERTA, cycle="7")
+    sent.desk.reassign(1, *WHY, patient=BERTA, cycle="7", later_too=True)
     sent.photograph("E1", 120, PatientID="MRN-3")
     sent.run()
     assert sent.desk.case(1).state == "held"
+
+
+def test_the_old_patients_own_embryo_of_that_label_is_not_filed_under_the_new(sent):
+    sent.desk.reassign(1, *WHY, patient=BERTA, cycle="7")
+    sent.run()
+    before = sent.pacs.got(Report)
+    sent.photograph("E1", 120)
+    sent.run()
+    assert (sent.pacs.got(Report), "split them off" in sent.desk.case(1).reason) == (before, True)
+    sent.desk.split(1, *WHY, identifier="E1", fingerprints=[sent.desk.objects(1)[-1].fingerprint])
+    sent.photograph("E1", 140)
+    sent.photograph("E1", 141, PatientID=BERTA.id, PatientName=BERTA.name)
+    sent.run()
+    assert (hours(sent, 1), hours(sent, 3)) == ([44, 68, 116, 141], [120, 140])
+    assert [sent.store.reports.latest(n).patient.id for n in (1, 3)] == [BERTA.id, "MRN-4711"]
+
+
+def test_the_old_patients_genetic_test_does_not_follow_a_reassignment_unasked(sent):
+    sent.desk.reassign(1, *WHY, patient=BERTA, cycle="7")
+    sent.receive(entries("E1", sent.clock(), genetic_test="euploid"))
+    sent.run()
+    assert sent.desk.case(1).state == "held"
+    sent.desk.reassign(1, *WHY, patient=BERTA, cycle="7", later_too=True)
+    sent.photograph("E1", 140)
+    sent.run()
+    report = sent.store.reports.latest(1)
+    assert (report.patient, report.specimen.facts.genetic_test) == (BERTA, "euploid")
+    assert hours(sent, 1) == [44, 68, 116, 140]
 
 
 def test_a_summary_that_named_it_is_reissued_at_a_new_address(sent):

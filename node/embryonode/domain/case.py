@@ -12,6 +12,16 @@ from embryonode.sdk import FindingDefinition
 
 
 @dataclass(frozen=True)
+class SignedEarlier:
+    """The newest signature, where later images have opened another assessment."""
+
+    report: Report
+    in_brief: str
+    holds: bool
+    """Whether so little has happened since that the embryo is still ranked by it."""
+
+
+@dataclass(frozen=True)
 class Case:
     """One assessment of an embryo, at one moment."""
 
@@ -41,6 +51,7 @@ class Case:
     corrections: tuple[Correction, ...]
     """Its own, and those that moved images to it. Oldest first, undone ones included."""
     load_record: Callable[[], EmbryoRecord | None] = field(repr=False, compare=False)
+    signed_earlier: SignedEarlier | None = None
     blinded: bool = False
     """Whether grades, report and rationale have been taken out."""
 

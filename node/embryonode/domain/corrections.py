@@ -26,7 +26,9 @@ class Reassignment(Frozen):
     identifier: str
     specimen_uid: str
     replaces: tuple[str, ...]
-    """Marks of the patients and cycles that were named. A later image that names others is held."""
+    """Marks of the patients and cycles that its objects had named."""
+    later_too: bool = False
+    """A person's word that later objects which name those show this embryo too."""
 
 
 class Split(Frozen):

@@ -20,7 +20,7 @@ def corrected(stored: StoredInstance, corrections: Sequence[Correction]) -> Stor
         match change := correction.change:
             case Insemination():
                 instance = _retimed(instance, change)
-            case Reassignment() if owner_mark(instance) in change.replaces:
+            case Reassignment() if _follows(stored, instance, change, correction):
                 instance = _named(instance, change, patient=change.patient, cycle=change.cycle)
             case Reassignment():
                 instance = _named(instance, change)
@@ -68,11 +68,25 @@ def _mark(*parts: str) -> str:
     return derived_uuid("mark", *parts).hex[:16]
 
 
+def _was_there(stored: StoredInstance, correction: Correction) -> bool:
+    return stored.number is not None and stored.number <= correction.last_object
+
+
+def _follows(
+    stored: StoredInstance, instance: Instance, change: Reassignment, correction: Correction
+) -> bool:
+    """The old label may pass to the embryo that it rightly names, as after a swap of two dishes."""
+    mark = owner_mark(instance)
+    if mark in owner_marks([(change.patient, change.cycle)]):
+        return True
+    is_vouched_for = change.later_too or _was_there(stored, correction)
+    return mark in change.replaces and (is_vouched_for or instance.patient is None)
+
+
 def _moves(stored: StoredInstance, split: Split, correction: Correction) -> bool:
     if stored.fingerprint in split.fingerprints:
         return True
-    was_there = stored.number is not None and stored.number <= correction.last_object
-    if was_there or stored.instance.is_placed:
+    if _was_there(stored, correction) or stored.instance.is_placed:
         return False
     told = (split.marks[mark] for mark in _marks(stored.instance) if mark in split.marks)
     # An entry names the embryo, and the name stays with the part that is left.

@@ -24,6 +24,12 @@ def assemble(stored: Sequence[StoredInstance]) -> EmbryoRecord:
     instances = [each.instance for each in stored]
     if doubt := next((each.doubt for each in instances if each.doubt), None):
         raise HeldError(doubt)
+    patients = {each.patient and each.patient.key for each in instances}
+    if len(patients) > 1 and any(each.misfiled for each in stored):
+        raise HeldError(
+            "Since it was reassigned, images or entries have come that name another patient. If "
+            "they are this embryo's, reassign it again. If not, split them off."
+        )
     specimen = _specimen(instances)
     stacks = focal_stacks(
         [each for each in stored if each.instance.frames], specimen.inseminated_at

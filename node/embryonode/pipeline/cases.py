@@ -6,12 +6,13 @@ from functools import partial
 from typing import Self
 
 from embryonode.domain.blinding import without_grades
-from embryonode.domain.case import Case, Label
+from embryonode.domain.case import Case, Label, SignedEarlier
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.following import with_signed_times
 from embryonode.domain.history import renumbered, until
 from embryonode.domain.results import Report
 from embryonode.domain.review import ChangedError, Draft, NoSuchEmbryoError, ReviewError
+from embryonode.pipeline.membership import in_brief, is_of_the_same_check
 from embryonode.pipeline.records import Records
 from embryonode.sdk import STANDARD_FINDINGS
 from embryonode.store import dossiers, drafts, histories
@@ -119,6 +120,7 @@ class Cases:
             definitions=tuple({each.code: each for each in definitions}.values()),
             corrections=tuple(e for e in dossier.corrections if dossier.id in e.embryo_ids),
             load_record=load,
+            signed_earlier=None if signed else _signed_earlier(dossier),
         )
 
     def is_blind(self, dossier: Dossier, account: str, assessment: int | None = None) -> bool:
@@ -160,12 +162,21 @@ class Cases:
         raise NoSuchEmbryoError(f"The embryo has no assessment {assessment} that stands.")
 
 
+def _signed_earlier(dossier: Dossier) -> SignedEarlier | None:
+    signed, now = dossier.history.signed, dossier.analysed
+    if not (signed and now):
+        return None
+    holds = is_of_the_same_check(signed, now.analysis, now.basis.newest_stack)
+    return SignedEarlier(signed, in_brief(signed), holds)
+
+
 def blinded(case: Case) -> Case:
     return replace(
         case,
         analysis=case.analysis and without_grades(case.analysis),
         rationale=None,
         report=None,
+        signed_earlier=None,
         token=str(replace(Token.read(case.token, case.id), blinded=1)),
         blinded=True,
     )

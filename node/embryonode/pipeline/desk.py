@@ -23,6 +23,7 @@ from embryonode.pipeline.drafting import Drafting
 from embryonode.pipeline.records import Records
 from embryonode.pipeline.signing import Also, Signing
 from embryonode.store import corrections, drafts, histories, holdings
+from embryonode.store.dossiers import Dossier
 from embryonode.store.folder import Store
 
 __all__ = ["Also", "Desk"]
@@ -55,8 +56,18 @@ class Desk:
         for as long as `is_blind`.
         """
         dossier = self._cases.dossier(embryo_id)
-        case = self._cases.case(dossier, assessment)
-        is_blind = blind_for is not None and self._cases.is_blind(dossier, blind_for, assessment)
+        return self._as_for(blind_for, dossier, self._cases.case(dossier, assessment))
+
+    def ranked(self, embryo_id: int, *, blind_for: str | None = None) -> Case:
+        """The assessment that it is ranked by: a signature outlasts a recording's next images."""
+        dossier = self._cases.dossier(embryo_id)
+        case = self._cases.case(dossier)
+        if (earlier := case.signed_earlier) and earlier.holds:
+            case = self._cases.case(dossier, earlier.report.assessment)
+        return self._as_for(blind_for, dossier, case)
+
+    def _as_for(self, blind_for: str | None, dossier: Dossier, case: Case) -> Case:
+        is_blind = blind_for and self._cases.is_blind(dossier, blind_for, case.assessment)
         return blinded(case) if is_blind else case
 
     def is_blind(self, embryo_id: int, account: str) -> bool:
@@ -133,14 +144,18 @@ class Desk:
         patient: Patient,
         cycle: str,
         identifier: str = "",
+        later_too: bool = False,
         also: Also = None,
     ) -> Correction:
-        """To another patient or cycle. Without `identifier` it keeps its name."""
+        """To another patient or cycle. Without `identifier` it keeps its name.
+
+        A later object that still names the old ones holds it, unless `later_too`.
+        """
         return self._correcting.make(
             embryo_id,
             by,
             reason,
-            lambda it, _: proposals.reassignment(it, patient, cycle, identifier),
+            lambda it, _: proposals.reassignment(it, patient, cycle, identifier, later_too),
             also,
         )
 

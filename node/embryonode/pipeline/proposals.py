@@ -74,7 +74,9 @@ def insemination(
     return Insemination(inseminated_at=inseminated_at, method=method)
 
 
-def reassignment(embryo: Subject, patient: Patient, cycle: str, identifier: str) -> Reassignment:
+def reassignment(
+    embryo: Subject, patient: Patient, cycle: str, identifier: str, later_too: bool
+) -> Reassignment:
     if patient.sex not in ("", "F", "M", "O"):
         raise ReviewError("The patient's sex is F, M or O.")
     spellings = [_name("patient's name", each) for each in patient.name.split("=")]
@@ -101,6 +103,7 @@ def reassignment(embryo: Subject, patient: Patient, cycle: str, identifier: str)
         # The old UID is known to the old patient's chart.
         specimen_uid=last.uid if embryo.patients == {patient.key} else embryo.mint()[1],
         replaces=owner_marks(owners),
+        later_too=later_too,
     )
 
 

@@ -88,8 +88,12 @@ def test_a_reassignment_takes_the_known_patient_and_refuses_another_name(client,
     graded.run()
     wrong = submit(client, "?kind=reassignment", patient_id="MRN-9", family_name="Testerson")
     assert "is that of Other, Bea" in wrong.text
-    submit(client, "?kind=reassignment", patient_id=" MRN-9 ")
+    assert "family name too" in submit(client, "?kind=reassignment", patient_id="MRN-9").text
+    right = {"patient_id": " MRN-9 ", "family_name": "other", "later_too": "true"}
+    submit(client, "?kind=reassignment", **right)
+    graded.receive(image("E1", 140.0))
     graded.run()
+    assert hours(client, 1) == [44, 116, 140]
     assert embryo(client)["specimen"]["patient"]["name"] == "Other^Bea"
 
 

@@ -174,3 +174,21 @@ def test_the_api_tells_a_conflict_from_a_fault(log_in):
     assert state(client)["draft"]["changes"]["comment"] == "Late"
     assert client.delete(f"/api{PANEL}/draft").status_code == 204
     assert state(client)["draft"] is None
+
+
+def test_coming_back_to_enter_a_decision_keeps_the_grades_just_signed(log_in, graded):
+    client = log_in()
+    typed = {"value.gardner": "3BC", "value.quality": "poor", "removed": ["halo"]}
+    client.post(PANEL, data=form_of(client) | typed)
+    graded.receive(image("E1", 116.5))
+    graded.run()
+    assert "Gardner 3BC" in client.get(PANEL).text
+    blind = log_in(name="other", blind=True).get(PANEL).text
+    assert ("Gardner 3BC" in blind, Fields(blind).sent["value.gardner"]) == (False, "")
+    client.post(PANEL, data=form_of(client) | {"fate": "frozen"})
+    values, _ = signed(client)
+    assert (state(client)["assessment"], values["gardner"], values["quality"]) == (2, "3BC", "poor")
+    assert "halo" not in values
+    graded.receive(image("E1", 140.0))
+    graded.run()
+    assert ("Gardner 3BC" in client.get(PANEL).text, form_of(client)["value.gardner"]) == (True, "")

@@ -27,11 +27,14 @@ class Asked(Reason):
     kind: Kind
     inseminated_at: Text = Field(default="", description="For an insemination, with `method`.")
     method: Literal["icsi", "ivf", ""] = ""
-    patient_id: Text = Field(default="", description="For a reassignment, with the next four.")
+    patient_id: Text = Field(default="", description="For a reassignment, with the next five.")
     issuer: Text = ""
     family_name: Text = ""
     given_name: Text = ""
     cycle: Text = ""
+    later_too: bool = Field(
+        default=False, description="Whether later images with the old labels are reassigned too."
+    )
     embryo: Text = Field(default="", description="The new name, in a reassignment or a split.")
     fingerprints: tuple[Text, ...] = Field(default=(), description="For a split: what moves.")
     from_frame: int | None = Field(default=None, description="Or the first time point that does.")
@@ -58,7 +61,10 @@ def correct(signer: Signer, case: Case, asked: Asked) -> Correction:
                 typed.label("The cycle", asked.cycle),
                 typed.label("The name", asked.embryo),
             )
-            return desk.reassign(*who, patient=patient, cycle=cycle, identifier=name, also=also)
+            later = asked.later_too
+            return desk.reassign(
+                *who, patient=patient, cycle=cycle, identifier=name, later_too=later, also=also
+            )
         case "split":
             return desk.split(
                 *who,
@@ -95,4 +101,10 @@ def _patient(signer: Signer, case: Case, asked: Asked) -> Patient:
     if own and own.key == patient.key:
         return own.model_copy(update={"name": patient.name or own.name})
     known = known_under(patient.id, signer.read.shared)
-    return as_known(patient, [each for each in known if each.case.id != case.id])
+    found = as_known(patient, [each for each in known if each.case.id != case.id])
+    if not patient.name and (found.name or (own and own.name)):
+        raise ReviewError(
+            "Give the patient's family name too, so that a slip in the ID cannot put the embryo "
+            "in a stranger's chart."
+        )
+    return found

@@ -7,6 +7,8 @@ from pydantic import ValidationError
 from starlette.datastructures import FormData
 
 from embryonode.domain.blinding import is_grade
+from embryonode.domain.case import Case
+from embryonode.domain.following import FORECASTS, GARDNER_PARTS
 from embryonode.domain.review import MAX_COMMENT_LENGTH, Changes, ReviewError
 from embryonode.intake.typed_facts import read_facts, typed_facts
 from embryonode.sdk import Facts
@@ -88,6 +90,29 @@ def without_grades(changes: Changes) -> Changes:
             ),
         }
     )
+
+
+def signed_just_now(case: Case) -> Changes:
+    """Whoever comes back to enter a decision must not sign the machine's grade over their own."""
+    earlier = case.signed_earlier
+    if not (earlier and earlier.holds and (review := earlier.report.review)):
+        return Changes()
+    signed, known = earlier.report.analysis, {each.code: each for each in case.definitions}
+    actions = {
+        each.code: each.action
+        for each in review.verdicts
+        if each.code in known.keys() - FORECASTS and (is_grade(each.code) or each.code == "stage")
+    }
+    values = {
+        code: found.value
+        for code, action in actions.items()
+        if (found := signed.finding(code)) and found.value is not None
+        if known[code].choices or action != "confirmed"
+    }
+    # What was withheld because it rested on a changed value was not removed by a person.
+    removed = tuple(code for code in actions if signed.finding(code) is None)
+    changes = Changes(values=values, removed=removed)
+    return changes.without(GARDNER_PARTS) if "gardner" in values else changes
 
 
 def fact_texts(facts: Facts, changes: Changes) -> dict[str, str]:

@@ -15,7 +15,13 @@ from embryonode.domain.typed_values import hours_at
 from embryonode.sdk import Facts
 from embryonode.web.access.dependencies import Render, RowId
 from embryonode.web.reviewing.api import Assessment
-from embryonode.web.reviewing.entries import FACTS, changes_in, fact_texts, without_grades
+from embryonode.web.reviewing.entries import (
+    FACTS,
+    changes_in,
+    fact_texts,
+    signed_just_now,
+    without_grades,
+)
 from embryonode.web.reviewing.rows import rows_of
 from embryonode.web.reviewing.signing import Sign, case_for
 from embryonode.web.templating import Renderer
@@ -136,7 +142,7 @@ def _panel(
     draft = read.shared.desk.draft(case.id, read.user.name)
     # A person has one draft for an embryo, which amending an earlier assessment would replace.
     is_in_the_way = bool(draft and draft.assessment > case.assessment)
-    changes = draft.changes if draft and not is_in_the_way else Changes()
+    changes = draft.changes if draft and not is_in_the_way else signed_just_now(case)
     facts = case.specimen.facts if case.specimen else Facts()
     may_edit = read.user.signs and not (case.obstacle or is_in_the_way)
     is_changed = isinstance(fault, ChangedError)

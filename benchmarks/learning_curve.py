@@ -50,6 +50,7 @@ from embryonode.store.learning import Candidates, folder_of
 from embryonode.training import splits
 from embryonode.training.crops import crop_examples
 from embryonode.training.datasets import Example, read_datasets
+from embryonode.training.judging import judge
 from embryonode.training.reviews import train_candidate
 from embryonode.training.run import Run
 from embryonode.training.scores import bootstrap, bracketed
@@ -64,8 +65,8 @@ HOURS = 116
 """The images state no time. This is the usual one for day 5."""
 
 
-def embryonode(*words: object, check: bool = True) -> None:
-    subprocess.run([sys.executable, "-m", "embryonode", *map(str, words)], check=check)
+def embryonode(*words: object) -> None:
+    subprocess.run([sys.executable, "-m", "embryonode", *map(str, words)], check=True)
 
 
 class Clinic:
@@ -127,6 +128,9 @@ class Clinic:
                     shutil.copytree(config.data_dir, copy)
                 results[str(size)] = self.score(self._train(config, store), scored, store)
                 print(f"Part {part}, {size} reviews, {restaged} restaged", file=sys.stderr)
+                if size >= TIMED:
+                    contest = judge(Candidates(store.index).find()[0], config, store)
+                    results[f"promotion-{size}"] = contest.objections or ["Promoted."]
         return results
 
     def score(self, folder: Path, rows: np.ndarray, store: Store) -> list[dict[str, object]]:
@@ -150,15 +154,13 @@ class Clinic:
             )
         return scores
 
-    def time_the_commands(self) -> dict[str, float]:
-        """As a person would run them: in a new process, with nothing cached."""
+    def time_the_command(self) -> dict[str, float]:
+        """As a person would run it: in a new process, with nothing cached."""
         file = self.work / "timed.toml"
         file.write_text('data_dir = "timed-0"\n[models]\nquality = "start"\n')
         began, before = time.monotonic(), _seconds_of_children()
         embryonode("train", "quality", "--from-reviews", "--config", file)
-        spent = {"wall": time.monotonic() - began, "cpu": _seconds_of_children() - before}
-        embryonode("models", "promote", "quality", "--dry-run", "--config", file, check=False)
-        return spent
+        return {"wall": time.monotonic() - began, "cpu": _seconds_of_children() - before}
 
     def _groups(self) -> list[str]:
         crops = crop_examples(self.examples, FUSED_CROP, self.run).inputs
@@ -239,12 +241,15 @@ def main() -> None:
     clinic = Clinic(arguments.data, arguments.work.absolute())
     clinic.kept("received", clinic.receive_all)
     parts = [clinic.kept(f"part-{n}", lambda n=n: clinic.teach(n)) for n in range(PARTS)]
-    spent = clinic.kept("timed", clinic.time_the_commands)
+    spent = clinic.kept("timed", clinic.time_the_command)
     print(f"{len(clinic.examples)} images of {len(set(clinic.groups))} embryos.\n")
     print("| Reviews | AUC | Model answers | Node reports | AUC of those | Right | Sure: right |")
     print("|---" * 7 + "|")
     for size in (0, *SIZES):
         print(line(size, [each for part in parts for each in part[str(size)]], clinic))
+    for size in SIZES[SIZES.index(TIMED) :]:
+        print(f"\nPromotion after {size} reviews:")
+        print("\n".join(" ".join(part[f"promotion-{size}"]) for part in parts))
     print(f"\nTraining on {TIMED} reviews: {spent['wall']:.0f} s, and {spent['cpu']:.0f} s of CPU.")
 
 

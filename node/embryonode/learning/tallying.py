@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from functools import cache
 
 from embryonode.domain.blinding import is_grade
 from embryonode.domain.following import EVENTS, GARDNER_PARTS
@@ -68,8 +69,9 @@ class Tallying:
             return
         topic = "development-2pn" if specimen.facts.pronuclei else "development-unstated"
         analyses = [each.analysis for each in reports]
+        record = cache(lambda: self.desk.case(embryo_id).record)
         for code, indicator in INDICATORS.items():
-            reached = has_reached(indicator, analyses, lambda: self.desk.case(embryo_id).record)
+            reached = has_reached(indicator, analyses, record)
             yield Key(month, topic, code, {True: "yes", False: "no", None: "unseen"}[reached])
 
     def _standing(self, embryo_id: int) -> list[Report]:

@@ -65,10 +65,9 @@ def train_candidate(
         run.progress("Copying the images", done, len(lessons.to_learn))
         examples.append(_example(lesson, run))
     dataset = Dataset(examples, credits={SOURCE: _CREDIT}) + (others or Dataset())
-    # Never an earlier candidate, which could hand down labels that have been withdrawn.
-    start, out = config.models.get(task, recipe.shipped), folder_of(config.data_dir, number)
+    out = folder_of(config.data_dir, number)
     try:
-        evaluation = recipe.train(dataset, out, replace(run, start=start))
+        evaluation = recipe.train(dataset, out, replace(run, from_reviews=True))
     except EmbryonodeError as error:
         shutil.rmtree(out, ignore_errors=True)
         raise EmbryonodeError(f"{error} {lessons.summary}") from error

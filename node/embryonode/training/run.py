@@ -29,8 +29,8 @@ class Run:
     """For cross-validation. With 0, a fifth of the groups is set aside instead."""
     hold_out: tuple[str, ...] = ()
     seed: int = 0
-    start: Path | None = None
-    """With a clinic's reviews, which are few: the task's bundle, for a recipe to build on."""
+    from_reviews: bool = False
+    """A clinic is waiting, so a recipe may leave out the experiments that it would compare."""
     progress: Progress = silent
 
     @property

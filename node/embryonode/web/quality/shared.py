@@ -17,7 +17,7 @@ from embryonode.store.learning_tallies import Tallies
 from embryonode.web.viewing.reading import shared_by
 
 log = structlog.get_logger()
-_WHILE_WAITING, _BATCH, _EVERY_SECONDS = 10, 100, 5
+_WHILE_WAITING, _BATCH, _EVERY_SECONDS = 5, 100, 5
 
 
 class Learning:

@@ -1,10 +1,6 @@
 """A logistic regression on the shared backbone's patch tokens, pooled by part of the embryo."""
 
-from dataclasses import dataclass
-from pathlib import Path
-
 import numpy as np
-import onnx
 import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
@@ -12,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from embryonode.sdk import Floats
-from embryonode.sdk.training import Bundle, Run, dinov2, infer
+from embryonode.sdk.training import Run, dinov2, infer
 from embryonode_plugins.quality.training.material import Doubles, Images, Rows
 
 LAYER = 6
@@ -22,7 +18,6 @@ _CAVITY_RADIUS, _WALL_RADIUS = 3.7, 6.3
 """In patches. The crop is scaled to the embryo, so its parts lie at fixed radii."""
 _WIDTH = 3 * dinov2.WIDTH
 _INVERSE_PENALTY = 3 / _WIDTH
-_DESCRIPTION = f"logistic regression on the frozen backbone's layer {LAYER}, pooled in rings"
 
 
 class Rings(nn.Module):
@@ -76,35 +71,17 @@ class _Network(nn.Module):
         return logits
 
 
-@dataclass(frozen=True)
 class Head:
     name = "dinov2-head"
     backbone_layer = LAYER
-    description: str = _DESCRIPTION
-    inherited: Doubles | None = None
-    """The slopes of an earlier head."""
-
-    @classmethod
-    def building_on(cls, start: Path | None) -> "Head":
-        """Only another head has anything to hand down."""
-        if start is None or (earlier := Bundle.open(start).manifest).architecture != cls.name:
-            return cls()
-        stored = {each.name: each for each in onnx.load(start / "model.onnx").graph.initializer}
-        poor, good = onnx.numpy_helper.to_array(stored["linear.weight"]).astype(np.float64)
-        return cls(f"{_DESCRIPTION}, building on model {earlier.version} and its data", good - poor)
+    description = f"logistic regression on the frozen backbone's layer {LAYER}, pooled in rings"
 
     def learn(self, images: Images, rows: Rows, run: Run) -> nn.Module:
         rings, weights = summaries(images, run)[1][rows].astype(np.float64), images.weights[rows]
         scaler = StandardScaler().fit(rings, sample_weight=weights)
         regression = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000)
-        # The earlier head's opinion is one more feature, which the penalty hardly holds back. So
-        # it counts for as much as the new labels bear out, and for nothing where there is none.
-        inherited = np.zeros(_WIDTH) if self.inherited is None else self.inherited
-        opinions = (rings - scaler.mean_) @ inherited
-        stretch = 1 / (np.sqrt(_INVERSE_PENALTY) * (opinions.std() or 1))
-        features = np.column_stack([scaler.transform(rings), opinions * stretch])
-        *own, trust = regression.fit(features, images.good[rows], weights).coef_[0]
-        slopes = np.array(own) / scaler.scale_ + trust * stretch * inherited
+        regression.fit(scaler.transform(rings), images.good[rows], weights)
+        slopes = regression.coef_[0] / scaler.scale_
         return _Network(slopes, float(regression.intercept_[0] - slopes @ scaler.mean_))
 
     @torch.no_grad()

@@ -50,8 +50,8 @@ _LIMITS = (
 def candidates(run: Run) -> list[Candidate]:
     cnn = _PAPER if run.preset == task.PAPER else _QUICK
     cnn = replace(cnn, steps=run.steps or cnn.steps, batch_size=run.batch_size or cnn.batch_size)
-    both: list[Candidate] = [head.Head.building_on(run.start), cnn]
-    usual = head.Head.name if run.start else None
+    both: list[Candidate] = [head.Head(), cnn]
+    usual = head.Head.name if run.from_reviews else None
     wanted = run.architecture or (cnn.name if run.preset == task.PAPER else usual)
     if chosen := [each for each in both if wanted in (None, each.name)]:
         return chosen

@@ -8,8 +8,17 @@ import sqlalchemy as sa
 
 from embryonode.domain.wording import natural_order
 from embryonode.sdk import Frozen
+from embryonode.store.deliveries import IS_OF_A_REPORT
 from embryonode.store.index import Index
-from embryonode.store.tables import CohortState, cohorts, embryos, members, reports
+from embryonode.store.tables import (
+    CohortState,
+    DeliveryState,
+    cohorts,
+    deliveries,
+    embryos,
+    members,
+    reports,
+)
 from embryonode.store.worklist_table import Standing, search_words, worklist
 
 Need = Literal["all", "held", "failed", "unsigned", "uncertain", "signed"]
@@ -30,6 +39,12 @@ _STALE = (
         | (worklist.c.version != _VERSION)
     )
 )
+_IS_UNDELIVERED = worklist.c.embryo_id.in_(
+    sa.select(reports.c.embryo_id)
+    .join_from(deliveries, reports)
+    .where(deliveries.c.state.in_([DeliveryState.HELD, DeliveryState.FAILED]), IS_OF_A_REPORT)
+    .where(reports.c.signed_by.is_not(None) | deliveries.c.withdrawal_uid.is_not(None))
+)
 # An embryo with no cycle is a group of its own.
 _GROUP = sa.func.coalesce(worklist.c.cohort_id, -worklist.c.embryo_id)
 
@@ -49,7 +64,7 @@ class Listed(Frozen):
     cohort_id: int | None
     standing: Standing
     uncertain: bool
-    """Whether it is unsigned, and has a finding that is uncertain or withheld."""
+    """Whether it is unsigned, and has a finding but a size that is uncertain or withheld."""
     simulated: bool
     identifier: str
     patient_name: str
@@ -67,6 +82,8 @@ class Group(Frozen):
     embryos: tuple[Listed, ...]
     found: tuple[int, ...]
     """Its embryos that the search names, where it does not name them all."""
+    undelivered: tuple[int, ...]
+    """Its embryos with a signature or a withdrawal that a destination has not taken."""
 
 
 class Page(Frozen):
@@ -142,7 +159,9 @@ def _tests() -> dict[str, sa.ColumnElement[bool]]:
     standing = worklist.c.standing
     return {
         "held": (standing == Standing.HELD) | (cohorts.c.state == CohortState.HELD),
-        "failed": (standing == Standing.FAILED) | (cohorts.c.state == CohortState.FAILED),
+        "failed": sa.or_(
+            standing == Standing.FAILED, cohorts.c.state == CohortState.FAILED, _IS_UNDELIVERED
+        ),
         "unsigned": standing.in_([Standing.UNSIGNED, Standing.WAITING]),
         "uncertain": worklist.c.uncertain,
         "signed": standing == Standing.SIGNED,
@@ -161,6 +180,7 @@ def _groups(
     rows = connection.execute(
         sa.select(worklist, cohorts.c.name, cohorts.c.reason)
         .add_columns(_GROUP.label("group_id"), matches.label("matches"))
+        .add_columns(_IS_UNDELIVERED.label("undelivered"))
         .select_from(worklist.outerjoin(cohorts, cohorts.c.id == worklist.c.cohort_id))
         .where(
             worklist.c.cohort_id.in_([group for group, _ in order])
@@ -181,6 +201,7 @@ def _groups(
                 last_received_at=last_received_at,
                 embryos=tuple(Listed(**each) for each in listed),
                 found=found if len(found) < len(its) else (),
+                undelivered=tuple(row.embryo_id for row in its if row.undelivered),
             )
         )
     return tuple(groups)

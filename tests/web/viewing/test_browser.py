@@ -68,6 +68,8 @@ def test_a_cohort_shows_one_hour_and_says_where_it_has_no_image(graded, browse, 
     page.keyboard.press("j")
     page.keyboard.press("Enter")
     hours = page.locator("[data-hour]")
+    expect(hours).to_have_text(["116.0 h", "44.2 h"])
+    page.keyboard.press("l")
     expect(hours).to_have_text(["116.0 h", ""])
     expect(page.locator("#film-2")).to_contain_text("No image near 116.0 h. Its last is at 44.2 h.")
     page.emulate_media(color_scheme="dark")

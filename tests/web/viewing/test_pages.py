@@ -154,3 +154,33 @@ def test_blind_mode_hides_another_persons_signed_grade_and_what_it_overruled(gra
 def test_what_is_not_there_is_not_found(stages, log_in, path):
     stages.receive(image("E1"))
     assert log_in().get(path).status_code == 404
+
+
+def test_a_recordings_next_image_does_not_put_the_machines_grade_back(graded, log_in, sign):
+    graded.receive(image("g1", 116), image("g2", 116))
+    graded.assess()
+    sign(1, values={"quality": "poor"})
+    graded.receive(image("g1", 116.25))
+    graded.assess()
+    client = log_in()
+    assert ranks(client) == {"g2": 1, "g1": 2}
+    assert client.get("/api/worklist").json()["groups"][0]["embryos"][0]["standing"] == "signed"
+    assert "Ada Signer" in client.get("/cohorts/1/export.csv").text
+    assert client.get("/cohorts/1/export.pdf").status_code == 200
+    assert "quality poor" in client.get("/embryos/1").text
+    graded.receive(image("g1", 140))
+    graded.assess()
+    assert re.search("Signed earlier: .*quality poor", client.get("/cohorts/1").text)
+    blind = log_in(name="blind", blind=True)
+    for path in ("/cohorts/1", "/api/cohorts/1", "/embryos/1", "/api/embryos/1"):
+        assert "quality poor" not in blind.get(path).text
+
+
+def test_two_embryos_of_one_name_are_flagged(graded, log_in):
+    namesake = image("other", 116)
+    namesake.SpecimenDescriptionSequence[0].SpecimenIdentifier = "G1"
+    graded.receive(image("g1", 116), namesake, image("g2", 116))
+    graded.assess()
+    embryos = log_in().get("/api/cohorts/1").json()["embryos"]
+    flagged = {e["identifier"] for e in embryos if "same name" in " ".join(e["flags"])}
+    assert flagged == {"g1", "G1"}

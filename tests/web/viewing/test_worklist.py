@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from embryonode.domain.embryo import Patient
 from embryonode.domain.review import Reviewer
+from embryonode.store.tables import DeliveryState
 from embryonode.store.worklist_table import search_words
 from tests.pipeline.images import image
 
@@ -113,3 +114,15 @@ def test_the_pages_follow_a_reassignment_a_merge_and_a_retraction(stages, log_in
     for embryo, standing in {2: "Merged", 4: "Retracted"}.items():
         assert f"{standing}</span>" in client.get(f"/embryos/{embryo}").text
         assert f"1 {standing.lower()}</span>" in client.get("/").text
+
+
+def test_a_signature_that_was_not_delivered_needs_attention(stages, log_in, sign):
+    stages.receive(of("refused", "R"), of("unsigned", "U"))
+    stages.assess()
+    sign(1)
+    client, outbox, now = log_in("viewer"), stages.store.deliveries, stages.clock()
+    assert patients(client) == ["unsigned", "refused"]
+    for delivery, _ in outbox.due(now):
+        outbox.record_attempt(delivery, DeliveryState.HELD, "No patient matches.", now)
+    assert (patients(client, need="failed"), patients(client, need="signed")) == (["refused"], [])
+    assert client.get("/").text.count("not delivered") == 1

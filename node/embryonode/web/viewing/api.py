@@ -73,7 +73,7 @@ def get_worklist(read: Read, q: Search = "", need: Need = "all", page: PageNumbe
 
 @router.get("/cohorts/{cohort}")
 def get_cohort(cohort: RowId, read: Read) -> CohortResult:
-    """A cycle's embryos, ranked by their newest analyses."""
+    """A cycle's embryos, ranked by their newest analyses or by what has just been signed."""
     lineup = read.lineup(cohort)
     return CohortResult(
         id=cohort,

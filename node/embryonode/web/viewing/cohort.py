@@ -1,5 +1,6 @@
 """A cycle's embryos as they stand now, ranked. A summary that was sent may be a day older."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,7 @@ from embryonode.ranking.ranks import rank
 from embryonode.ranking.settings import CohortSettings
 from embryonode.report.versions import reference_to
 from embryonode.store.worklist_table import Standing
-from embryonode.web.viewing.findings import Findings, findings_of
+from embryonode.web.viewing.findings import SIZE_CODES, Findings, findings_of
 from embryonode.web.viewing.listing import standing_of
 
 _OBSTACLES = {
@@ -20,6 +21,7 @@ _OBSTACLES = {
     Standing.RETRACTED: "It has been retracted.",
     Standing.WAITING: "It is waiting to be analysed.",
 }
+_NAMESAKE = "Another embryo of this cycle has the same name. Merge them, or rename one."
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ def line_up(
     cohort_id: int, name: str, problem: str | None, cases: Sequence[Case], settings: CohortSettings
 ) -> Lineup:
     ranking = rank(Cohort(uid=str(cohort_id), name=name), map(_member, cases), settings)
+    ranking = _with_namesakes_flagged(ranking)
     if blinded := any(case.blinded for case in cases):
         by_name = sorted(ranking.places, key=lambda p: wording.natural_order(p.specimen.identifier))
         hidden = {"rank": None, "tied": False, "reason": ""}
@@ -70,7 +73,23 @@ def line_up(
 
 def _placed(case: Case, place: Place) -> Placed:
     stands = standing_of(case) not in _OBSTACLES
-    return Placed(case, place, findings_of(case if stands else replace(case, analysis=None)))
+    analysis = case.analysis if stands else None
+    if analysis:
+        findings = tuple(each for each in analysis.findings if each.code not in SIZE_CODES)
+        analysis = analysis.model_copy(update={"findings": findings})
+    return Placed(case, place, findings_of(replace(case, analysis=analysis)))
+
+
+def _with_namesakes_flagged(ranking: Ranking) -> Ranking:
+    """A rank is acted on by name, at the incubator."""
+    names = Counter(each.specimen.identifier.casefold() for each in ranking.places)
+    places = tuple(
+        each.model_copy(update={"flags": (_NAMESAKE, *each.flags)})
+        if names[each.specimen.identifier.casefold()] > 1
+        else each
+        for each in ranking.places
+    )
+    return ranking.model_copy(update={"places": places})
 
 
 def _member(case: Case) -> Member:
@@ -84,4 +103,5 @@ def _member(case: Case) -> Member:
         analysis=case.analysis,
         report=case.report and reference_to(case.report),
         signed=case.review is not None,
+        signed_earlier=case.signed_earlier.in_brief if case.signed_earlier else None,
     )

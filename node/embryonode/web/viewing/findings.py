@@ -14,6 +14,8 @@ from embryonode.domain.results import Analysis, Rationale
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import DURATIONS, EVENT_TIMES, FLAGS, GRADES, SIZES, STAGE
 
+SIZE_CODES = {each.code for each in SIZES}
+"""Withheld for every embryo of a camera whose pixel size is not known, so no overview has them."""
 _ORDER = {each.code: n for n, each in enumerate((STAGE, *FLAGS, *GRADES))}
 _EVENTS = [each.code for each in EVENT_TIMES]
 _MEASURES = {each.code for each in (*DURATIONS, *SIZES)}

@@ -14,6 +14,7 @@ from embryonode.pipeline.desk import Desk
 from embryonode.store.tables import EmbryoState
 from embryonode.store.worklist import Listed, Stamp, Worklist
 from embryonode.store.worklist_table import Standing
+from embryonode.web.viewing.findings import SIZE_CODES
 
 log = structlog.get_logger()
 _BATCH = 100
@@ -63,17 +64,18 @@ class Listing:
                 log.error("worklist not updated", error=logs.origin(error))
 
     def _row(self, stamp: Stamp) -> tuple[Stamp, Listed, str]:
-        case = self._desk.case(stamp.embryo_id)
+        case = self._desk.ranked(stamp.embryo_id)
         standing, specimens = standing_of(case), self._stated(case)
         patients = list(
             {each.patient.id: each.patient for each in specimens if each.patient}.values()
         )
         findings = case.analysis.findings if case.analysis and standing == Standing.UNSIGNED else ()
+        judged = (each for each in findings if each.code not in SIZE_CODES)
         listed = Listed(
             embryo_id=case.id,
             cohort_id=case.cohort_id,
             standing=standing,
-            uncertain=any(each.alternatives or each.withheld for each in findings),
+            uncertain=any(each.alternatives or each.withheld for each in judged),
             simulated=any(each.simulated for each in specimens),
             identifier=case.identifier,
             patient_name=" or ".join(name for p in patients for name in wording.spellings(p)[:1]),

@@ -70,7 +70,7 @@ class Reader:
             raise HTTPException(404, f"No cohort has the number {cohort_id}.")
         name, problem, embryo_ids = cohort
         self.audit(Action.VIEWED, cohort=cohort_id)
-        cases = [self._case(each) for each in embryo_ids]
+        cases = [self.shared.desk.ranked(each, blind_for=self._blind_for) for each in embryo_ids]
         return line_up(cohort_id, name, problem, cases, self.shared.console.config.cohort)
 
     def standing(self, case: Case) -> Standing:
@@ -86,10 +86,13 @@ class Reader:
         store = self.shared.console.store
         return attached.explanations(store, case.report.uid) if case.report else []
 
+    @property
+    def _blind_for(self) -> str | None:
+        return self.user.name if self.user.blind else None
+
     def _case(self, embryo_id: int) -> Case:
-        blind_for = self.user.name if self.user.blind else None
         try:
-            return self.shared.desk.case(embryo_id, blind_for=blind_for)
+            return self.shared.desk.case(embryo_id, blind_for=self._blind_for)
         except NoSuchEmbryoError as error:
             raise HTTPException(404, str(error)) from None
 

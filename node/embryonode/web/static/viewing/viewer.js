@@ -100,8 +100,8 @@ export function startViewer(root, now, keys) {
     const asked = location.hash.match(/^#h=(-?[\d.]+)$/);
     const stop = asked && nearest(player.stops.filter((each) => each.hours !== null), Number(asked[1]));
     if (stop) seek(player.stops.indexOf(stop));
-    // Photographs taken hours apart have no hour in common, and each says its own.
-    else if (!isEmbryo && player.stops.length > 1 && player.films.every((film) => film.frames.length < 2)) change({ last: true });
+    // No embryo is out of sight at first. Each image says its own hour.
+    else if (!isEmbryo && player.films.some((film) => film.frames.length && !sharedHours.choose(film, player.stop)[0])) change({ last: true });
   });
 }
 

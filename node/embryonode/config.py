@@ -163,7 +163,7 @@ class Config(Frozen):
         default="", max_length=64, description="The organisation that a signature names."
     )
     models: dict[str, Path] = Field(
-        default={}, description="The clinic's own bundles by task, in place of the shipped ones."
+        default={}, description="The clinic's own bundles by task, unless another is promoted."
     )
     plugins: PluginTables = Field(
         default={}, description="A table of settings for each plugin that takes some."

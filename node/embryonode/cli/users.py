@@ -25,7 +25,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="What the person logs 
 _ROLE = typer.Option(
     "--role", metavar="ROLE", help="viewer, embryologist or administrator. Repeat it for several."
 )
-_FULL_NAME = typer.Option(help='What a signature shows, such as "Erin Okafor".')
+_FULL_NAME = typer.Option(help="What a signature shows.")
 
 
 @app.command()

@@ -24,7 +24,7 @@ class Reviewer(Frozen):
     account: Annotated[str, Field(min_length=1)]
     """The login, which never changes."""
     name: Annotated[str, Field(min_length=1)]
-    """As people write it: "Ada Okafor"."""
+    """As people write it, not as a DICOM person name."""
     organisation: str = ""
 
 

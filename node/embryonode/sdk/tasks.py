@@ -44,6 +44,7 @@ class Recipe:
     module: str
     """Imported only when needed. On `embryonode.sdk.training`, it defines
     `train(dataset, out, run)` and `evaluate(dataset, bundles, run)`, which return an `Evaluation`.
+    To learn from signed reviews, it also defines `REVIEWED`: the values that it learns, by code.
     """
     bundle: Path | None = None
     """The model that the plugin ships, if any."""

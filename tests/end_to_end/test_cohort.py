@@ -56,7 +56,7 @@ def test_a_worksheet_is_ranked_in_the_chart_and_a_later_one_supersedes_it_across
 
     assert (status().instances, status().entries, status().quarantined) == (3, 3, 0)
     assert status().embryo_problems + status().delivery_problems + status().object_problems == ()
-    assert len(orthanc.instances(SeriesDescription="Cohort summary*")) == 2
+    assert len(orthanc.instances(Modality="SR", SeriesDescription="Cohort summary*")) == 2
     [summary] = medplum.search("DiagnosticReport", code="en:cohort")
     assert "The laboratory has transferred it." in summary["conclusion"]
     assert "Fertilisation was not checked" in summary["conclusion"]

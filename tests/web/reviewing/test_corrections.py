@@ -136,3 +136,10 @@ def test_a_held_embryo_cannot_be_signed_but_can_be_split_by_what_its_images_say(
     submit(client, "?kind=split", fingerprints=[other], embryo="E1")
     graded.run()
     assert [embryo(client, n)["specimen"]["patient"]["id"] for n in (1, 2)] == ["MRN-4711", "MRN-9"]
+
+
+def test_a_reassignment_says_which_entries_it_would_drop(client):
+    token = client.get("/api/embryos/1/review").json()["token"]
+    client.post("/api/embryos/1/review", json={"token": token, "facts": {"fate": "frozen"}})
+    told = {kind: client.get(f"{PAGE}?kind={kind}").text for kind in ("reassignment", "split")}
+    assert [kind for kind, page in told.items() if "laboratory: frozen" in page] == ["reassignment"]

@@ -184,3 +184,13 @@ def test_two_embryos_of_one_name_are_flagged(graded, log_in):
     embryos = log_in().get("/api/cohorts/1").json()["embryos"]
     flagged = {e["identifier"] for e in embryos if "same name" in " ".join(e["flags"])}
     assert flagged == {"g1", "G1"}
+
+
+def test_a_withdrawn_versions_pdf_is_saved_under_a_name_that_says_so(stages, log_in):
+    stages.receive(image("E1", 44))
+    stages.run()
+    stages.supplement()
+    client, pdf = log_in(), "/embryos/1/versions/1/report.pdf"
+    assert "WITHDRAWN" not in client.get(pdf).headers["Content-Disposition"]
+    client.post("/api/embryos/1/corrections", json={"kind": "retraction", "reason": "A test."})
+    assert "WITHDRAWN" in client.get(pdf).headers["Content-Disposition"]

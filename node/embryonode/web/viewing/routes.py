@@ -103,7 +103,8 @@ def pdf(embryo: RowId, version: RowId, read: Read, store: TheStore, audit: Audit
     if (found := attached.pdfs(store, read.unblinded(embryo).id).get(version)) is None:
         raise HTTPException(404, f"Version {version} of this embryo has no PDF.")
     audit(Action.EXPORTED, embryo=embryo, detail=f"the PDF of version {version}")
-    saved_as = f'attachment; filename="embryo-{embryo}-version-{version}.pdf"'
+    gone = any(e.version == version and e.withdrawn_at for e in read.shared.desk.versions(embryo))
+    saved_as = f'attachment; filename="{"WITHDRAWN-" * gone}embryo-{embryo}-version-{version}.pdf"'
     content = store.files.read_attachment(found).content
     return Response(content, media_type=found.media_type, headers={"Content-Disposition": saved_as})
 

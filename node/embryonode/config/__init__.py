@@ -1,0 +1,14 @@
+"""The node's configuration: a TOML file, with `EMBRYONODE_` variables over it."""
+
+from embryonode.config.loading import load_config
+from embryonode.config.schema import DESTINATION_KINDS, SECTIONS, Config
+from embryonode.config.web import LOOPBACK_NAMES, WebSettings
+
+__all__ = [
+    "DESTINATION_KINDS",
+    "LOOPBACK_NAMES",
+    "SECTIONS",
+    "Config",
+    "WebSettings",
+    "load_config",
+]

@@ -1,0 +1,140 @@
+"""Reads the file and the variables, and says what is wrong with them."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import structlog
+from pydantic import (
+    BaseModel,
+    ValidationError,
+)
+from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+
+from embryonode.config.schema import DESTINATION_KINDS, SECTIONS, Config
+from embryonode.errors import EmbryonodeError
+from embryonode.routing import Route
+
+PREFIX = "EMBRYONODE_"
+
+
+class _Variables(BaseSettings, Config):
+    """Tells pydantic-settings which variables to look for."""
+
+    model_config = {"env_prefix": PREFIX, "env_nested_delimiter": "__"}
+
+
+def load_config(file: Path | None = None) -> Config:
+    """Paths in the file start from its folder. Without a file, the defaults apply."""
+    values = _read(file) if file else {}
+    try:
+        overrides = EnvSettingsSource(_Variables)()
+    except SettingsError as error:
+        raise EmbryonodeError(f"An {PREFIX} variable is not valid JSON: {error}.") from error
+    _warn_of_misspelt_variables()
+    try:
+        return Config.model_validate(_overlay(values, overrides))
+    except ValidationError as error:
+        sources = [str(file)] * bool(file) + [f"the {PREFIX} variables"] * bool(overrides)
+        faults = "".join(f"\n  {_explain(fault)}" for fault in error.errors())
+        raise EmbryonodeError(f"In {' or '.join(sources)}:{faults}") from None
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise EmbryonodeError(f"Cannot read the configuration {file}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise EmbryonodeError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise EmbryonodeError(f"{file} is not valid TOML: {error}.") from error
+    values.setdefault("data_dir", str(Config.model_fields["data_dir"].default))
+    for table, key in _paths(values):
+        table[key] = file.absolute().parent / os.path.expanduser(table[key])  # noqa: PTH111
+    return values
+
+
+def _paths(values: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
+    destinations = values.get("destinations")
+    tables = destinations if isinstance(destinations, list) else []
+    for table in [values, values.get("rationale"), *tables]:
+        for key in ("data_dir", "models_dir", "profiles_dir", "path", "model"):
+            if isinstance(table, dict) and isinstance(table.get(key), str):
+                yield table, key
+    for table in plugins.values() if isinstance(plugins := values.get("plugins"), dict) else ():
+        for key in ("environment", "model"):
+            if isinstance(table, dict) and isinstance(table.get(key), str):
+                yield table, key
+    if isinstance(web := values.get("web"), dict):
+        files = ("tls_certificate", "tls_key", "oidc_secret_file")
+        yield from ((web, key) for key in files if isinstance(web.get(key), str))
+    if isinstance(models := values.get("models"), dict):
+        yield from ((models, task) for task in models if isinstance(models[task], str))
+
+
+def _overlay(base: Any, override: Any) -> Any:
+    if isinstance(base, dict) and isinstance(override, dict):
+        return base | {key: _overlay(base.get(key), value) for key, value in override.items()}
+    if isinstance(base, list) and isinstance(override, dict):
+        return _overlay_by_name(base, override)
+    return override
+
+
+def _overlay_by_name(tables: list[Any], overrides: Mapping[str, Any]) -> list[Any]:
+    names = [str(table.get("name")).lower() if isinstance(table, dict) else "" for table in tables]
+    for name in overrides.keys() - set(names):
+        raise EmbryonodeError(
+            f"An {PREFIX}DESTINATIONS__{name.upper()} variable is set, but the file has no "
+            f"destination named '{name}'."
+        )
+    return [
+        _overlay(table, overrides.get(name, table))
+        for name, table in zip(names, tables, strict=True)
+    ]
+
+
+def _warn_of_misspelt_variables() -> None:
+    """Not an error, since Kubernetes sets such variables for a service named embryonode."""
+    for section, model in SECTIONS.items():
+        for key in model.model_fields:
+            if (variable := f"{PREFIX}{section}_{key}".upper()) in os.environ:
+                meant = f"{PREFIX}{section}__{key}".upper()
+                structlog.get_logger().warning("variable ignored", variable=variable, use=meant)
+
+
+def _explain(fault: ErrorDetails) -> str:
+    place = list(fault["loc"])
+    model = SECTIONS.get(str(place[0]), Config) if place else Config
+    if place[:1] == ["destinations"] and len(place) > 2:
+        model = DESTINATION_KINDS[str(place.pop(2))]
+    if place[:1] == ["routes"]:
+        model = Route
+    where = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place)
+    match fault["type"]:
+        case "extra_forbidden":
+            problem = f"unknown key. {_suggest(str(place[-1]), model)}"
+        case "union_tag_invalid" | "union_tag_not_found":
+            problem = f"`kind` must be one of {', '.join(DESTINATION_KINDS)}."
+        case "tuple_type":
+            problem = "must be a list, written [...] for values and [[...]] for tables."
+        case _:
+            problem = f"{fault['msg'].removeprefix('Value error, ')}."
+    return f"{where.lstrip('.')}: {problem}" if where else problem
+
+
+def _suggest(key: str, model: type[BaseModel]) -> str:
+    if key not in model.model_fields:
+        # TOML files a key under the last heading above it, which is easy to overlook.
+        if key in Config.model_fields:
+            return "It belongs above the first heading."
+        for name, section in SECTIONS.items():
+            if key in section.model_fields:
+                return f"It belongs under [{name}]."
+    if nearest := difflib.get_close_matches(key.lower(), model.model_fields):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"The keys here are {', '.join(model.model_fields)}."

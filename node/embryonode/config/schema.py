@@ -1,0 +1,166 @@
+"""Every key of the configuration, and what must hold between them."""
+
+from ipaddress import IPv4Address
+from pathlib import Path
+from typing import Self, get_args
+from zoneinfo import ZoneInfo
+
+import tzlocal
+from pydantic import (
+    BaseModel,
+    Field,
+    IPvAnyAddress,
+    model_validator,
+)
+
+from embryonode.analysis.settings import PluginSettings, PluginTables, primaries
+from embryonode.config.web import WebSettings
+from embryonode.delivery.settings import AeTitle, DestinationSettings
+from embryonode.models.downloads import default_models_dir
+from embryonode.ranking.settings import CohortSettings
+from embryonode.rationale.settings import RationaleSettings
+from embryonode.routing import EVERYWHERE, Route, check_routes
+from embryonode.sdk import Frozen
+
+
+class ListenerSettings(Frozen):
+    ae_title: AeTitle = Field(default="EMBRYONODE", description="The node's own AE title.")
+    host: IPvAnyAddress = Field(
+        default=IPv4Address("127.0.0.1"), description="The address to listen on."
+    )
+    port: int = Field(default=11112, ge=0, le=65535, description="0 takes any free port.")
+    allowed_senders: tuple[AeTitle, ...] = Field(
+        default=(), description="Calling AE titles. Empty admits any, on loopback only."
+    )
+    quiet_seconds: float = Field(
+        default=5, ge=0, le=86400, description="The silence after which an embryo is analysed."
+    )
+    max_associations: int = Field(default=32, ge=1, description="Senders at one time.")
+    max_object_megabytes: int = Field(default=1024, ge=1, description="The largest object.")
+
+    @model_validator(mode="after")
+    def _is_not_open_to_all(self) -> Self:
+        if not (self.host.is_loopback or self.allowed_senders):
+            raise ValueError(
+                f"other machines can reach {self.host}, so list the AE titles that may send in "
+                "`allowed_senders`"
+            )
+        return self
+
+
+class AnalysisSettings(Frozen):
+    timeout_seconds: float = Field(
+        default=600, gt=0, le=86400, description="How long one embryo's analysis may take."
+    )
+
+
+class ExplanationSettings(Frozen):
+    automatic: bool = Field(
+        default=True, description="Explain uncertain and first-ranked embryos without being asked."
+    )
+
+
+class Config(Frozen):
+    data_dir: Path = Field(default=Path("var"), description="Images, reports and unfinished work.")
+    models_dir: Path = Field(
+        default_factory=default_models_dir, description="Where `models pull` put the models."
+    )
+    profiles_dir: Path | None = Field(
+        default=None, description="The site's own DICOM profiles, beside the built-in ones."
+    )
+    time_zone: ZoneInfo = Field(
+        default_factory=tzlocal.get_localzone,
+        description="The zone of reports, and of image times that state none.",
+    )
+    laboratory: str = Field(
+        default="", max_length=64, description="The organisation that a signature names."
+    )
+    models: dict[str, Path] = Field(
+        default={}, description="The clinic's own bundles by task, unless another is promoted."
+    )
+    plugins: PluginTables = Field(
+        default={}, description="A table of settings for each plugin that takes some."
+    )
+    dicom: ListenerSettings = ListenerSettings()
+    analysis: AnalysisSettings = AnalysisSettings()
+    cohort: CohortSettings = CohortSettings()
+    rationale: RationaleSettings = RationaleSettings()
+    explanations: ExplanationSettings = ExplanationSettings()
+    web: WebSettings = WebSettings()
+    destinations: tuple[DestinationSettings, ...] = ()
+    routes: tuple[Route, ...] = ()
+
+    @property
+    def ae_titles(self) -> tuple[str, ...]:
+        """All that the node answers to."""
+        others = (title for route in self.routes for title in route.called_ae)
+        return tuple(dict.fromkeys(map(str.strip, (self.dicom.ae_title, *others))))
+
+    @property
+    def explains_unasked(self) -> bool:
+        return self.explanations.automatic and self.plugins.get("explain", PluginSettings()).enabled
+
+    def plugins_on(self, route: Route) -> list[str]:
+        """Staging is on every route, since it keeps back the images that show no embryo."""
+        from embryonode.analysis.sources import built_ins
+
+        tables = dict.fromkeys(built_ins(), PluginSettings()) | self.plugins
+        stagers = ("staging", primaries(self.plugins).get("stage"))
+        return [
+            name
+            for name, table in sorted(tables.items())
+            if table.enabled and (route.runs(name) or name in stagers)
+        ]
+
+    def shadows_on(self, route: Route) -> list[str]:
+        tables = self.plugins.items()
+        return [name for name, each in tables if each.enabled and each.shadow and route.runs(name)]
+
+    def destinations_on(self, *routes: Route) -> list[str]:
+        """Those that take unreviewed results by all of these routes."""
+        return [
+            each.name
+            for each in self.destinations
+            if each.takes_unreviewed and all(route.sends_to(each.name) for route in routes)
+        ]
+
+    @property
+    def guidelines_dir(self) -> Path:
+        return self.data_dir / "guidelines"
+
+    @model_validator(mode="after")
+    def _names_each_destination_once(self) -> Self:
+        names = [destination.name.lower() for destination in self.destinations]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"two destinations are named '{name}'")
+        return self
+
+    @model_validator(mode="after")
+    def _enables_the_plugins_of_destinations(self) -> Self:
+        live = [name for name, table in self.plugins.items() if table.enabled and not table.shadow]
+        for each in self.destinations:
+            if each.kind == "plugin" and each.plugin not in live:
+                raise ValueError(
+                    f"the destination '{each.name}' needs [plugins.{each.plugin}], enabled and "
+                    "not in shadow"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _has_sound_routes(self) -> Self:
+        if self.routes:
+            names = [each.name for each in self.destinations]
+            check_routes(self.routes, names, self.plugins_on(EVERYWHERE))
+        return self
+
+
+DESTINATION_KINDS: dict[str, type[BaseModel]] = {
+    get_args(model.model_fields["kind"].annotation)[0]: model
+    for model in get_args(get_args(DestinationSettings)[0])
+}
+SECTIONS: dict[str, type[BaseModel]] = {
+    name: type(field.default)
+    for name, field in Config.model_fields.items()
+    if isinstance(field.default, BaseModel)
+}

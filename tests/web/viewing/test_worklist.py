@@ -1,4 +1,6 @@
 import unicodedata
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -6,6 +8,8 @@ from hypothesis import strategies as st
 
 from embryonode.domain.embryo import Patient
 from embryonode.domain.review import Reviewer
+from embryonode.sdk import Finding
+from embryonode.sdk.standard import SIZES
 from embryonode.store.tables import DeliveryState
 from embryonode.store.worklist_table import search_words
 from tests.pipeline.images import image
@@ -126,3 +130,21 @@ def test_a_signature_that_was_not_delivered_needs_attention(stages, log_in, sign
         outbox.record_attempt(delivery, DeliveryState.HELD, "No patient matches.", now)
     assert (patients(client, need="failed"), patients(client, need="signed")) == (["refused"], [])
     assert client.get("/").text.count("not delivered") == 1
+
+
+def test_an_unknown_pixel_size_is_told_only_on_the_embryos_page(stages, log_in, monkeypatch):
+    analyse, reason = stages.assessing.worker.analyse, "The pixel size is not known."
+
+    def unsized(record, only=None):
+        found = analyse(record, only)
+        findings = (*found.findings, Finding(code=SIZES[0].code, withheld=reason, plugin="staging"))
+        definitions = (*found.definitions, SIZES[0])
+        return found.model_copy(update={"findings": findings, "definitions": definitions})
+
+    worker = SimpleNamespace(analyse=unsized)
+    monkeypatch.setattr(stages, "assessing", replace(stages.assessing, worker=worker))
+    stages.receive(of("sure", "S"))
+    stages.assess()
+    client = log_in("viewer")
+    assert (patients(client), patients(client, need="uncertain")) == (["sure"], [])
+    assert [reason in client.get(f"/{p}/1").text for p in ("cohorts", "embryos")] == [False, True]

@@ -8,7 +8,7 @@ from scipy.stats import binomtest
 from embryonode.domain.review import Changes
 from embryonode.learning.figures import Share, figures, months_until
 from embryonode.learning.tallying import Tallying
-from embryonode.sdk import Facts
+from embryonode.sdk import Choice, Facts, Finding, FindingDefinition
 from embryonode.store.learning_tallies import Key, Tallies
 from tests.learning.clinic import photograph
 from tests.pipeline.laboratory import ADA
@@ -110,3 +110,21 @@ def test_drift_is_a_shift_beyond_chance(withheld, drifts):
     found = figures(totals, MONTHS, 0)
     assert [each.outcome for each in found.drift] == drifts
     assert found.watched == found.changed_models == ("quality",)
+
+
+def test_a_forecasts_basis_is_not_counted_as_a_grade(lab, now, monkeypatch):
+    analyse, code = lab.grader.analyse, "blastocyst-basis"
+    seen = Choice(value="observation", meaning="Observation", dicom_code="SEEN")
+    basis = FindingDefinition(code=code, meaning="Basis", dicom_code="BASIS", choices=(seen,))
+
+    def with_a_basis(record, only=None):
+        found = analyse(record, only)
+        findings = (*found.findings, Finding(code=code, value="observation", plugin="grader"))
+        definitions = (*found.definitions, basis)
+        return found.model_copy(update={"findings": findings, "definitions": definitions})
+
+    monkeypatch.setattr(lab.grader, "analyse", with_a_basis)
+    fill(lab, E1=[116])
+    assert lab.sign(1).review.action(code) == "confirmed"
+    counted = {each.code for each in now().agreement}
+    assert counted & {"quality", code} == {"quality"}

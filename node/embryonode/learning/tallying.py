@@ -22,6 +22,8 @@ from embryonode.store.tables import EmbryoState
 
 DIVISIONS, SAME_TIME_HOURS = "divisions", 1
 _COUNTED = (EmbryoState.WAITING, EmbryoState.LIVE, EmbryoState.REPORTED, EmbryoState.NO_EMBRYO)
+_UNCOUNTED = ("gardner", "blastocyst-basis")
+"""The whole grade is followed by its parts, and a forecast's basis is no judgement of an embryo."""
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,9 @@ class Tallying:
 
 
 def _is_followed(definition: FindingDefinition) -> bool:
-    """Flags are there only when raised, and the whole Gardner grade is followed by its parts."""
+    """Flags are there only when raised."""
     code = definition.code
-    return code == "stage" or bool(definition.choices and is_grade(code) and code != "gardner")
+    return code == "stage" or bool(definition.choices and is_grade(code) and code not in _UNCOUNTED)
 
 
 def _answers(machine: Analysis) -> Iterator[tuple[str, str, str]]:
@@ -120,7 +122,7 @@ def _agreements(first: Review, amended: Report) -> Iterator[tuple[str, str, str]
 
 def _was_a_choice(said: Finding) -> bool:
     """A finding that was removed has lost its definition."""
-    return is_grade(said.code) and said.unit is None and said.code != "gardner"
+    return is_grade(said.code) and said.unit is None and said.code not in _UNCOUNTED
 
 
 def _is_same(said: Finding, signed: Value | None) -> bool:

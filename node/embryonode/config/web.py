@@ -81,7 +81,7 @@ class WebSettings(Frozen):
         if issuer and not self.oidc_roles:
             raise ValueError('set `oidc_roles`, such as { ivf-lab = "embryologist" }')
         if issuer and bool(self.oidc_secret) == bool(self.oidc_secret_file):
-            raise ValueError(f"set either {PREFIX}WEB__OIDC_SECRET or `oidc_secret_file`")
+            raise ValueError("set either EMBRYONODE_WEB__OIDC_SECRET or `oidc_secret_file`")
         if issuer and "openid" not in self.oidc_scopes.split():
             raise ValueError("`oidc_scopes` must include openid")
         return self

@@ -39,7 +39,7 @@ def read_frame(path: Path, index: int) -> NDArray[Any]:
         check_size(header.Rows, header.Columns)
         syntax = header.file_meta.TransferSyntaxUID
         if syntax in _LOSSY_JPEG + _LOSSLESS_JPEG:
-            samples = _jpeg_frame(_stream(file, header, index), header)
+            samples = _jpeg_frame(frame_stream(file, header, index), header)
         else:
             file.seek(0)
             plugin = _PYDICOM_PLUGINS.get(syntax, "")
@@ -53,7 +53,7 @@ def read_frame(path: Path, index: int) -> NDArray[Any]:
     return samples
 
 
-def _stream(file: BinaryIO, header: Dataset, index: int) -> bytes:
+def frame_stream(file: BinaryIO, header: Dataset, index: int) -> bytes:
     """The file stands at the Pixel Data element."""
     start = file.seek(_ENCAPSULATED_HEADER_BYTES, 1)
     count = int(header.get("NumberOfFrames") or 1)

@@ -8,7 +8,7 @@ import simplejpeg
 from pydicom import dcmread, uid
 
 from embryonode.domain.embryo import Image
-from embryonode.imaging.dicom_frames import _stream
+from embryonode.imaging.dicom_frames import frame_stream
 from embryonode.imaging.jpeg import with_end_marker
 from embryonode.imaging.pixels import decode
 from embryonode.sdk import Pixels
@@ -40,6 +40,6 @@ def _plain_stream(image: Image) -> bytes | None:
             or colours not in ("MONOCHROME2", "YBR_FULL", "YBR_FULL_422")
         ):
             return None
-        stream = with_end_marker(_stream(file, header, image.frame or 0))
+        stream = with_end_marker(frame_stream(file, header, image.frame or 0))
     with PIL.Image.open(BytesIO(stream), formats=("JPEG",)) as picture:
         return None if "exif" in picture.info else stream

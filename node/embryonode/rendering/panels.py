@@ -15,7 +15,7 @@ from embryonode.rendering.style import AGAINST, BACKDROP, BOLD, FOR, font_file
 from embryonode.sdk import Finding, Floats, Pixels, Region
 
 UNREADABLE = "The image\ncannot be read"
-_OPACITY = 0.62
+OPACITY = 0.62
 """Of the strongest evidence. Cells stay visible under it."""
 _BAR_LENGTHS_UM = (1000, 500, 200, 100, 50, 20, 10)
 
@@ -115,7 +115,7 @@ def colour_bar(width: int, height: int) -> Image.Image:
 def tinted(pixels: Pixels, strength: ArrayLike) -> Pixels:
     signed = np.asarray(strength, np.float32)[..., None]
     colour = np.where(signed > 0, *(np.array(getrgb(each), np.float32) for each in (FOR, AGAINST)))
-    return np.asarray(np.rint(pixels + (colour - pixels) * np.abs(signed) * _OPACITY), np.uint8)
+    return np.asarray(np.rint(pixels + (colour - pixels) * np.abs(signed) * OPACITY), np.uint8)
 
 
 def _trace(pixels: Pixels, outline: Floats, colour: str) -> None:

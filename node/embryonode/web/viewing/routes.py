@@ -144,7 +144,7 @@ _VOCABULARY: dict[str, object] = {
     "cohort_wording": cohort_wording,
     "captions": captions,
     "consensus": consensus,
-    "colours": {"for": style.FOR, "against": style.AGAINST, "opacity": panels._OPACITY},
+    "colours": {"for": style.FOR, "against": style.AGAINST, "opacity": panels.OPACITY},
     "standings": Standing,
     "stamp": _stamp,
     "cited": cited,

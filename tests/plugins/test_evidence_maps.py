@@ -8,7 +8,7 @@ from benchmarks.explained_images import Still
 from embryonode.analysis.shared_work import SharedWork
 from embryonode.imaging.localisation import crop_window
 from embryonode.models.gradients import Replay
-from embryonode.sdk import Finding
+from embryonode.sdk import Finding, PluginError
 from embryonode.simulator import Simulation
 
 CODES = ("stage", "gardner", "gardner-expansion", "gardner-icm", "gardner-te", "quality")
@@ -64,7 +64,7 @@ def test_a_recording_pays_for_one_stage_map_and_only_once(drawn, tmp_path, monke
 
 def test_a_time_is_not_a_verdict_on_one_image(drawn):
     drawn.findings["t2"] = Finding(code="t2", value=26.0, evidence=(0,))
-    with pytest.raises(ValueError, match="Explain 'stage'"):
+    with pytest.raises(PluginError, match="Explain 'stage'"):
         drawn.predictor("t2")(drawn.crop[None])
 
 

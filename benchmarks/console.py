@@ -93,6 +93,7 @@ def time_pages(client: httpx.Client, embryos: int) -> None:
         "Administration": lambda: "/admin",
     }
     print(f"{'ms':32}{'median':>8}{'95th':>8}{'most':>8}{'CPU median':>12}{'CPU 95th':>10}")
+    # Only where FOLDER is used again: catching up on a new store has opened them already.
     unseen = (f"/api/embryos/{each}/recording" for each in range(1, RECORDINGS + 1))
     time_requests(client, "A recording, first opened", unseen)
     for name, path in pages.items():

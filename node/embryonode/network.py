@@ -14,8 +14,9 @@ from pydicom import dcmread
 from pydicom.errors import InvalidDicomError
 from pydicom.filereader import read_file_meta_info
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
-from pynetdicom import AE, _config, build_context
+from pynetdicom import AE, _config, build_context, evt
 from pynetdicom.association import Association
+from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
 from embryonode.associations import PDU_BYTES, TCP_HANDLERS
@@ -155,16 +156,24 @@ def _proposal(files: Iterable[_File]) -> list[tuple[UID, UID]]:
 
 
 def _associate(ae: AE, peer: _Peer, proposal: list[tuple[UID, UID]]) -> Association:
+    # pynetdicom overlooks a rejection if the peer has hung up by the time that it looks.
+    heard: list[object] = []
+    listen = (evt.EVT_PDU_RECV, lambda event: heard.append(event.pdu))
     try:
         contexts = [build_context(*kind) for kind in proposal]
         association = ae.associate(
-            peer.host, peer.port, contexts, peer.ae_title, PDU_BYTES, evt_handlers=TCP_HANDLERS
+            peer.host,
+            peer.port,
+            contexts,
+            peer.ae_title,
+            PDU_BYTES,
+            evt_handlers=[*TCP_HANDLERS, listen],
         )
     except (OSError, ValueError) as error:
         permanent = isinstance(error, ValueError)
         raise AssociationError(f"Cannot call {peer}: {error}.", permanent=permanent) from error
-    answer = association.acceptor.primitive
-    if association.is_rejected and answer:
+    association.unbind(*listen)
+    if heard and isinstance(answer := heard[0], A_ASSOCIATE_RJ):
         raise AssociationError(
             f"{peer} rejected the association: {answer.reason_str.lower()}. "
             f"Check both AE titles, and that it allows the sender {ae.ae_title}.",

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from pydicom import dcmread
@@ -125,6 +126,27 @@ def test_the_old_patients_own_embryo_of_that_label_is_not_filed_under_the_new(se
     sent.run()
     assert (hours(sent, 1), hours(sent, 3)) == ([44, 68, 116, 141], [120, 140])
     assert [sent.store.reports.latest(n).patient.id for n in (1, 3)] == [BERTA.id, "MRN-4711"]
+
+
+@pytest.mark.parametrize("is_another_embryo", [True, False])
+def test_a_later_image_with_the_old_name_waits_for_a_person(sent, is_another_embryo):
+    specimen = sent.desk.case(1).specimen
+    rename = partial(
+        sent.desk.reassign, 1, *WHY, patient=specimen.patient, cycle=specimen.cycle, identifier="E9"
+    )
+    rename()
+    sent.photograph("E1", 120)
+    sent.run()
+    assert sent.desk.case(1).state == "held"
+    if is_another_embryo:
+        newest = sent.desk.objects(1)[-1].fingerprint
+        sent.desk.split(1, *WHY, identifier="E1", fingerprints=[newest])
+    else:
+        rename(later_too=True)
+    sent.photograph("E1", 140)
+    sent.run()
+    assert hours(sent, 1) == [44, 68, 116, *([] if is_another_embryo else [120, 140])]
+    assert sent.store.reports.latest(1).specimen.identifier == "E9"
 
 
 def test_the_old_patients_genetic_test_does_not_follow_a_reassignment_unasked(sent):

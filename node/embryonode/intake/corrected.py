@@ -21,7 +21,11 @@ def corrected(stored: StoredInstance, corrections: Sequence[Correction]) -> Stor
             case Insemination():
                 instance = _retimed(instance, change)
             case Reassignment() if _follows(stored, instance, change, correction):
-                instance = _named(instance, change, patient=change.patient, cycle=change.cycle)
+                # Unless vouched for, it keeps its name, so that the old one holds the embryo.
+                vouched = _is_vouched_for(stored, change, correction)
+                name = change.identifier if vouched else instance.specimen.identifier
+                owner = {"patient": change.patient, "cycle": change.cycle}
+                instance = _named(instance, change, identifier=name, key="", **owner)
             case Reassignment():
                 instance = _named(instance, change)
             case Split() if _moves(replace(stored, instance=instance), change, correction):
@@ -72,6 +76,10 @@ def _was_there(stored: StoredInstance, correction: Correction) -> bool:
     return stored.number is not None and stored.number <= correction.last_object
 
 
+def _is_vouched_for(stored: StoredInstance, change: Reassignment, correction: Correction) -> bool:
+    return change.later_too or _was_there(stored, correction)
+
+
 def _follows(
     stored: StoredInstance, instance: Instance, change: Reassignment, correction: Correction
 ) -> bool:
@@ -79,7 +87,7 @@ def _follows(
     mark = owner_mark(instance)
     if mark in owner_marks([(change.patient, change.cycle)]):
         return True
-    is_vouched_for = change.later_too or _was_there(stored, correction)
+    is_vouched_for = _is_vouched_for(stored, change, correction)
     return mark in change.replaces and (is_vouched_for or instance.patient is None)
 
 

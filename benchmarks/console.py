@@ -139,7 +139,7 @@ def main(folder: Path, embryos: int) -> None:
     logs.configure(logging.WARNING)
     config = Config(data_dir=folder / "var", web={"port": 0})
     is_new = not config.data_dir.exists()
-    with own(config.data_dir) as store:
+    with own(config.place) as store:
         if is_new:
             began = time.process_time()
             fill(store, config, folder / "scratch", embryos)

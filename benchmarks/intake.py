@@ -21,6 +21,7 @@ from embryonode.models.downloads import default_models_dir
 from embryonode.pipeline.clock import system_clock
 from embryonode.simulator import Simulation
 from embryonode.store.folder import own
+from embryonode.store.place import Place
 from embryonode.store.tables import objects
 from tests.end_to_end.commands import serving, write_config
 from tests.peers.orthanc import running_orthanc
@@ -39,7 +40,7 @@ def new_images(export: Path, out: Path) -> list[Path]:
 
 def fill_index(data_dir: Path, rows: int) -> None:
     same = {"state": "stored", "header": " " * 1000, "calling_ae": "", "size_bytes": 0}
-    with own(data_dir) as store, store.index.writing() as connection:
+    with own(Place(data_dir)) as store, store.index.writing() as connection:
         for _ in range(rows // 1000):
             keys = (os.urandom(32).hex() for _ in range(1000))
             batch = [

@@ -102,7 +102,7 @@ class Clinic:
     def receive_all(self) -> None:
         config = self.config("received")
         shutil.rmtree(config.data_dir, ignore_errors=True)
-        with own(config.data_dir) as store:
+        with own(config.place) as store:
             receiving = Receiving(config, store, load_profiles(), system_clock)
             for example, group in zip(self.examples, self.groups, strict=True):
                 for file in convert(_record(example, group), self.work / "dicom"):
@@ -118,7 +118,7 @@ class Clinic:
         shutil.rmtree(config.data_dir, ignore_errors=True)
         shutil.copytree(self.work / "received", config.data_dir)
         order = np.random.default_rng(part).permutation(np.flatnonzero(self.part != part))
-        with closing(Store(config.data_dir)) as store:
+        with closing(Store(config.place)) as store:
             client, scored = _client(config, store), np.flatnonzero(self.part == part)
             results["0"] = self.score(self.start, scored, store)
             for before, size in zip((0, *SIZES), SIZES, strict=False):

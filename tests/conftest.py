@@ -23,3 +23,21 @@ def models_dir() -> Path:
 
     pull(default_models_dir())
     return default_models_dir()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.peers.postgres import running_postgres
+
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def place(request, tmp_path):
+    """Where no store is yet, on each of the two databases."""
+    from embryonode.store.place import Place
+
+    shared = request.param == "postgresql"
+    url = request.getfixturevalue("postgres").new_database() if shared else None
+    return Place(tmp_path / "var", url)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field
 
-from embryonode.delivery.settings import AeTitle, Name
 from embryonode.intake.refusals import HeldError, NotForAnalysisError
 from embryonode.sdk import Frozen
+from embryonode.transport.settings import AeTitle, Name
 
 if TYPE_CHECKING:
     from embryonode.intake.sources import Header

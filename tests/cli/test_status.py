@@ -10,6 +10,7 @@ from embryonode.intake.profiles import load_profiles
 from embryonode.store.embryos import Outcome
 from embryonode.store.folder import own
 from embryonode.store.objects import Arrival
+from embryonode.store.place import Place
 from embryonode.store.tables import EmbryoState
 from tests.pipeline.images import LONG_AGO, encoded, image
 
@@ -26,7 +27,7 @@ def store(tmp_path):
     """A failed embryo and a quarantined object."""
     part10 = encoded(image("[bold]E1"))
     instance = read_instance(part10, load_profiles(), calling_ae="PACS", site_zone=UTC)
-    with own(tmp_path / "var") as store:
+    with own(Place(tmp_path / "var")) as store:
         store.objects.keep(Arrival(part10, "PACS", LONG_AGO), instance, LONG_AGO)
         store.objects.quarantine(Arrival(b"junk", "CT\x1b[2J", LONG_AGO), "It is not DICOM.")
         failure = Outcome(EmbryoState.FAILED, "The worker crashed.")

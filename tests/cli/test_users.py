@@ -8,6 +8,7 @@ from embryonode.store.accounts import Accounts
 from embryonode.store.accounts_credentials import Credentials, Kind
 from embryonode.store.audit import AuditTrail
 from embryonode.store.folder import own, visit
+from embryonode.store.place import Place
 from embryonode.web.access.passwords import matches
 
 PASSWORD = "two pronuclei at dawn"
@@ -28,7 +29,7 @@ def users(run, tmp_path, monkeypatch):
 def test_the_first_account_may_come_before_the_node_and_no_secret_is_stored(users):
     assert users("add", *ERIN)[:2] == (0, "Added erin: embryologist.\n")
     token = users("token", "erin", "--label", "LIMS")[1].strip()
-    with visit(Path("var")) as store:
+    with visit(Place(Path("var"))) as store:
         _, hashed = Accounts(store.index).with_password_hash("erin")
         assert Credentials(store.index).find(token, Kind.TOKEN, system_clock()).label == "LIMS"
     assert (hashed.startswith("$argon2id$"), matches(PASSWORD, hashed)) == (True, True)
@@ -37,7 +38,7 @@ def test_the_first_account_may_come_before_the_node_and_no_secret_is_stored(user
 
 
 def test_every_change_is_audited_beside_a_running_node(users):
-    with own(Path("var")) as store:
+    with own(Place(Path("var"))) as store:
         users("add", *ERIN, "--no-password")
         users("change", "erin", "--role", "viewer,administrator")
         users("password", "erin")

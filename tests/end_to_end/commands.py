@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from embryonode.store.overview import overview
+from embryonode.store.place import Place
 from tests.peers.waiting import wait_for
 
 EMBRYONODE = Path(sys.executable).with_name("embryonode")
@@ -52,7 +53,7 @@ class Served:
         return (self.folder / "node.log").read_text()
 
     def status(self):
-        return overview(self.folder / "var")
+        return overview(Place(self.folder / "var"))
 
     def settled(self):
         """The status once nothing is left to analyse, draw or send."""

@@ -27,7 +27,7 @@ def test_five_days_give_a_version_a_day_and_one_current_value(
     clock, released = TravellingClock(), {}
 
     def settled(*states):
-        status = overview(config.data_dir)
+        status = overview(config.place)
         return any(status.embryos[each] for each in states) and not status.deliveries["pending"]
 
     with running_node(config, make_runner=partial(ScriptedRunner, tmp_path), clock=clock) as node:
@@ -44,7 +44,7 @@ def test_five_days_give_a_version_a_day_and_one_current_value(
         wait_for(partial(settled, "reported"), "the end of the recording")
         reports = [*released.values(), node.store.reports.latest(1)]
 
-    assert overview(config.data_dir).instances == 720
+    assert overview(config.place).instances == 720
     hours = [report.newest_stack.hours_post_insemination for report in reports]
     assert hours == [20, 44, 68, 92, 116, 120]
     in_pacs = {

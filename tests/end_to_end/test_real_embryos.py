@@ -18,6 +18,7 @@ import sqlalchemy as sa
 
 from embryonode.sdk.standard import STAGE
 from embryonode.store.folder import visit
+from embryonode.store.place import Place
 from embryonode.store.tables import deliveries
 from tests.end_to_end.commands import (
     EMBRYONODE,
@@ -103,7 +104,7 @@ def test_results_are_right_valid_and_land_once(tmp_path, data, truth, models_dir
         # As if the node had crashed before it could record that each report arrived.
         chart, stored = chart_versions(medplum), set(orthanc.instances())
         exported = sorted((tmp_path / "out").iterdir())
-        with visit(tmp_path / "var") as store, store.index.writing() as connection:
+        with visit(Place(tmp_path / "var")) as store, store.index.writing() as connection:
             connection.execute(sa.update(deliveries).values(state="failed"))
         assert "deliveries 18" in run("retry", "--config", tmp_path / "node.toml")
         assert node.settled().deliveries["delivered"] == 9

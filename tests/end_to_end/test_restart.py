@@ -4,7 +4,7 @@ import socket
 import subprocess
 from contextlib import suppress
 
-from embryonode.network import AssociationError
+from embryonode.transport.dimse import AssociationError
 from tests.end_to_end.commands import (
     EMBRYONODE,
     PATIENT_ID,

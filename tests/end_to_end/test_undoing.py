@@ -8,6 +8,7 @@ from embryonode.domain.embryo import Patient
 from embryonode.pipeline.delivering import Delivering
 from embryonode.store.folder import own
 from embryonode.store.overview import overview
+from embryonode.store.place import Place
 from tests.end_to_end.commands import ID_SYSTEM, PATIENT_ID, destinations
 from tests.pipeline.laboratory import ADA, Laboratory, StillClock
 
@@ -21,11 +22,11 @@ def test_each_chart_holds_only_what_is_true_after_every_step(tmp_path, orthanc, 
         lab.assess()
         lab.summarise()
         lab.deliver()
-        assert overview(lab.config.data_dir).delivery_problems == ()
+        assert overview(lab.config.place).delivery_problems == ()
         reports = medplum.search("DiagnosticReport")
         return Counter((owners[each["subject"]["reference"]], each["status"]) for each in reports)
 
-    with own(tmp_path / "var") as store:
+    with own(Place(tmp_path / "var")) as store:
         lab = Laboratory(tmp_path, store, StillClock(), destinations=destinations(orthanc, medplum))
         lab.delivering = Delivering(lab.config, store, lab.clock)
         lab.photograph("E1", 30)

@@ -13,7 +13,7 @@ from pynetdicom.pdu_primitives import P_DATA
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError
 from embryonode.intake.listener import IMAGE_CLASSES, REPORT_CLASSES, Listener
-from embryonode.network import store_files, tuned_ae
+from embryonode.transport.dimse import store_files, tuned_ae
 from tests.intake.objects import dcmtk, image, saved
 from tests.peers.waiting import wait_for
 

@@ -9,8 +9,8 @@ from pydicom import Dataset, dcmread, uid
 
 from embryonode.domain.embryo import Patient, Specimen
 from embryonode.exports.conversion import convert_entries
-from embryonode.network import store_files
 from embryonode.sdk import Facts
+from embryonode.transport.dimse import store_files
 
 LONG_AGO = datetime(2024, 3, 4, 12, tzinfo=UTC)
 

@@ -40,7 +40,7 @@ class Stages:
     def assess(self):
         for embryo in self.store.embryos.due(self.clock()):
             self.assessing.assess(embryo)
-        return overview(self.config.data_dir)
+        return overview(self.config.place)
 
     def summarise(self):
         for cohort in self.summarising.due(self.clock()):
@@ -57,7 +57,7 @@ class Stages:
         attempts = delivering.Delivering(self.config, self.store, self.clock)
         for delivery, _ in self.store.deliveries.due(self.clock()):
             attempts.attempt(delivery)
-        return overview(self.config.data_dir)
+        return overview(self.config.place)
 
     def sent(self):
         return sorted(self.out.rglob("*.dcm"))

@@ -17,6 +17,7 @@ from embryonode.domain.review import BY_A_PERSON, ReviewError
 from embryonode.domain.withdrawal import Withdrawal
 from embryonode.report.versions import study_of, subject_of
 from embryonode.store.folder import own
+from embryonode.store.place import Place
 from tests.pipeline.images import LONG_AGO, image
 from tests.pipeline.laboratory import ADA, BEN, Laboratory, StillClock, values
 
@@ -33,7 +34,9 @@ class AnyOrder(RuleBasedStateMachine):
         super().__init__()
         self.stack = ExitStack()
         folder = Path(self.stack.enter_context(TemporaryDirectory()))
-        self.lab = Laboratory(folder, self.stack.enter_context(own(folder / "var")), StillClock())
+        self.lab = Laboratory(
+            folder, self.stack.enter_context(own(Place(folder / "var"))), StillClock()
+        )
         self.desk, self.ids = self.lab.desk, [1, 2]
         self.screens, self.corrections, self.signed, self.images = [], [], {}, set()
 

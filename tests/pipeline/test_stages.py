@@ -9,6 +9,7 @@ from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.intake.headers import UnreadableObjectError
 from embryonode.pipeline import delivering
 from embryonode.store.folder import own
+from embryonode.store.place import Place
 from tests.pipeline.images import LONG_AGO, encoded, image
 from tests.pipeline.stages import Stages
 
@@ -57,11 +58,11 @@ def test_nothing_is_queued_for_a_destination_that_wants_signed_results(stages):
 
 
 def test_a_stored_report_finds_its_images_after_the_folder_has_moved(tmp_path, composer, clock):
-    with own(tmp_path / "var") as store:
+    with own(Place(tmp_path / "var")) as store:
         stages = Stages(tmp_path, store, composer, clock)
         stages.receive(image())
         stages.assess()
-    with own((tmp_path / "var").rename(tmp_path / "moved")) as store:
+    with own(Place((tmp_path / "var").rename(tmp_path / "moved"))) as store:
         plane = store.reports.latest(1).key_stacks[0].central_plane
     assert plane.path.read_bytes() == encoded(image())
 

@@ -14,7 +14,7 @@ def settle(stages):
     stages.supplement()
     while stages.store.deliveries.due(stages.clock()):
         stages.run()
-    return overview(stages.config.data_dir)
+    return overview(stages.config.place)
 
 
 def explained(stages):
@@ -60,7 +60,7 @@ def test_pictures_that_a_pacs_forwards_back_need_nobody(stages):
     stages.receive(image())
     settle(stages)
     stages.receive(*map(dcmread, stages.sent()))
-    status = overview(stages.config.data_dir)
+    status = overview(stages.config.place)
     assert (status.instances, status.quarantined) == (1, 0)
 
 
@@ -81,7 +81,7 @@ def test_failed_drawing_is_tried_again_then_listed_and_can_be_retried(stages, cl
     sound, stages.supplementing = stages.supplementing, replace(stages.supplementing, draw=crash)
     stages.receive(image())
     for _ in range(MAX_ATTEMPTS):
-        assert overview(stages.config.data_dir).supplements["failed"] == 0
+        assert overview(stages.config.place).supplements["failed"] == 0
         clock.advance(minutes=1)
         status = settle(stages)
     assert [(each.state, each.reason) for each in status.supplement_problems] == [

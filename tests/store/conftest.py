@@ -1,6 +1,7 @@
 import pytest
 
 from embryonode.store.folder import own
+from embryonode.store.place import Place
 
 
 @pytest.fixture
@@ -10,5 +11,5 @@ def data_dir(tmp_path):
 
 @pytest.fixture
 def store(data_dir):
-    with own(data_dir) as store:
+    with own(Place(data_dir)) as store:
         yield store

@@ -17,6 +17,7 @@ import embryonode.store
 from embryonode.errors import EmbryonodeError
 from embryonode.store.folder import node_is_running, own, visit
 from embryonode.store.index import SCHEMA_REVISION
+from embryonode.store.place import Place
 from embryonode.store.tables import embryos, metadata
 from tests.requirements import ROOT
 
@@ -46,7 +47,7 @@ def test_a_migration_that_fails_half_way_leaves_nothing(data_dir):
     data_dir.mkdir()
     with closing(sqlite3.connect(data_dir / "index.sqlite")) as database:
         database.execute("CREATE TABLE deliveries (x)")
-    with pytest.raises(OSError, match="already exists"), own(data_dir):
+    with pytest.raises(OSError, match="already exists"), own(Place(data_dir)):
         pass
     with closing(sqlite3.connect(data_dir / "index.sqlite")) as database:
         assert database.execute("SELECT name FROM sqlite_master").fetchall() == [("deliveries",)]
@@ -54,9 +55,9 @@ def test_a_migration_that_fails_half_way_leaves_nothing(data_dir):
 
 @pytest.mark.parametrize("opening", [own, visit])
 def test_a_later_versions_store_is_refused(data_dir, opening):
-    with own(data_dir) as store, store.index.writing() as connection:
+    with own(Place(data_dir)) as store, store.index.writing() as connection:
         connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
-    with pytest.raises(EmbryonodeError, match="version of embryonode"), opening(data_dir):
+    with pytest.raises(EmbryonodeError, match="version of embryonode"), opening(Place(data_dir)):
         pass
 
 
@@ -74,16 +75,16 @@ def test_a_time_comes_back_as_the_same_instant(store):
 
 
 def test_a_second_node_is_refused_until_the_first_has_gone(data_dir):
-    with own(data_dir):
-        assert node_is_running(data_dir)
-        with pytest.raises(EmbryonodeError, match="Another node"), own(data_dir):
+    with own(Place(data_dir)):
+        assert node_is_running(Place(data_dir))
+        with pytest.raises(EmbryonodeError, match="Another node"), own(Place(data_dir)):
             pass
-    assert not node_is_running(data_dir)
-    with own(data_dir):
-        assert node_is_running(data_dir)
+    assert not node_is_running(Place(data_dir))
+    with own(Place(data_dir)):
+        assert node_is_running(Place(data_dir))
 
 
 def test_a_visit_creates_no_store(data_dir):
-    with visit(data_dir) as store:
+    with visit(Place(data_dir)) as store:
         assert store is None
     assert not data_dir.exists()

@@ -17,6 +17,7 @@ from embryonode.store.embryos import Outcome
 from embryonode.store.folder import own
 from embryonode.store.objects import Arrival
 from embryonode.store.overview import overview
+from embryonode.store.place import Place
 from embryonode.store.tables import EmbryoState
 from tests.pipeline.images import LONG_AGO, encoded, image
 
@@ -41,10 +42,10 @@ def settle(store):
 
 
 def test_an_image_is_kept_byte_for_byte_and_found_after_reopening(data_dir):
-    with own(data_dir) as store:
+    with own(Place(data_dir)) as store:
         assert keep(store, image()) == "stored"
     moved = data_dir.rename(data_dir.with_name("moved"))
-    with own(moved) as store:
+    with own(Place(moved)) as store:
         (stored,) = store.embryos.load_if_due(1, NOW).instances
     assert stored.path.read_bytes() == encoded(image())
     assert stored.instance.sop_instance_uid == image().SOPInstanceUID
@@ -70,15 +71,15 @@ def test_a_full_disk_leaves_nothing_and_the_resend_is_taken(store, data_dir, mon
         patch.setattr(os, "fsync", fsync)
         with pytest.raises(OSError, match="No space"):
             keep(store, image())
-    assert (list((data_dir / "incoming").iterdir()), overview(data_dir).instances) == ([], 0)
+    assert (list((data_dir / "incoming").iterdir()), overview(Place(data_dir)).instances) == ([], 0)
     assert keep(store, image()) == "stored"
 
 
 def test_a_crash_between_file_and_index_does_not_swallow_the_resend(data_dir):
-    with own(data_dir) as store:
+    with own(Place(data_dir)) as store:
         store.files.write(fingerprint_of(encoded(image())), encoded(image()))
         (data_dir / "incoming/half").write_bytes(b"half")
-    with own(data_dir) as store:
+    with own(Place(data_dir)) as store:
         assert keep(store, image()) == "stored"
     assert list((data_dir / "incoming").iterdir()) == []
 
@@ -86,7 +87,7 @@ def test_a_crash_between_file_and_index_does_not_swallow_the_resend(data_dir):
 def test_everything_is_for_the_owner_alone(data_dir):
     umask = os.umask(0)
     try:
-        with own(data_dir) as store:
+        with own(Place(data_dir)) as store:
             keep(store, image())
             modes = {path: path.stat().st_mode for path in (data_dir, *data_dir.rglob("*"))}
     finally:
@@ -124,7 +125,7 @@ def test_other_pixels_under_one_uid_are_kept_and_flagged_once(store, data_dir):
     settle(store)
     other = image(PixelData=bytes(64))
     assert [keep(store, other), keep(store, other)] == ["conflicting", None]
-    found = overview(data_dir)
+    found = overview(Place(data_dir))
     assert (found.instances, found.conflicting, store.embryos.due(NOW)) == (1, 1, [])
     assert found.object_problems[0].path.read_bytes() == encoded(other)
     assert files(data_dir) == sorted([encoded(image()), encoded(other)])
@@ -147,9 +148,9 @@ def test_one_uid_under_another_identity_puts_the_embryo_in_doubt(store, other):
 def test_an_object_is_quarantined_once_and_taken_when_it_can_be_read(store, data_dir):
     arrival = Arrival(encoded(image()), "PACS", NOW)
     assert [store.objects.quarantine(arrival, "No profile.") for _ in "12"] == [True, False]
-    assert [each.reason for each in overview(data_dir).object_problems] == ["No profile."]
+    assert [each.reason for each in overview(Place(data_dir)).object_problems] == ["No profile."]
     assert keep(store, image()) == "stored"
-    assert (overview(data_dir).instances, overview(data_dir).quarantined) == (1, 0)
+    assert (overview(Place(data_dir)).instances, overview(Place(data_dir)).quarantined) == (1, 0)
 
 
 def test_a_damaged_meta_header_cannot_replace_a_stored_file(store, data_dir):

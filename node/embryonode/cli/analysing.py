@@ -70,7 +70,7 @@ class Analysing:
             from embryonode.store.learning import live_models
 
             install.pull(settings.models_dir, progress=progress)
-            models = live_models(settings.data_dir, settings.models)
+            models = live_models(settings.place, settings.models)
             self._runner = Runner(plugins, settings.models_dir, models)
             writer = resources.enter_context(open_writer(settings.rationale, settings.models_dir))
             self._composer = Composer(

@@ -26,7 +26,7 @@ def compare(
     from embryonode.config import load_config
 
     logs.configure()
-    with existing_store(load_config(config).data_dir) as store:
+    with existing_store(load_config(config).place) as store:
         versions = comparison.compare(
             comparison.Trial(
                 pair.embryo_id, pair.live.specimen.identifier, pair.live.analysis, pair.shadow

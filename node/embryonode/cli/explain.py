@@ -42,8 +42,8 @@ def explain(
     from embryonode.store.tables import SupplementState
 
     logs.configure()
-    data_dir = load_config(config).data_dir
-    with existing_store(data_dir) as store:
+    place = load_config(config).place
+    with existing_store(place) as store:
         report = _report_of(embryo, store)
         codes = [each.code for each in explainable(report.analysis)]
         lead = lead_finding(report.analysis)
@@ -52,7 +52,7 @@ def explain(
             raise EmbryonodeError(f"With --finding, name one that can be explained: {able}.")
         number = store.supplements.request(report.uid, code, system_clock())
         while (made := store.supplements.get(number)) and made.state is SupplementState.WAITING:
-            if not node_is_running(data_dir):
+            if not node_is_running(place):
                 print("The node is not running. It will explain this when it next starts.")
                 return
             time.sleep(_POLL_SECONDS)

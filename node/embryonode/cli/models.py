@@ -61,7 +61,7 @@ def list_models(models_dir: ModelsDir = None, config: ConfigFile = None) -> None
     models_dir = models_dir or settings.models_dir
     with load_plugins(settings=settings.plugins) as plugins:
         shipped = {name: task.bundle for name, task in plugins.tasks.items()}
-    bundles = shipped | live_models(settings.data_dir, settings.models)
+    bundles = shipped | live_models(settings.place, settings.models)
     for folder in (LOCALISER, *filter(None, bundles.values())):
         try:
             model = Bundle.open(folder).identity

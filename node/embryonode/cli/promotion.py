@@ -32,7 +32,7 @@ def promote(
     from embryonode.store.learning import Candidates
 
     settings = load_config(config)
-    with existing_store(settings.data_dir) as store:
+    with existing_store(settings.place) as store:
         candidates = Candidates(store.index)
         chosen = _chosen(candidates, task, candidate)
         with progress_bars() as progress:
@@ -57,7 +57,7 @@ def rollback(task: TaskName, config: ConfigFile = None) -> None:
     from embryonode.store.learning import Candidates
 
     settings = load_config(config)
-    with existing_store(settings.data_dir) as store:
+    with existing_store(settings.place) as store:
         candidates = Candidates(store.index)
         undone = candidates.roll_back(task, command_line())
         live = candidates.promoted().get(task)

@@ -24,7 +24,7 @@ def send(
 ) -> None:
     """Send DICOM files to a PACS or a node by C-STORE, as they are."""
     from embryonode.exports.folders import find_files
-    from embryonode.network import AssociationError, store_files
+    from embryonode.transport.dimse import AssociationError, store_files
 
     messages = Messages()
     found = find_files(paths, messages.problem, messages.note)

@@ -11,6 +11,7 @@ import typer
 
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.text import printable
+from embryonode.store.place import Place
 
 if TYPE_CHECKING:
     from embryonode.store.folder import Store
@@ -33,7 +34,7 @@ def status(
 
     logs.configure()
     settings = load_config(config)
-    found = overview(settings.data_dir.absolute())
+    found = overview(settings.place)
     if as_json:
         print(found.model_dump_json())
         return
@@ -61,9 +62,9 @@ def retry(
     settings = load_config(config)
     if destination not in (None, *(each.name for each in settings.destinations)):
         raise EmbryonodeError(f"The configuration has no destination named '{destination}'.")
-    with existing_store(settings.data_dir) as store:
+    with existing_store(settings.place) as store:
         done = retry_stuck(store, command_line(), embryo, destination)
-    when = "now" if node_is_running(settings.data_dir) else "when the node next starts"
+    when = "now" if node_is_running(settings.place) else "when the node next starts"
     print(f"To be tried {when}: {', '.join(f'{kind} {count}' for kind, count in done)}.")
 
 
@@ -78,7 +79,7 @@ def discard(
     from embryonode.store.audit import Action, AuditTrail
 
     logs.configure()
-    with existing_store(load_config(config).data_dir) as store:
+    with existing_store(load_config(config).place) as store:
         by = command_line()
         images = store.embryos.discard(embryo, by.at)
         entry = by.did(Action.DISCARDED, embryo=embryo, detail=f"images {images}")
@@ -90,12 +91,12 @@ def discard(
 
 
 @contextmanager
-def existing_store(data_dir: Path) -> Iterator["Store"]:
+def existing_store(place: Place) -> Iterator["Store"]:
     from embryonode.store.folder import visit
 
-    with visit(data_dir) as store:
+    with visit(place) as store:
         if store is None:
-            raise EmbryonodeError(f"No node has run on {data_dir}. Check --config.")
+            raise EmbryonodeError(f"No node has run on {place.data_dir}. Check --config.")
         yield store
 
 

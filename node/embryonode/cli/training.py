@@ -135,7 +135,7 @@ def _from_reviews(
     from embryonode.training.reviews import train_candidate
 
     with (
-        existing_store(config.data_dir) as store,
+        existing_store(config.place) as store,
         attempt(config.data_dir, Candidates(store.index), task, command_line()) as number,
     ):
         evaluation, lessons = train_candidate(number, task, recipe, config, store, run, others)

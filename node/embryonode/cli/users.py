@@ -139,11 +139,12 @@ def _opened(
     from embryonode.store.accounts_credentials import Credentials
     from embryonode.store.folder import own
 
-    data_dir = load_config(config).data_dir
+    place = load_config(config).place
+    data_dir = place.data_dir
     if create and not (data_dir / "running.lock").exists():
-        with own(data_dir):  # The first account may come before the node's first start.
+        with own(place):  # The first account may come before the node's first start.
             print(f"Note: made a new data folder, {data_dir.absolute()}.", file=sys.stderr)
-    with existing_store(data_dir) as store:
+    with existing_store(place) as store:
         yield Accounts(store.index), Credentials(store.index), command_line()
 
 

@@ -2,7 +2,8 @@
 
 from embryonode.config.loading import load_config
 from embryonode.config.schema import DESTINATION_KINDS, SECTIONS, Config
-from embryonode.config.web import LOOPBACK_NAMES, WebSettings
+from embryonode.config.web import WebSettings
+from embryonode.transport.settings import LOOPBACK_NAMES
 
 __all__ = [
     "DESTINATION_KINDS",

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -20,6 +21,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.routing import Route
 
 PREFIX = "EMBRYONODE_"
+_PATH_KEY = re.compile(r".+_(dir|file)|path|model|tls_certificate|tls_key")
 
 
 class _Variables(BaseSettings, Config):
@@ -60,21 +62,25 @@ def _read(file: Path) -> dict[str, Any]:
 
 
 def _paths(values: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
-    destinations = values.get("destinations")
-    tables = destinations if isinstance(destinations, list) else []
-    for table in [values, values.get("rationale"), *tables]:
-        for key in ("data_dir", "models_dir", "profiles_dir", "path", "model"):
-            if isinstance(table, dict) and isinstance(table.get(key), str):
-                yield table, key
+    yield from _named_like_paths(values)
     for table in plugins.values() if isinstance(plugins := values.get("plugins"), dict) else ():
         for key in ("environment", "model"):
             if isinstance(table, dict) and isinstance(table.get(key), str):
                 yield table, key
-    if isinstance(web := values.get("web"), dict):
-        files = ("tls_certificate", "tls_key", "oidc_secret_file")
-        yield from ((web, key) for key in files if isinstance(web.get(key), str))
     if isinstance(models := values.get("models"), dict):
         yield from ((models, task) for task in models if isinstance(models[task], str))
+
+
+def _named_like_paths(table: Any) -> Iterator[tuple[dict[str, Any], str]]:
+    if isinstance(table, list):
+        for each in table:
+            yield from _named_like_paths(each)
+    elif isinstance(table, dict):
+        for key, value in table.items():
+            if isinstance(value, str) and _PATH_KEY.fullmatch(key):
+                yield table, key
+            elif key not in ("plugins", "models"):
+                yield from _named_like_paths(value)
 
 
 def _overlay(base: Any, override: Any) -> Any:

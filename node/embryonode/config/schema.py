@@ -1,6 +1,5 @@
 """Every key of the configuration, and what must hold between them."""
 
-from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Self, get_args
 from zoneinfo import ZoneInfo
@@ -9,43 +8,25 @@ import tzlocal
 from pydantic import (
     BaseModel,
     Field,
-    IPvAnyAddress,
+    SecretStr,
     model_validator,
 )
 
 from embryonode.analysis.settings import PluginSettings, PluginTables, primaries
+from embryonode.config.dicom import ListenerSettings
+from embryonode.config.monitoring import MonitoringSettings
+from embryonode.config.sources import SourceSettings
+from embryonode.config.storage import StorageSettings
+from embryonode.config.watch import WatchSettings
 from embryonode.config.web import WebSettings
-from embryonode.delivery.settings import AeTitle, DestinationSettings
+from embryonode.delivery.settings import DestinationSettings
 from embryonode.models.downloads import default_models_dir
 from embryonode.ranking.settings import CohortSettings
 from embryonode.rationale.settings import RationaleSettings
 from embryonode.routing import EVERYWHERE, Route, check_routes
 from embryonode.sdk import Frozen
-
-
-class ListenerSettings(Frozen):
-    ae_title: AeTitle = Field(default="EMBRYONODE", description="The node's own AE title.")
-    host: IPvAnyAddress = Field(
-        default=IPv4Address("127.0.0.1"), description="The address to listen on."
-    )
-    port: int = Field(default=11112, ge=0, le=65535, description="0 takes any free port.")
-    allowed_senders: tuple[AeTitle, ...] = Field(
-        default=(), description="Calling AE titles. Empty admits any, on loopback only."
-    )
-    quiet_seconds: float = Field(
-        default=5, ge=0, le=86400, description="The silence after which an embryo is analysed."
-    )
-    max_associations: int = Field(default=32, ge=1, description="Senders at one time.")
-    max_object_megabytes: int = Field(default=1024, ge=1, description="The largest object.")
-
-    @model_validator(mode="after")
-    def _is_not_open_to_all(self) -> Self:
-        if not (self.host.is_loopback or self.allowed_senders):
-            raise ValueError(
-                f"other machines can reach {self.host}, so list the AE titles that may send in "
-                "`allowed_senders`"
-            )
-        return self
+from embryonode.secret import secret_of
+from embryonode.store.place import Place
 
 
 class AnalysisSettings(Frozen):
@@ -62,6 +43,12 @@ class ExplanationSettings(Frozen):
 
 class Config(Frozen):
     data_dir: Path = Field(default=Path("var"), description="Images, reports and unfinished work.")
+    database_url: SecretStr | None = Field(
+        default=None, description="PostgreSQL, for several machines. Set it by its variable."
+    )
+    database_url_file: Path | None = Field(
+        default=None, description="A file that holds it instead."
+    )
     models_dir: Path = Field(
         default_factory=default_models_dir, description="Where `models pull` put the models."
     )
@@ -87,8 +74,16 @@ class Config(Frozen):
     rationale: RationaleSettings = RationaleSettings()
     explanations: ExplanationSettings = ExplanationSettings()
     web: WebSettings = WebSettings()
+    storage: StorageSettings = StorageSettings()
+    monitoring: MonitoringSettings = MonitoringSettings()
+    watch: tuple[WatchSettings, ...] = ()
+    sources: tuple[SourceSettings, ...] = ()
     destinations: tuple[DestinationSettings, ...] = ()
     routes: tuple[Route, ...] = ()
+
+    @property
+    def place(self) -> Place:
+        return Place(self.data_dir, secret_of(self.database_url, self.database_url_file))
 
     @property
     def ae_titles(self) -> tuple[str, ...]:

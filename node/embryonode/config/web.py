@@ -14,8 +14,7 @@ from pydantic import (
 )
 
 from embryonode.sdk import Frozen
-
-LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+from embryonode.transport.settings import LOOPBACK_NAMES
 
 
 class WebSettings(Frozen):

@@ -11,6 +11,7 @@ from embryonode.delivery.plugin import PluginDestination
 from embryonode.delivery.settings import (
     DestinationSettings,
     DicomSettings,
+    DicomwebSettings,
     FhirSettings,
     FolderSettings,
     PluginDestinationSettings,
@@ -23,6 +24,9 @@ from embryonode.domain.withdrawal import Withdrawal
 class Destination(Protocol):
     def deliver(self, report: Document) -> None:
         """Make one attempt, which is safe to repeat. Raises a `DeliveryError` where it fails."""
+
+    def check(self) -> str:
+        """Reach it, writing nothing, and say what was found. Raises as `deliver` does."""
 
     def attach(self, document: Document, rendered: Sequence[Rendered]) -> None:
         """Like `deliver`, for the pictures and pages of a version that it has confirmed."""
@@ -41,6 +45,10 @@ def open_destination(
     match settings:
         case DicomSettings():
             return DicomDestination(settings, calling_ae)
+        case DicomwebSettings():
+            from embryonode.delivery.dicomweb import DicomwebDestination
+
+            return DicomwebDestination(settings)
         case FhirSettings():
             return FhirDestination(settings)
         case FolderSettings():

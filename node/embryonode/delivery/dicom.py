@@ -9,10 +9,10 @@ from embryonode.delivery.settings import DicomSettings
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document
 from embryonode.domain.withdrawal import Withdrawal
-from embryonode.network import AssociationError, store_files
 from embryonode.report.dicom_attachments import encode_attachment
 from embryonode.report.rejection_note import encode_rejection
 from embryonode.report.structured_report import encode
+from embryonode.transport.dimse import AssociationError, store_files
 
 _WAITS = 4  # Connection, association, C-STORE and release share the attempt's time.
 

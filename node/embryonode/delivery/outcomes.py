@@ -1,5 +1,7 @@
 """The three ways in which a delivery can fail. No message holds a patient's name or ID."""
 
+from datetime import timedelta
+
 from embryonode.errors import EmbryonodeError
 
 
@@ -9,6 +11,11 @@ class DeliveryError(EmbryonodeError):
 
 class TransientError(DeliveryError):
     """The destination is down, slow or busy. Try again later."""
+
+    def __init__(self, message: str, *, retry_after: timedelta | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        """How long the destination has asked to be left alone."""
 
 
 class HeldError(DeliveryError):

@@ -13,7 +13,6 @@ from embryonode.domain.results import Report
 from embryonode.exports.conversion import convert, convert_entries
 from embryonode.exports.reading import SourceEmbryo
 from embryonode.intake.listener import Listener
-from embryonode.network import store_files
 from embryonode.pipeline.clock import system_clock
 from embryonode.pipeline.node import Node, running_node
 from embryonode.pipeline.summarising import Summarising
@@ -22,6 +21,7 @@ from embryonode.ranking.settings import CohortSettings
 from embryonode.store.content import fingerprint_of
 from embryonode.store.overview import Overview, overview
 from embryonode.store.tables import EmbryoState
+from embryonode.transport.dimse import store_files
 from embryonode.web.server import running_console
 
 LOOPBACK = "127.0.0.1"
@@ -143,7 +143,7 @@ def summarise_now(config: Config, node: Node) -> None:
 def _when_settled(config: Config, progress: Progress) -> Overview:
     """It ends, since analyses and deliveries are limited in time and in attempts."""
     while True:
-        status = overview(config.data_dir)
+        status = overview(config.place)
         waiting, total = status.embryos[EmbryoState.WAITING], sum(status.embryos.values())
         if status.is_settled:
             return status

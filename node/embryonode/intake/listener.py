@@ -10,11 +10,11 @@ from pynetdicom import build_context, evt
 from pynetdicom.association import Association
 from pynetdicom.transport import ThreadedAssociationServer
 
-from embryonode.associations import PDU_BYTES, TCP_HANDLERS
 from embryonode.errors import EmbryonodeError
 from embryonode.imaging.dicom_frames import TRANSFER_SYNTAXES, UNCOMPRESSED
 from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
-from embryonode.network import tuned_ae
+from embryonode.transport.associations import PDU_BYTES, TCP_HANDLERS
+from embryonode.transport.dimse import tuned_ae
 
 IMAGE_CLASSES = (
     uid.VLMicroscopicImageStorage,

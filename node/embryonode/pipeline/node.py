@@ -48,19 +48,17 @@ def running_node(
     clock: Clock = system_clock,
 ) -> Iterator[Node]:
     with ExitStack() as stack:
-        store = stack.enter_context(own(config.data_dir))
-        models = partial(live_models, config.data_dir, config.models)
+        store = stack.enter_context(own(config.place))
+        models = partial(live_models, config.place, config.models)
         make_runner = make_runner or partial(warm_runner, config.models_dir, models, config.plugins)
         worker = AnalysisWorker(make_runner, config.analysis.timeout_seconds)
         stack.callback(worker.stop)
 
         # These take seconds to import, and the worker warms up on another core meanwhile.
-        from embryonode.intake.listener import Listener
-        from embryonode.intake.profiles import load_profiles
         from embryonode.pipeline.assessing import Assessing
         from embryonode.pipeline.delivering import Delivering
         from embryonode.pipeline.jobs import Jobs, Stage
-        from embryonode.pipeline.receiving import Receiving
+        from embryonode.pipeline.listening import listening
         from embryonode.pipeline.summarising import Summarising
         from embryonode.pipeline.supplementing import Supplementing, renderer
         from embryonode.rationale.composer import Composer
@@ -75,7 +73,6 @@ def running_node(
         painter = Worker(renderer, _DRAWING_SECONDS, job="drawing", at_once=False)
         explainer = ExplanationWorker(make_runner)
 
-        receiving = Receiving(config, store, load_profiles(config.profiles_dir), clock)
         assessing = Assessing(config, store, worker, composer, clock)
         delivering = Delivering(config, store, clock)
         summarising = Summarising(config, store, clock)
@@ -94,19 +91,5 @@ def running_node(
         for stop in (worker.stop, painter.stop, explainer.stop):
             stack.callback(stop)  # Before the jobs, which would wait for the work in hand.
 
-        dicom = config.dicom
-        listener = Listener(
-            dicom.ae_title,
-            str(dicom.host),
-            dicom.port,
-            receiving.receive,
-            allowed_senders=dicom.allowed_senders,
-            other_titles=config.ae_titles,
-            max_associations=dicom.max_associations,
-            max_object_bytes=dicom.max_object_megabytes << 20,
-        )
-        listener.start()
-        stack.callback(listener.stop)
-        log.info("listening", ae_title=dicom.ae_title, host=str(dicom.host), port=listener.port)
-        yield Node(listener.port, store)
+        yield Node(stack.enter_context(listening(config, store, clock)), store)
     log.info("stopped")

@@ -57,7 +57,8 @@ class Receiving:
 
     def keep(self, arrival: Arrival, instance: Instance) -> ObjectState | None:
         """None for a resend."""
-        due_at = arrival.received_at + timedelta(seconds=self.config.dicom.quiet_seconds)
+        quiet_seconds = self.config.dicom.quiet_seconds_for(arrival.calling_ae)
+        due_at = arrival.received_at + timedelta(seconds=quiet_seconds)
         cohort = None
         if instance.frames:
             cohort = cohort_of(instance.specimen, self.config.time_zone, study=instance.dicom.study)

@@ -13,6 +13,7 @@ from embryonode.store.embryos import Embryos
 from embryonode.store.files import Files
 from embryonode.store.index import SCHEMA_REVISION, Index
 from embryonode.store.objects import Objects
+from embryonode.store.place import Place
 from embryonode.store.reports import Reports
 from embryonode.store.shadows import Shadows
 from embryonode.store.supplements import Supplements
@@ -22,7 +23,8 @@ _INDEX = "index.sqlite"
 
 
 class Store:
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, place: Place) -> None:
+        self.place, data_dir = place, place.data_dir
         self.index = Index(data_dir / _INDEX)
         self.files = Files(data_dir)
         self.objects = Objects(self.index, self.files)
@@ -39,8 +41,9 @@ class Store:
 
 
 @contextmanager
-def own(data_dir: Path) -> Iterator[Store]:
+def own(place: Place) -> Iterator[Store]:
     """Create or migrate the store, and keep every other node out of it."""
+    data_dir = place.data_dir
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
@@ -51,19 +54,20 @@ def own(data_dir: Path) -> Iterator[Store]:
             ) from None
         # A second lock is there to be probed, so that a probe never turns a starting node away.
         stack.enter_context(_locked(data_dir / "running.lock", fcntl.LOCK_EX))
-        store = stack.enter_context(closing(Store(data_dir)))
+        store = stack.enter_context(closing(Store(place)))
         store.index.migrate()
         store.files.prepare()
         yield store
 
 
 @contextmanager
-def visit(data_dir: Path) -> Iterator[Store | None]:
+def visit(place: Place) -> Iterator[Store | None]:
     """The store, whether or not its node runs. None if no node has run there."""
+    data_dir = place.data_dir
     if not (data_dir / _INDEX).exists():
         yield None
         return
-    with closing(Store(data_dir)) as store:
+    with closing(Store(place)) as store:
         revision = store.index.revision()
         if revision not in (None, SCHEMA_REVISION):
             raise EmbryonodeError(
@@ -73,9 +77,9 @@ def visit(data_dir: Path) -> Iterator[Store | None]:
         yield store if revision else None
 
 
-def node_is_running(data_dir: Path) -> bool:
+def node_is_running(place: Place) -> bool:
     try:
-        with _locked(data_dir / "running.lock", fcntl.LOCK_SH | fcntl.LOCK_NB):
+        with _locked(place.data_dir / "running.lock", fcntl.LOCK_SH | fcntl.LOCK_NB):
             return False
     except BlockingIOError:
         return True

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from embryonode.errors import EmbryonodeError
 
-SCHEMA_REVISION = "0005"
+SCHEMA_REVISION = "0009"
 
 
 def sqlite_engine(path: Path) -> sa.Engine:

@@ -13,6 +13,7 @@ from embryonode.store.audit import Actor
 from embryonode.store.folder import visit
 from embryonode.store.index import Index
 from embryonode.store.learning_tables import CandidateState, candidates, learnt, promotions
+from embryonode.store.place import Place
 from embryonode.store.tables import reports
 
 TRAINED, PROMOTED, ROLLED_BACK = "training-started", "model-promoted", "model-rolled-back"
@@ -65,11 +66,11 @@ def folder_of(data_dir: Path, candidate_id: int) -> Path:
     return data_dir.absolute() / "models" / str(candidate_id)
 
 
-def live_models(data_dir: Path, configured: Mapping[str, Path]) -> dict[str, Path]:
+def live_models(place: Place, configured: Mapping[str, Path]) -> dict[str, Path]:
     """The bundles that replace the plugins' own, by task. A promotion outranks the file."""
-    with visit(data_dir) as store:
+    with visit(place) as store:
         live = Candidates(store.index).live() if store else {}
-    return {**configured, **{task: folder_of(data_dir, each) for task, each in live.items()}}
+    return {**configured, **{task: folder_of(place.data_dir, each) for task, each in live.items()}}
 
 
 class Candidates:

@@ -1,5 +1,6 @@
 """What the store holds, and everything in it that is stuck, with the reason."""
 
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from embryonode.sdk import Frozen
 from embryonode.store.deliveries import IS_OF_A_REPORT
 from embryonode.store.folder import Store, node_is_running, visit
 from embryonode.store.holdings import IN_USE
+from embryonode.store.place import Place
 from embryonode.store.tables import (
     CohortState,
     DeliveryState,
@@ -112,15 +114,16 @@ class Overview(Frozen):
         )
 
 
-def overview(data_dir: Path) -> Overview:
-    with visit(data_dir) as store:
+def overview(place: Place) -> Overview:
+    data_dir = place.data_dir.absolute()
+    with visit(replace(place, data_dir=data_dir)) as store:
         if store is None:
             return Overview(data_dir=data_dir)
         with store.index.reading() as connection:
             kept = _count(connection, objects, ObjectState)
             return Overview(
                 data_dir=data_dir,
-                running=node_is_running(data_dir),
+                running=node_is_running(place),
                 instances=kept[ObjectState.STORED],
                 entries=kept[ObjectState.ENTRY],
                 conflicting=kept[ObjectState.CONFLICTING] + kept[ObjectState.DISPUTED],

@@ -15,7 +15,7 @@ from embryonode.training.tasks import trainable
 
 def train_and_judge(settings: dict[str, Any], number: int, task: str) -> None:
     config = Config(**settings)
-    with closing(Store(config.data_dir)) as store:
+    with closing(Store(config.place)) as store:
         candidates, noted = Candidates(store.index), ("", 0.0)
 
         def progress(step: str, done: int, total: int) -> None:

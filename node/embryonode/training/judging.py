@@ -31,7 +31,7 @@ def judge(
     known = candidates.pixels_learnt(candidate.id, against or candidate.id)
     held_out = lessons_for(task, recipe, config, store, progress).held_out
     lessons = [each for each in held_out if each.pixels not in known]
-    live = live_models(config.data_dir, config.models)
+    live = live_models(config.place, config.models)
     trials = list(_trials(lessons, task, live, folder, config, progress))
     result = contest(trials, list(recipe.reviewed), against)
     candidates.compared(candidate.id, result.model_dump_json())

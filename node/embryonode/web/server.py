@@ -120,7 +120,7 @@ class _Serving:
 
         web = self._config.web
         settings = uvicorn.Config(
-            create_app(self._config, Store(self._config.data_dir)),
+            create_app(self._config, Store(self._config.place)),
             ssl_certfile=web.tls_certificate,
             ssl_keyfile=web.tls_key,
             ssl_keyfile_password="-",  # OpenSSL would otherwise ask for one at the terminal.

@@ -16,6 +16,7 @@ from embryonode.config import Config
 from embryonode.pipeline.node import running_node
 from embryonode.sdk.offers import PluginError
 from embryonode.store.overview import overview
+from embryonode.store.place import Place
 from tests.analysis.isolation.vendors import RELIABLE, at, failures, values, vendor, write
 from tests.analysis.test_runner import Simple, plugin, says
 from tests.analysis.test_worker import has_ended
@@ -217,7 +218,7 @@ def test_a_node_delivers_the_others_results_and_names_the_fault_in_report_and_st
         wait_for(lambda: list(tmp_path.glob("out/**/*.fhir.json")), "the delivery", 240)
         assert values(node.store.reports.latest(1).analysis) == {"stage": "4-cell", "t3": 36}
     said = "Plugin crash failed: Its process ended with signal 11"
-    assert said in str(overview(tmp_path / "var"))
+    assert said in str(overview(Place(tmp_path / "var")))
     assert said in next(tmp_path.glob("out/**/*.fhir.json")).read_text()
     assert any(said.encode() in file.read_bytes() for file in tmp_path.glob("out/**/*.dcm"))
 

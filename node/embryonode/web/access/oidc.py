@@ -16,6 +16,7 @@ from starlette.concurrency import run_in_threadpool
 from embryonode import logs
 from embryonode.config import WebSettings
 from embryonode.errors import EmbryonodeError
+from embryonode.secret import secret_of
 from embryonode.store.accounts import Accounts, Role, plain_name
 from embryonode.store.audit import Action
 from embryonode.web.access.gate import cookie_name
@@ -54,14 +55,8 @@ class Provider:
 
 def provider_of(settings: WebSettings) -> Provider | None:
     """It opens no connection until somebody logs in."""
-    if file := settings.oidc_secret_file:
-        try:
-            return Provider(settings, file.read_text("utf-8-sig").strip())
-        except (OSError, UnicodeError) as error:
-            why = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-            raise EmbryonodeError(f"Cannot read the OIDC secret in {file}: {why}.") from None
-    secret = settings.oidc_secret
-    return Provider(settings, secret.get_secret_value()) if secret else None
+    secret = secret_of(settings.oidc_secret, settings.oidc_secret_file)
+    return None if secret is None else Provider(settings, secret)
 
 
 async def _provider(request: Request) -> Provider:

@@ -64,7 +64,7 @@ def _models(plugins: list[Plugin], config: Config) -> list[Model]:
         for plugin in plugins
         for task, folder in plugin.bundles.items()
     }
-    own = live_models(config.data_dir, config.models)
+    own = live_models(config.place, config.models)
     places |= {task: ("The clinic", folder) for task, folder in own.items()}
     return [opened(task, *place) for task, place in sorted(places.items())]
 

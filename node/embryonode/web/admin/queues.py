@@ -36,7 +36,7 @@ class Retry(Frozen):
 def status(config: TheConfig, audit: Audit) -> Overview:
     """What `embryonode status --json` prints."""
     audit(Action.VIEWED, detail="queues")  # A reason can name a patient.
-    return overview(config.data_dir.absolute())
+    return overview(config.place)
 
 
 @router.post("/api/retry")

@@ -8,7 +8,7 @@ from pydicom import uid
 from pynetdicom import AE, evt
 from pynetdicom.dimse import DIMSEServiceProvider
 
-from embryonode.network import AssociationError, store_files
+from embryonode.transport.dimse import AssociationError, store_files
 from tests.intake.objects import image, saved
 from tests.peers.waiting import free_port, wait_for
 

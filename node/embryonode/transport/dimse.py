@@ -19,8 +19,8 @@ from pynetdicom.association import Association
 from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
-from embryonode.associations import PDU_BYTES, TCP_HANDLERS
 from embryonode.errors import EmbryonodeError
+from embryonode.transport.associations import PDU_BYTES, TCP_HANDLERS
 
 _LITTLE_ENDIAN = [ExplicitVRLittleEndian, ImplicitVRLittleEndian]
 _FILES_WORTH_AN_ASSOCIATION = 100

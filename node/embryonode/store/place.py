@@ -1,0 +1,11 @@
+"""Where a store is."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Place:
+    data_dir: Path
+    database_url: str | None = field(default=None, repr=False)
+    """PostgreSQL's. Without one, the index is a SQLite file in `data_dir`."""

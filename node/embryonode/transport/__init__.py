@@ -1,0 +1,1 @@
+"""How the node reaches a peer, and is reached: DIMSE, HTTP and TLS."""

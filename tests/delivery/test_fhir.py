@@ -13,7 +13,7 @@ from embryonode.delivery.destinations import open_destination
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.delivery.settings import FhirSettings
 from embryonode.rendering.documents import render, render_explanation
-from embryonode.report.fhir_bundle import attachment_bundle, bundle
+from embryonode.report.fhir.bundle import attachment_bundle, bundle
 from tests.peers.medplum import running_medplum
 from tests.peers.validators import fhir_faults
 from tests.rendering.drawn import EXPLANATION, STAGE

@@ -9,7 +9,7 @@ from embryonode.delivery.outcomes import HeldError, TransientError
 from embryonode.delivery.settings import FhirSettings, FolderSettings
 from embryonode.domain.attachments import Rendered
 from embryonode.report.attachments import attachments_of
-from embryonode.report.fhir_bundle import bundle
+from embryonode.report.fhir.bundle import bundle
 from tests.delivery.test_fhir import KINDS, ehr, intercepting, router  # noqa: F401
 from tests.peers.validators import fhir_faults
 from tests.report.samples import PATIENT, PATIENT_SYSTEM, analysis_of, found

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embryonode.delivery.patient_match import disagreement
+from embryonode.delivery.fhir.patient_match import disagreement
 from embryonode.domain.embryo import Patient
 
 

@@ -8,7 +8,7 @@ from embryonode.exports.reading import Context, read_embryos
 from embryonode.rendering.documents import render, render_explanation
 from embryonode.report.attachments import attachments_of
 from embryonode.report.dicom_attachments import encode_attachment
-from embryonode.report.fhir_bundle import attachment_bundle, bundle
+from embryonode.report.fhir.bundle import attachment_bundle, bundle
 from embryonode.report.structured_report import encode
 from tests.peers.validators import dciodvfy
 from tests.rendering.drawn import EXPLANATION, STAGE, pixels_of

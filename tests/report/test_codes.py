@@ -1,7 +1,7 @@
 import re
 
 from embryonode.report import codes
-from embryonode.report.fhir_addresses import RESULT_SYSTEM, VERSION_SYSTEM
+from embryonode.report.fhir.addresses import RESULT_SYSTEM, VERSION_SYSTEM
 from tests.requirements import ROOT
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from embryonode.domain.embryo import Patient
 from embryonode.domain.results import Report
-from embryonode.report.fhir_bundle import bundle
+from embryonode.report.fhir.bundle import bundle
 from tests.peers.medplum import running_medplum
 from tests.peers.validators import fhir_faults
 from tests.report.samples import (

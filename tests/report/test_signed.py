@@ -13,7 +13,7 @@ from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.review import Changes, Reviewer
 from embryonode.report.attachments import attachments_of
 from embryonode.report.dicom_attachments import encode_attachment
-from embryonode.report.fhir_bundle import attachment_bundle, bundle
+from embryonode.report.fhir.bundle import attachment_bundle, bundle
 from embryonode.report.json_line import cohort_json, json_line
 from embryonode.report.structured_report import encode
 from embryonode.sdk import STANDARD_FINDINGS

@@ -5,7 +5,7 @@ import pytest
 
 from embryonode.domain.cohort import Summary
 from embryonode.intake.refusals import HeldError
-from embryonode.report.fhir_bundle import bundle
+from embryonode.report.fhir.bundle import bundle
 from embryonode.report.structured_report import encode
 from tests.peers.medplum import running_medplum
 from tests.peers.validators import fhir_faults, sr_faults

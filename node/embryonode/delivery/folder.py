@@ -14,9 +14,9 @@ from embryonode.domain.identifiers import derived_uuid, file_stem
 from embryonode.domain.withdrawal import Withdrawal
 from embryonode.durable import write_durably
 from embryonode.report.dicom_attachments import encode_attachment
-from embryonode.report.fhir_addresses import Json
-from embryonode.report.fhir_bundle import attachment_bundle, bundle
-from embryonode.report.fhir_withdrawal import withdrawal_bundle
+from embryonode.report.fhir.addresses import Json
+from embryonode.report.fhir.bundle import attachment_bundle, bundle
+from embryonode.report.fhir.withdrawal import withdrawal_bundle
 from embryonode.report.rejection_note import encode_rejection
 from embryonode.report.structured_report import encode
 

@@ -12,7 +12,7 @@ from embryonode.analysis.plugins import load_plugins
 from embryonode.analysis.runner import Runner
 from embryonode.config import load_config
 from embryonode.rendering.documents import render
-from embryonode.report.fhir_bundle import bundle
+from embryonode.report.fhir.bundle import bundle
 from embryonode.report.json_line import json_line
 from embryonode.report.structured_report import encode
 from embryonode.testing.samples import Sample, simulated

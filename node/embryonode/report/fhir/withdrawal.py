@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from embryonode.domain.cohort import Summary
 from embryonode.domain.signature_wording import withdrawal_text
 from embryonode.domain.withdrawal import Withdrawal
-from embryonode.report import fhir_provenance
-from embryonode.report.fhir_addresses import Addresses, Json
-from embryonode.report.fhir_bundle import bundle, patient_by_identifier
-from embryonode.report.fhir_documents import described
-from embryonode.report.fhir_labels import WITHDRAWN
-from embryonode.report.fhir_observations import absent, annotated
-from embryonode.report.fhir_transaction import put, transaction_of
+from embryonode.report.fhir.addresses import Addresses, Json
+from embryonode.report.fhir.bundle import bundle, patient_by_identifier
+from embryonode.report.fhir.documents import described
+from embryonode.report.fhir.labels import WITHDRAWN
+from embryonode.report.fhir.observations import absent, annotated
+from embryonode.report.fhir.provenance import of_withdrawal
+from embryonode.report.fhir.transaction import put, transaction_of
 
 _CLAIMS = ("component", "interpretation", "conclusionCode", "presentedForm")
 _WITHOUT_LINKS = ("resourceType", "id", "meta", "identifier", "category", "code", "type", "subject")
@@ -72,5 +72,5 @@ def nullified(withdrawal: Withdrawal, resource: Json) -> Json:
 def provenance(withdrawal: Withdrawal, resources: Sequence[Json]) -> Json:
     address = Addresses(withdrawal.documents[-1]).withdrawal(withdrawal.uid)
     targets = ({"reference": f"{each['resourceType']}/{each['id']}"} for each in resources)
-    elements = fhir_provenance.of_withdrawal(withdrawal, targets)
+    elements = of_withdrawal(withdrawal, targets)
     return {"resourceType": address.type, "id": address.id, **elements}

@@ -4,7 +4,7 @@ from embryonode.domain import signature_wording, wording
 from embryonode.domain.cohort import Document, Summary, is_signed
 from embryonode.domain.results import Rationale
 from embryonode.domain.review import Review, Reviewer
-from embryonode.report.fhir_addresses import Json
+from embryonode.report.fhir.addresses import Json
 from embryonode.sdk import Finding
 
 TERMINOLOGY = "http://terminology.hl7.org/CodeSystem"

@@ -14,16 +14,16 @@ from embryonode.domain.attachments import Attachment
 from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import PluginRun
-from embryonode.report import codes, fhir_provenance
+from embryonode.report import codes
 from embryonode.report.attachments import attachments_of
-from embryonode.report.fhir_addresses import (
+from embryonode.report.fhir.addresses import (
     DICOM_UID_SYSTEM,
     VERSION_SYSTEM,
     Address,
     Addresses,
     Json,
 )
-from embryonode.report.fhir_labels import (
+from embryonode.report.fhir.labels import (
     TERMINOLOGY,
     TEST_DATA,
     labels,
@@ -31,7 +31,8 @@ from embryonode.report.fhir_labels import (
     review_of,
     status_of,
 )
-from embryonode.report.fhir_observations import annotated, concept, instant, own_concept
+from embryonode.report.fhir.observations import annotated, concept, instant, own_concept
+from embryonode.report.fhir.provenance import of_version
 from embryonode.report.versions import authors
 
 _SUPPORTING_INFO = "http://hl7.org/fhir/StructureDefinition/workflow-supportingInfo"
@@ -187,7 +188,7 @@ class Transaction:
 
     def _provenance(self, results: Iterable[Address], source: Address | None) -> Json:
         devices = map(self.addresses.device, authors(self._document))
-        elements = fhir_provenance.of_version(
+        elements = of_version(
             self._document, map(self.reference, results), map(self.reference, devices)
         )
         if source:

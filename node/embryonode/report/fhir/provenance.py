@@ -6,8 +6,8 @@ from embryonode.domain import signature_wording, wording
 from embryonode.domain.cohort import Document
 from embryonode.domain.review import Reviewer
 from embryonode.domain.withdrawal import Withdrawal
-from embryonode.report.fhir_addresses import Json
-from embryonode.report.fhir_labels import (
+from embryonode.report.fhir.addresses import Json
+from embryonode.report.fhir.labels import (
     AI_ASSERTED,
     TERMINOLOGY,
     has_machine_content,
@@ -15,7 +15,7 @@ from embryonode.report.fhir_labels import (
     practitioner,
     review_of,
 )
-from embryonode.report.fhir_observations import concept, instant
+from embryonode.report.fhir.observations import concept, instant
 
 
 def of_version(document: Document, targets: Iterable[Json], devices: Iterable[Json]) -> Json:

@@ -9,16 +9,17 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
 
-from embryonode.delivery import fhir_chart, fhir_withdrawing
-from embryonode.delivery.fhir_chart import check_subject, find_one, is_this_version
-from embryonode.delivery.fhir_server import MAX_ANSWER_BYTES, FhirServer, connect
+from embryonode.delivery.fhir import chart as fhir_chart
+from embryonode.delivery.fhir import withdrawing as fhir_withdrawing
+from embryonode.delivery.fhir.chart import check_subject, find_one, is_this_version
+from embryonode.delivery.fhir.patient_match import disagreement
+from embryonode.delivery.fhir.server import MAX_ANSWER_BYTES, FhirServer, connect
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
-from embryonode.delivery.patient_match import disagreement
 from embryonode.delivery.settings import FhirSettings
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document, is_signed
 from embryonode.domain.withdrawal import Withdrawal
-from embryonode.report.fhir_addresses import (
+from embryonode.report.fhir.addresses import (
     VERSION_SYSTEM,
     Addresses,
     Chart,
@@ -26,9 +27,9 @@ from embryonode.report.fhir_addresses import (
     attached_uids,
     identifier_values,
 )
-from embryonode.report.fhir_bundle import attachments_against, bundle_against, reservation
-from embryonode.report.fhir_labels import SIGNED, WITHDRAWN, review_of
-from embryonode.report.fhir_observations import was_removed
+from embryonode.report.fhir.bundle import attachments_against, bundle_against, reservation
+from embryonode.report.fhir.labels import SIGNED, WITHDRAWN, review_of
+from embryonode.report.fhir.observations import was_removed
 
 # What a machine's version may replace. Any other status is a person's decision.
 _REPLACEABLE = {

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from embryonode.domain.embryo import Patient
-from embryonode.report.fhir_addresses import Json
+from embryonode.report.fhir.addresses import Json
 
 # Letters that Unicode does not split into a base and an accent, as ASCII systems spell them.
 _PLAIN = str.maketrans(

@@ -6,13 +6,13 @@ Only ids that derive from the patient, and reports that bear a withdrawn version
 
 from collections.abc import Iterator
 
-from embryonode.delivery import fhir_chart
-from embryonode.delivery.fhir_server import FhirServer
+from embryonode.delivery.fhir import chart as fhir_chart
+from embryonode.delivery.fhir.server import FhirServer
 from embryonode.domain.cohort import Document
 from embryonode.domain.withdrawal import Withdrawal
-from embryonode.report import fhir_withdrawal
-from embryonode.report.fhir_addresses import Addresses, Json, attached_uids
-from embryonode.report.fhir_labels import WITHDRAWN
+from embryonode.report.fhir import withdrawal as fhir_withdrawal
+from embryonode.report.fhir.addresses import Addresses, Json, attached_uids
+from embryonode.report.fhir.labels import WITHDRAWN
 from embryonode.report.versions import subject_of
 
 _PER_TRANSACTION = 40  # Medplum takes 50 updates.

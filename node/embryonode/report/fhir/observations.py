@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from embryonode.domain import signature_wording, wording
 from embryonode.domain.results import Report
 from embryonode.report import codes
-from embryonode.report.fhir_addresses import Json
-from embryonode.report.fhir_labels import (
+from embryonode.report.fhir.addresses import Json
+from embryonode.report.fhir.labels import (
     TERMINOLOGY,
     WITHDRAWN,
     finding_labels,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from embryonode.delivery.fhir_server import FhirServer
+from embryonode.delivery.fhir.server import FhirServer
 from embryonode.delivery.outcomes import HeldError
 from embryonode.domain.cohort import Document
 from embryonode.domain.identifiers import derived_uuid
-from embryonode.report.fhir_addresses import (
+from embryonode.report.fhir.addresses import (
     DICOM_UID_SYSTEM,
     Address,
     Addresses,
@@ -14,7 +14,7 @@ from embryonode.report.fhir_addresses import (
     Json,
     identifier_values,
 )
-from embryonode.report.fhir_labels import WITHDRAWN
+from embryonode.report.fhir.labels import WITHDRAWN
 from embryonode.report.versions import authors, result_codes
 
 

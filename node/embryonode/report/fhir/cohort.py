@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from embryonode.domain import cohort_wording, signature_wording, wording
 from embryonode.domain.cohort import Place, Summary
 from embryonode.report import codes
-from embryonode.report.fhir_addresses import Json
-from embryonode.report.fhir_labels import labels
-from embryonode.report.fhir_observations import absent, annotated, own_concept
-from embryonode.report.fhir_transaction import Transaction
+from embryonode.report.fhir.addresses import Json
+from embryonode.report.fhir.labels import labels
+from embryonode.report.fhir.observations import absent, annotated, own_concept
+from embryonode.report.fhir.transaction import Transaction
 from embryonode.report.versions import node_of
 
 

@@ -8,10 +8,10 @@ from embryonode.domain import signature_wording, wording
 from embryonode.domain.attachments import Attachment, Rendered
 from embryonode.domain.cohort import Document
 from embryonode.report import codes
-from embryonode.report.fhir_addresses import Address, Json
-from embryonode.report.fhir_labels import labels, practitioner, review_of, status_of
-from embryonode.report.fhir_observations import instant, own_concept
-from embryonode.report.fhir_transaction import Transaction
+from embryonode.report.fhir.addresses import Address, Json
+from embryonode.report.fhir.labels import labels, practitioner, review_of, status_of
+from embryonode.report.fhir.observations import instant, own_concept
+from embryonode.report.fhir.transaction import Transaction
 from embryonode.report.versions import subject_of
 
 

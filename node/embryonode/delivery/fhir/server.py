@@ -12,7 +12,7 @@ import httpx
 
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.domain.wording import printable
-from embryonode.report.fhir_addresses import Json, identifier_values, search_token
+from embryonode.report.fhir.addresses import Json, identifier_values, search_token
 
 MAX_ANSWER_BYTES = 16 << 20
 _FHIR_JSON = "application/fhir+json"

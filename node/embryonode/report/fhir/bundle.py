@@ -9,18 +9,18 @@ from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.disagreements import disagreements
 from embryonode.domain.results import Report
 from embryonode.report import codes
-from embryonode.report.fhir_addresses import Addresses, Chart, Json, search_token
-from embryonode.report.fhir_cohort import cohort_bundle
-from embryonode.report.fhir_documents import documents, linking
-from embryonode.report.fhir_labels import SIGNED, TERMINOLOGY, labels, review_of
-from embryonode.report.fhir_observations import (
+from embryonode.report.fhir.addresses import Addresses, Chart, Json, search_token
+from embryonode.report.fhir.cohort import cohort_bundle
+from embryonode.report.fhir.documents import documents, linking
+from embryonode.report.fhir.labels import SIGNED, TERMINOLOGY, labels, review_of
+from embryonode.report.fhir.observations import (
     concept,
     finding_elements,
     instant,
     preamble,
     withdrawn_elements,
 )
-from embryonode.report.fhir_transaction import Transaction, kind_of
+from embryonode.report.fhir.transaction import Transaction, kind_of
 from embryonode.report.versions import author_of, node_of, study_of
 
 

@@ -9,6 +9,8 @@ import sqlalchemy as sa
 from embryonode.store.accounts_tables import audit
 from embryonode.store.index import Index
 
+THE_NODE = "the node"
+
 
 class Action(StrEnum):
     """Those in common use. The trail takes any other verb too."""
@@ -25,6 +27,16 @@ class Action(StrEnum):
     SIGNED = "signed"
     RETRIED = "retried"
     DISCARDED = "discarded"
+    RECEIVED = "received"
+    PULLED = "pulled"
+    ANALYSED = "analysed"
+    SUMMARISED = "summarised"
+    DELIVERED = "delivered"
+    COMMITTED = "committed"
+    EXPIRED = "expired"
+    ERASED = "erased"
+    BACKED_UP = "backed-up"
+    RESTORED = "restored"
 
 
 @dataclass(frozen=True)

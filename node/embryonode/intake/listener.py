@@ -64,17 +64,21 @@ class Listener:
         max_object_bytes: int = 2 << 30,
         idle_seconds: float = 60,
         other_titles: Collection[str] = (),
+        on_commitment: Callable[[str, Dataset], None] | None = None,
+        committers: Collection[str] = (),
     ) -> None:
         """`allowed_senders` are calling AE titles; with none, any may send."""
         self._address = (host, port)
         self._receive = receive
         self._other_titles = other_titles
+        self._on_commitment = on_commitment
+        self._senders = allowed_senders
         self._max_object_bytes = max_object_bytes
         self._overflowed: WeakSet[Association] = WeakSet()
         self._server: ThreadedAssociationServer | None = None
         self._ae = tuned_ae(ae_title, idle_seconds)
         self._ae.require_called_aet = True
-        self._ae.require_calling_aet = list(allowed_senders)
+        self._ae.require_calling_aet = [*allowed_senders, *committers] if allowed_senders else []
         self._ae.maximum_associations = max_associations
         # pynetdicom deep-copies these for each association. `_follow_proposal` sets the real ones.
         self._ae.add_supported_context(_VERIFICATION, list(UNCOMPRESSED))
@@ -88,6 +92,8 @@ class Listener:
         handlers: list[evt.EventHandlerType] = [
             *TCP_HANDLERS,
             (evt.EVT_REQUESTED, _follow_proposal),
+            (evt.EVT_REQUESTED, self._offer_commitment),
+            (evt.EVT_N_EVENT_REPORT, self._commitment),
             (evt.EVT_REQUESTED, self._answer_to_other_titles),
             (evt.EVT_CONN_CLOSE, _free_unused_slot),
             (evt.EVT_REJECTED, _log_rejection),
@@ -120,6 +126,21 @@ class Listener:
         request = event.assoc.requestor.primitive
         if request and request.called_ae_title in self._other_titles:
             event.assoc.acceptor.ae_title = request.called_ae_title
+
+    def _offer_commitment(self, event: evt.Event) -> None:
+        acceptor, request = event.assoc.acceptor, event.assoc.requestor.primitive
+        may_send = request and request.calling_ae_title in self._senders
+        contexts = acceptor.supported_contexts if may_send or not self._senders else []
+        if self._on_commitment:
+            context = build_context("1.2.840.10008.1.20.1", list(UNCOMPRESSED))
+            context.scu_role = context.scp_role = True
+            contexts = [*contexts, context]
+        acceptor.supported_contexts = contexts
+
+    def _commitment(self, event: evt.Event) -> tuple[int, None]:
+        if self._on_commitment:
+            self._on_commitment(event.assoc.requestor.ae_title, event.event_information)
+        return SUCCESS, None
 
     def _drop_overflow(self, event: evt.Event) -> None:
         """pynetdicom gathers an object in memory, however large it grows."""

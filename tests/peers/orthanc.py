@@ -5,12 +5,15 @@ import os
 import subprocess
 from contextlib import contextmanager
 from io import BytesIO
+from pathlib import Path
 
 import httpx
 import pydicom
 
 from tests.peers.waiting import free_port, wait_for
-from tests.requirements import program
+from tests.requirements import program, require
+
+DICOMWEB_PLUGIN = Path("/usr/share/orthanc/plugins/libOrthancDicomWeb.so")
 
 
 class Orthanc:
@@ -19,10 +22,11 @@ class Orthanc:
     def __init__(self, http, dicom_port):
         self.http = http
         self.dicom_port = dicom_port
+        self.dicomweb_url = str(http.base_url.join("/dicom-web"))
 
-    def add_modality(self, ae_title, port=104):
+    def add_modality(self, ae_title, port=104, **settings):
         """Let this AE title on loopback store here, and receive forwards at `port`."""
-        body = {"AET": ae_title, "Host": "127.0.0.1", "Port": port}
+        body = {"AET": ae_title, "Host": "127.0.0.1", "Port": port, **settings}
         self.http.put(f"/modalities/{ae_title}", json=body).raise_for_status()
 
     def upload(self, path):
@@ -46,12 +50,29 @@ class Orthanc:
         self.http.post(f"/modalities/{ae_title}/store", json=body).raise_for_status()
 
 
+def tls_settings(ca_file, certificate, key):
+    """DICOM over TLS. To make it call so too, add a modality with `UseDicomTls=True`."""
+    return {
+        "DicomTlsEnabled": True,
+        "DicomTlsTrustedCertificates": str(ca_file),
+        "DicomTlsCertificate": str(certificate),
+        "DicomTlsPrivateKey": str(key),
+        "DicomTlsRemoteCertificateRequired": True,
+    }
+
+
 @contextmanager
-def running_orthanc(folder, *, dicom_port=None):
-    """Only modalities added with `add_modality` may store, since it listens on every interface."""
+def running_orthanc(folder, *, dicom_port=None, http_port=None, dicomweb=False, **settings):
+    """Only modalities added with `add_modality` may store, since it listens on every interface.
+
+    `settings` are keys of Orthanc's configuration, such as those from `tls_settings`.
+    """
     executable = program("Orthanc", "orthanc")
+    if dicomweb:
+        require(DICOMWEB_PLUGIN.exists(), "no DICOMweb plugin (Debian package orthanc-dicomweb)")
+        settings = {"Plugins": [str(DICOMWEB_PLUGIN)], **settings}
     folder.mkdir(parents=True, exist_ok=True)
-    http_port, dicom_port = free_port(), dicom_port or free_port()
+    http_port, dicom_port = http_port or free_port(), dicom_port or free_port()
     configuration = folder / "orthanc.json"
     configuration.write_text(
         json.dumps(
@@ -65,6 +86,7 @@ def running_orthanc(folder, *, dicom_port=None):
                 "DicomAlwaysAllowStore": False,
                 "DicomCheckModalityHost": True,
                 "DicomCheckCalledAet": True,
+                **settings,
             }
         )
     )

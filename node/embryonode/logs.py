@@ -3,27 +3,87 @@
 Reasons can name a patient, so they go to the index, where `embryonode status` reads them.
 """
 
+import json
 import logging
+import os
+import threading
+import time
 import traceback
 import warnings
+from collections.abc import Callable
+from typing import Any
 
 import structlog
 from structlog.stdlib import ProcessorFormatter
-from structlog.typing import Processor
+from structlog.typing import EventDict, Processor
+
+GATHERED = "_EMBRYONODE_LOG_IS_GATHERED"
+"""Set for the processes of `serve`, whose standard error it reads."""
+SEPARATOR = "\x1e"
+"""RFC 7464: it starts an event, even in the middle of a line that something else is printing."""
+_FIRST = ("timestamp", "level", "event")
+
+about = structlog.contextvars.bound_contextvars
+"""`with about(embryo=12):` puts that on each line that follows, in a `Worker` too."""
+_logfmt = structlog.processors.LogfmtRenderer(key_order=_FIRST)
 
 
 def configure(level: int = logging.INFO) -> None:
+    if GATHERED in os.environ:
+        send_to(lambda event: os.write(2, f"{SEPARATOR}{as_json(event)}\n".encode()))
+    else:
+        _install(logging.StreamHandler(), lambda _, __, event: as_text(event), level)
+
+
+def send_to(receive: Callable[[EventDict], object]) -> None:
+    """For `serve`, where a fault's own message would go into a file that is kept."""
+    _install(_Formatting(), lambda _, __, event: (receive(event), "")[1], logging.INFO)
+    threading.excepthook = _thread_crashed
+    warnings.showwarning = _warned
+
+
+def as_json(event: EventDict) -> str:
+    return json.dumps({key: event.get(key) for key in _FIRST} | dict(event), default=str)
+
+
+def as_text(event: EventDict) -> str:
+    return _logfmt(None, "", event)
+
+
+def since(started: float) -> float:
+    """The seconds since a reading of `time.monotonic`."""
+    return round(time.monotonic() - started, 3)
+
+
+def origin(error: BaseException) -> str:
+    """An exception's type and the lines that led to it, without its message."""
+    frames = reversed(traceback.extract_tb(error.__traceback__))
+    places = " < ".join(f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in frames)
+    return f"{type(error).__name__} at {places}"
+
+
+class _Formatting(logging.Handler):
+    """The formatter's last step has done the writing."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            self.format(record)
+        except OSError:  # A log on a full disk must not fail the work that it describes.
+            return
+
+
+def _install(handler: logging.Handler, last: Processor, level: int) -> None:
     stamps: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("iso"),
+        _correlated,
     ]
     structlog.configure(
         processors=[*stamps, ProcessorFormatter.wrap_for_formatter],
         logger_factory=structlog.stdlib.LoggerFactory(),
     )
-    handler = logging.StreamHandler()
-    renderer = structlog.processors.LogfmtRenderer(key_order=["timestamp", "level", "event"])
-    handler.setFormatter(ProcessorFormatter(renderer, foreign_pre_chain=stamps))
+    handler.setFormatter(ProcessorFormatter(last, foreign_pre_chain=[*stamps, _without_values]))
     # Other libraries' informational lines stay out: httpx's would show a patient search.
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler], force=True)
     logging.getLogger("embryonode").setLevel(level)
@@ -33,8 +93,29 @@ def configure(level: int = logging.INFO) -> None:
         warnings.filterwarnings("ignore", module=library)
 
 
-def origin(error: BaseException) -> str:
-    """An exception's type and the lines that led to it, without its message."""
-    frames = reversed(traceback.extract_tb(error.__traceback__))
-    places = " < ".join(f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in frames)
-    return f"{type(error).__name__} at {places}"
+def _correlated(logger: object, method: str, event: EventDict) -> EventDict:
+    for subject in ("embryo", "cohort"):
+        if number := event.get(subject):
+            event.setdefault("correlation_id", f"{subject}-{number}")
+    return event
+
+
+def _without_values(logger: object, method: str, event: EventDict) -> EventDict:
+    """A library's line keeps its wording, and loses what was to be filled in."""
+    record = event["_record"]
+    if not record.name.startswith("embryonode"):
+        wording = record.msg if isinstance(record.msg, str) else type(record.msg).__name__
+        event.update(event="library message", library=record.name, text=wording.strip())
+    if (failure := event.pop("exc_info", None)) and failure[1]:
+        event["error"] = origin(failure[1])
+    return event
+
+
+def _thread_crashed(crash: threading.ExceptHookArgs) -> None:
+    if crash.exc_value and not isinstance(crash.exc_value, SystemExit):
+        structlog.get_logger().error("thread crashed", error=origin(crash.exc_value))
+
+
+def _warned(message: Any, category: type, filename: str, lineno: int, *_: Any, **__: Any) -> None:
+    place = f"{'/'.join(filename.split('/')[-2:])}:{lineno}"
+    structlog.get_logger().warning("library warning", category=category.__name__, place=place)

@@ -6,10 +6,14 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
+from ctypes import c_bool
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Generic, TypeVar
+
+import structlog
 
 from embryonode import logs
 from embryonode.errors import EmbryonodeError
@@ -64,7 +68,7 @@ class Worker(Generic[Request, Answer]):
             watchdog = threading.Timer(seconds, _expire, [process, expired])
             watchdog.start()
             try:
-                self._pipe.send(request)
+                self._pipe.send((structlog.contextvars.get_contextvars(), request))
                 answer: Answer | EmbryonodeError = self._pipe.recv()
             except (EOFError, OSError):
                 self._bury()
@@ -78,6 +82,16 @@ class Worker(Generic[Request, Answer]):
             if isinstance(answer, EmbryonodeError):
                 raise answer
             return answer
+
+    def is_warm(self) -> bool:
+        """Whether `make` has returned. Like a request, this replaces a process that has died."""
+        if self._turn.acquire(blocking=False):
+            try:
+                if not (self._process and self._process.is_alive()):
+                    self._start()
+            finally:
+                self._turn.release()
+        return bool(self._process and self._warm.value)
 
     def rest(self) -> None:
         """Give its memory back until the next request."""
@@ -96,7 +110,8 @@ class Worker(Generic[Request, Answer]):
             raise WorkerStoppedError
         context = multiprocessing.get_context("spawn")  # A fork would inherit locks and sockets.
         self._pipe, theirs = context.Pipe()
-        process = context.Process(target=_work, args=(self._make, self._job, theirs))
+        self._warm = context.RawValue(c_bool, False)
+        process = context.Process(target=_work, args=(self._make, self._job, theirs, self._warm))
         process.start()
         theirs.close()
         self._process = process
@@ -135,7 +150,9 @@ def _yield_to_all(pid: int) -> None:
         os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))
 
 
-def _work(make: Callable[[], Callable[[Request], Answer]], job: str, pipe: Connection) -> None:
+def _work(
+    make: Callable[[], Callable[[Request], Answer]], job: str, pipe: Connection, warm: c_bool
+) -> None:
     _end_with_the_node()
     os.dup2(2, 1)  # What a plugin prints belongs in the log, not in a command's output.
     logs.configure()
@@ -145,11 +162,19 @@ def _work(make: Callable[[], Callable[[Request], Answer]], job: str, pipe: Conne
         except Exception:
             pipe.recv()  # The cause is told to the first job, which records it.
             raise
+        warm.value = True
         while True:
-            try:
-                pipe.send(answer(pipe.recv()))
-            except EmbryonodeError as error:
-                pipe.send(EmbryonodeError(str(error)))
+            subject, request = pipe.recv()
+            with logs.about(**subject):
+                started = time.monotonic()
+                try:
+                    result: Answer | EmbryonodeError = answer(request)
+                except EmbryonodeError as error:
+                    result = EmbryonodeError(str(error))
+                if subject:
+                    structlog.get_logger().info("worked", job=job, seconds=logs.since(started))
+            pipe.send(result)
+            del request, result  # Images would stay in memory while it waits.
     except Exception as error:
         pipe.send(WorkerError(f"The {job} worker failed: {type(error).__name__}: {error}"))
 

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
+
 from embryonode.store.overview import overview
 from embryonode.store.place import Place
 from tests.peers.waiting import wait_for
@@ -34,12 +36,20 @@ def destinations(orthanc, medplum):
 def write_config(folder, models_dir, *tables, quiet_seconds=1):
     lines = [f"models_dir = {json.dumps(str(models_dir))}"]
     lines += ["[dicom]", "port = 0", f"quiet_seconds = {quiet_seconds}"]
+    lines += ["[monitoring]", "port = 0"]
     lines += ["[web]", "port = 0", "[explanations]", "automatic = false"]
     lines += ["[cohort]", "quiet_seconds = 86400"]  # So that what is counted is embryos' reports.
     for table in (*tables, {"name": "export", "kind": "folder", "path": "out"}):
         lines += ["[[destinations]]", *(f"{key} = {json.dumps(v)}" for key, v in table.items())]
     (folder / "node.toml").write_text("\n".join(lines))
     return folder / "node.toml"
+
+
+def events(log, name=None):
+    """The whole lines of a log of `serve`, or those of one event."""
+    lines = log.read_text().split("\n")[:-1]
+    found = [json.loads(line) for line in lines if line.startswith("{")]
+    return [event for event in found if name in (None, event["event"])]
 
 
 @dataclass
@@ -51,6 +61,14 @@ class Served:
     @property
     def log(self):
         return (self.folder / "node.log").read_text()
+
+    def events(self, name=None):
+        return events(self.folder / "node.log", name)
+
+    def ask(self, path):
+        """The answer of /healthz, /readyz or /metrics."""
+        port = self.events("monitoring")[0]["port"]
+        return httpx.get(f"http://127.0.0.1:{port}{path}", trust_env=False, timeout=30)
 
     def status(self):
         return overview(Place(self.folder / "var"))
@@ -67,19 +85,24 @@ class Served:
 
 
 @contextmanager
-def serving(config, program=EMBRYONODE):
+def serving(config, program=EMBRYONODE, *, under=(), **options):
+    """`under` is a command that runs it, and `options` are Popen's."""
     log = config.with_name("node.log")
     with log.open("w") as file:
         process = subprocess.Popen(
-            [program, "serve", "--config", config], stderr=file, cwd=config.parent
+            [*under, program, "serve", "--config", config],
+            stderr=file,
+            cwd=config.parent,
+            **options,
         )
 
     def listening():
         assert process.poll() is None, log.read_text()
-        return re.search(r"event=listening.* port=(\d+)", log.read_text())
+        old = re.findall(r"event=listening.* port=(\d+)", log.read_text())
+        return events(log, "listening") or [{"port": int(port)} for port in old]
 
     try:
-        yield Served(process, config.parent, int(wait_for(listening, "the node", seconds=90)[1]))
+        yield Served(process, config.parent, wait_for(listening, "the node", seconds=90)[0]["port"])
     finally:
         process.kill()
         process.wait()

@@ -93,7 +93,9 @@ def do_the_job(command, folder, data, truth, models_dir, orthanc, medplum, shift
 
         node.process.send_signal(signal.SIGTERM)
         assert node.process.wait(30) == 0
-        assert [text for text in (PATIENT_ID, "Traceback", "level=error") if text in node.log] == []
+        assert [
+            text for text in (PATIENT_ID, "Traceback", '"level": "error"') if text in node.log
+        ] == []
 
 
 def test_results_are_right_valid_and_land_once(tmp_path, data, truth, models_dir, orthanc, medplum):

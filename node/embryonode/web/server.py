@@ -20,6 +20,8 @@ import structlog
 from embryonode import logs
 from embryonode.config import Config, WebSettings
 from embryonode.errors import EmbryonodeError
+from embryonode.transport.settings import Certificates
+from embryonode.transport.tls import server_context
 from embryonode.worker import Worker, WorkerStoppedError
 
 log = structlog.get_logger()
@@ -40,6 +42,9 @@ class RunningConsole:
         """Waits until it answers there."""
         self._worker.ask("serve")
         return self._address
+
+    def is_serving(self) -> bool:
+        return self._worker.is_warm()
 
 
 @contextmanager
@@ -119,11 +124,10 @@ class _Serving:
         from embryonode.web.app import create_app
 
         web = self._config.web
+        files = Certificates(tls_certificate=web.tls_certificate, tls_key=web.tls_key)
         settings = uvicorn.Config(
             create_app(self._config, Store(self._config.place)),
-            ssl_certfile=web.tls_certificate,
-            ssl_keyfile=web.tls_key,
-            ssl_keyfile_password="-",  # OpenSSL would otherwise ask for one at the terminal.
+            ssl_context_factory=(lambda *_: server_context(files)) if web.tls_certificate else None,
             proxy_headers=bool(web.trusted_proxies),
             forwarded_allow_ips=[str(network) for network in web.trusted_proxies],
             access_log=False,  # A search holds a patient's name.
@@ -133,13 +137,7 @@ class _Serving:
             limit_concurrency=MAX_CONNECTIONS,
             timeout_graceful_shutdown=_FINISH_SECONDS,
         )
-        try:
-            settings.load()
-        except OSError as error:
-            raise EmbryonodeError(
-                f"Cannot use the certificate {web.tls_certificate} with the key {web.tls_key}: "
-                f"{error.strerror}. Both must be PEM files, and the key must have no passphrase."
-            ) from error
+        settings.load()  # Here, so that a certificate's fault is told to the node.
         self._server = uvicorn.Server(settings)
         self._thread = threading.Thread(target=self._server.run, args=[[self._listener]])
         self._thread.start()

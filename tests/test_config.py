@@ -116,7 +116,7 @@ def test_a_variable_with_one_underscore_is_not_ignored_in_silence(monkeypatch):
         ("[dicom]\nquiet_seconds = nan", "dicom.quiet_seconds"),
         ('time_zone = "Paris"', "time_zone: invalid timezone"),
         (PACS + PACS, "two destinations are named 'pacs'"),
-        (PACS.replace("dicom", "ftp"), "`kind` must be one of dicom, fhir, folder"),
+        (PACS.replace("dicom", "ftp"), "`kind` must be one of dicom, dicomweb, fhir"),
         (PACS.replace("[[destinations]]", "[destinations]"), "[[...]] for tables"),
         ('[[destinations]]\nname="e"\nkind="fhir"\nurl="http://h"', "release: Field required"),
         ("port 104", "not valid TOML"),

@@ -12,9 +12,10 @@ from dbos import DBOS
 
 from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
-from embryonode.pipeline import jobs
+from embryonode.pipeline import jobs, queues
 from embryonode.pipeline.node import running_node
 from embryonode.store.overview import overview
+from embryonode.store.place import Place
 from tests.peers.orthanc import running_orthanc
 from tests.peers.waiting import free_port, wait_for
 from tests.pipeline.images import image, send
@@ -37,7 +38,7 @@ def start(tmp_path, models_dir, clock):
 
 @pytest.fixture
 def status(tmp_path):
-    return partial(overview, tmp_path / "var")
+    return partial(overview, Place(tmp_path / "var"))
 
 
 def pacs(port, **settings):
@@ -52,7 +53,7 @@ def test_images_over_many_associations_make_one_report_from_one_job(start, statu
             clock.advance(seconds=500)
         clock.advance(seconds=100)
         wait_for(lambda: status().deliveries["delivered"], "the delivery")
-        assert [job.queue_name for job in DBOS.list_workflows()].count("analysis") == 1
+        assert sum(job.queue_name.startswith("analysis") for job in DBOS.list_workflows()) == 1
         assert node.store.reports.latest(1).analysis.finding("stage").at_hours == 45
     assert (status().instances, status().reports, status().running) == (6, 1, False)
 
@@ -99,25 +100,24 @@ def test_work_that_a_stop_interrupted_is_finished_after_an_upgrade(
     with start() as node:
         send(node.port, [image("hang"), image("queued")])
         wait_for((tmp_path / "began").exists, "the analysis to begin")
-        wait_for(lambda: len(DBOS.list_workflows()) == 2, "the second job to be queued")
     assert (status().embryos["waiting"], status().embryo_problems) == (2, ())
     (tmp_path / "mended").touch()
-    monkeypatch.setattr(jobs, "version", lambda name: "99.0")
-    monkeypatch.setattr(jobs, "HISTORY", timedelta(seconds=1))
+    monkeypatch.setattr(queues, "version", lambda name: "99.0")
+    monkeypatch.setattr(queues, "HISTORY", timedelta(seconds=1))
     with start():
         wait_for(lambda: status().deliveries["delivered"] == 2, "both deliveries")
         wait_for(lambda: not DBOS.list_workflows(), "old jobs to be forgotten")
     assert status().reports == 2
 
 
-def test_a_job_that_the_queue_lost_is_enqueued_again(start, status, clock, monkeypatch):
+def test_a_job_that_the_queue_lost_is_enqueued_again(start, status, monkeypatch):
     lost = []
     with start() as node:
         with monkeypatch.context() as patch:
             patch.setattr(DBOS, "enqueue_workflow", lambda *job: lost.append(job))
             send(node.port, [image()])
             wait_for(lambda: lost, "the job")
-        clock.advance(hours=1)
+        monkeypatch.setattr(jobs, "PRESUMED_LOST_SECONDS", 0.5)
         wait_for(lambda: status().deliveries["delivered"], "the delivery")
     assert len(lost) == 1
 

@@ -1,15 +1,21 @@
 """`embryonode serve`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from embryonode.cli.stopping import stop_signals
+from embryonode.store.roles import Role
 
 
 def serve(
     config: Annotated[Path, typer.Option(metavar="FILE", help="The node's configuration.")],
+    role: Annotated[
+        list[Role] | None,
+        typer.Option(help="Do only this part, beside other nodes on PostgreSQL. Repeatable."),
+    ] = None,
 ) -> None:
     """Receive images, analyse them, deliver the reports and serve the console, until stopped."""
     import structlog
@@ -22,8 +28,12 @@ def serve(
 
     logs.configure()
     settings = load_config(config)
-    require_installed(settings.models_dir)
+    roles = role or list(Role)
+    if Role.WORKER in roles:
+        require_installed(settings.models_dir)
     wait_for_stop = stop_signals()
-    with running_node(settings), running_console(settings) as console:
-        structlog.get_logger().info("console ready", address=console.address())
+    with running_node(settings, roles), ExitStack() as stack:
+        if Role.WEB in roles:
+            console = stack.enter_context(running_console(settings))
+            structlog.get_logger().info("console ready", address=console.address())
         wait_for_stop(None)

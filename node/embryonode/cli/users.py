@@ -141,7 +141,7 @@ def _opened(
 
     place = load_config(config).place
     data_dir = place.data_dir
-    if create and not (data_dir / "running.lock").exists():
+    if create and not (place.sqlite_file.exists() or place.postgresql_mark.exists()):
         with own(place):  # The first account may come before the node's first start.
             print(f"Note: made a new data folder, {data_dir.absolute()}.", file=sys.stderr)
     with existing_store(place) as store:

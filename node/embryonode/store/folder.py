@@ -1,10 +1,7 @@
-"""The data folder: opened by the one node that owns it, or visited by a command."""
+"""The store: opened by a node that runs on it, or visited by a command."""
 
-import fcntl
-import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
 
 from embryonode.errors import EmbryonodeError
 from embryonode.store.cohorts import Cohorts
@@ -12,21 +9,23 @@ from embryonode.store.deliveries import Deliveries
 from embryonode.store.embryos import Embryos
 from embryonode.store.files import Files
 from embryonode.store.index import SCHEMA_REVISION, Index
+from embryonode.store.nodes import Nodes, RunningNode, lone_node
 from embryonode.store.objects import Objects
 from embryonode.store.place import Place
+from embryonode.store.presence import Presence, alone, among_others
 from embryonode.store.reports import Reports
+from embryonode.store.roles import Role
 from embryonode.store.shadows import Shadows
 from embryonode.store.supplements import Supplements
 from embryonode.store.withdrawals import Withdrawals
 
-_INDEX = "index.sqlite"
-
 
 class Store:
     def __init__(self, place: Place) -> None:
-        self.place, data_dir = place, place.data_dir
-        self.index = Index(data_dir / _INDEX)
-        self.files = Files(data_dir)
+        self.place = place
+        self.index = Index(place)
+        self.files = Files(place.data_dir)
+        self.nodes = Nodes(self.index, place)
         self.objects = Objects(self.index, self.files)
         self.reports = Reports(self.index, self.files)
         self.embryos = Embryos(self.index, self.files)
@@ -41,56 +40,91 @@ class Store:
 
 
 @contextmanager
-def own(place: Place) -> Iterator[Store]:
-    """Create or migrate the store, and keep every other node out of it."""
-    data_dir = place.data_dir
-    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+def join(place: Place, roles: Collection[Role]) -> Iterator[tuple[Store, Presence]]:
+    """Create or migrate the store, and run on it. SQLite's admits no other node meanwhile."""
+    _check_kind(place)
+    place.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    node = RunningNode.this_one(roles)
     with ExitStack() as stack:
-        try:
-            stack.enter_context(_locked(data_dir / "node.lock", fcntl.LOCK_EX | fcntl.LOCK_NB))
-        except BlockingIOError:
-            raise EmbryonodeError(
-                f"Another node is running on {data_dir}. Stop it, or set another data_dir."
-            ) from None
-        # A second lock is there to be probed, so that a probe never turns a starting node away.
-        stack.enter_context(_locked(data_dir / "running.lock", fcntl.LOCK_EX))
-        store = stack.enter_context(closing(Store(place)))
-        store.index.migrate()
+        if place.database_url:
+            store = stack.enter_context(closing(Store(place)))
+            store.index.migrate(lambda revision: _before_migrating(store, revision))
+            _check_shared(place)
+            presence = stack.enter_context(among_others(store.index, node))
+        else:
+            presence = stack.enter_context(alone(place.data_dir, node))
+            store = stack.enter_context(closing(Store(place)))
+            store.index.migrate()
         store.files.prepare()
+        yield store, presence
+
+
+@contextmanager
+def own(place: Place) -> Iterator[Store]:
+    """Join it in no role, as a command does that may have to create it."""
+    with join(place, ()) as (store, _):
         yield store
 
 
 @contextmanager
 def visit(place: Place) -> Iterator[Store | None]:
-    """The store, whether or not its node runs. None if no node has run there."""
-    data_dir = place.data_dir
-    if not (data_dir / _INDEX).exists():
+    """The store, whether or not a node runs on it. None if none ever has."""
+    _check_kind(place)
+    if not (place.database_url or place.sqlite_file.exists()):
         yield None
         return
     with closing(Store(place)) as store:
         revision = store.index.revision()
         if revision not in (None, SCHEMA_REVISION):
             raise EmbryonodeError(
-                f"{data_dir} was written by another version of embryonode. Use that version or, "
-                "after an upgrade, start `embryonode serve` first."
+                f"{place.data_dir} was written by another version of embryonode. Use that version "
+                "or, after an upgrade, start `embryonode serve` first."
             )
+        if revision and place.database_url:
+            _check_shared(place)
         yield store if revision else None
 
 
 def node_is_running(place: Place) -> bool:
-    try:
-        with _locked(place.data_dir / "running.lock", fcntl.LOCK_SH | fcntl.LOCK_NB):
-            return False
-    except BlockingIOError:
-        return True
+    if not place.database_url:
+        return bool(lone_node(place.data_dir))
+    with closing(Store(place)) as store:
+        return bool(store.nodes.alive())
 
 
-@contextmanager
-def _locked(path: Path, operation: int) -> Iterator[None]:
-    """The kernel drops the lock with its process, so a killed node leaves none behind."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(descriptor, operation)
-        yield
-    finally:
-        os.close(descriptor)
+def _check_kind(place: Place) -> None:
+    """A second, empty index would report embryos again from version 1, and erase nobody."""
+    if place.database_url and place.sqlite_file.exists():
+        raise EmbryonodeError(
+            f"{place.data_dir} has its index in SQLite, but `database_url` is set. To move to "
+            "PostgreSQL, run `embryonode backup` without it and `restore` into a new data_dir."
+        )
+    if not place.database_url and place.postgresql_mark.exists():
+        raise EmbryonodeError(
+            f"{place.data_dir} has its index in PostgreSQL. Set EMBRYONODE_DATABASE_URL or "
+            "`database_url_file`."
+        )
+
+
+def _check_shared(place: Place) -> None:
+    if not place.postgresql_mark.exists():
+        raise EmbryonodeError(
+            f"{place.data_dir} is not the data folder of this database. Mount the storage that "
+            "all nodes share there, or set data_dir to where it is."
+        )
+
+
+def _before_migrating(store: Store, revision: str | None) -> None:
+    if others := store.nodes.alive():
+        names = ", ".join(sorted({f"{each.name} ({each.version})" for each in others}))
+        raise EmbryonodeError(
+            f"This version of embryonode needs other tables than the nodes running on {names}. "
+            "Stop those, and start all nodes with the newer version."
+        )
+    if revision is None:
+        if (store.place.data_dir / "objects").exists():
+            raise EmbryonodeError(
+                f"{store.place.data_dir} is in use, but {store.index.name} is empty. "
+                "Check `database_url`."
+            )
+        store.place.postgresql_mark.touch(mode=0o600)

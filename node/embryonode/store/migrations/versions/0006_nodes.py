@@ -1,4 +1,4 @@
-"""Nodes and their claims."""
+"""Nothing yet."""
 
 revision = "0006"
 down_revision = "0005"

@@ -1,0 +1,92 @@
+"""One worker's DBOS queues, beside those of any other worker in the same database."""
+
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from importlib.metadata import version
+
+import structlog
+from dbos import DBOS
+
+from embryonode import logs
+from embryonode.pipeline.clock import system_clock
+from embryonode.store.engines import postgresql_engine, sqlite_engine
+from embryonode.store.folder import Store
+
+log = structlog.get_logger()
+HISTORY = timedelta(hours=1)
+
+
+class Queues:
+    def __init__(self, worker: str, workflow: Callable[[str, int], None]) -> None:
+        self._worker, self._workflow = worker, workflow
+
+    def name_of(self, lane: str) -> str:
+        return f"{lane}@{self._worker}"
+
+    def register(self, lane: str) -> None:
+        DBOS.register_queue(self.name_of(lane), worker_concurrency=1, on_conflict="always_update")
+
+    def enqueue(self, lane: str, row: int) -> None:
+        DBOS.enqueue_workflow(self.name_of(lane), self._workflow, lane, row)
+
+    def wake(self, lane: str) -> None:
+        DBOS.wake_queue(self.name_of(lane))
+
+
+@contextmanager
+def running_queues(
+    store: Store, worker: str, lanes: Collection[str], run: Callable[[str, int], None]
+) -> Iterator[Queues]:
+    @DBOS.workflow(name="job")
+    def job(lane: str, row: int) -> None:
+        DBOS.run_step({"name": lane}, run, lane, row)
+
+    queues, place = Queues(worker, job), store.place
+    with ExitStack() as stack:
+        if place.database_url:
+            engine = postgresql_engine(place.database_url)
+        else:  # A job that a power cut undoes is still due in the index.
+            engine = sqlite_engine(place.data_dir / "jobs.sqlite", durable=False)
+        stack.callback(engine.dispose)
+        DBOS(
+            config={
+                "name": "embryonode",
+                "application_version": version("embryonode"),
+                "executor_id": worker,
+                "system_database_url": str(engine.url),  # With its password masked.
+                "system_database_engine": engine,
+                "use_listen_notify": False,
+                "log_level": "ERROR",
+            }
+        )
+        stack.callback(DBOS.destroy, destroy_registry=True)
+        DBOS.listen_queues([*map(queues.name_of, lanes)])
+        DBOS.launch()
+        for lane in lanes:
+            queues.register(lane)
+        stopping = threading.Event()
+        pruner = threading.Thread(target=_keep_pruning, args=[store, stopping], name="pruner")
+        pruner.start()
+        stack.callback(pruner.join)
+        stack.callback(stopping.set)
+        yield queues
+
+
+def _keep_pruning(store: Store, stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        try:
+            queues = [each.name for each in DBOS.list_queues()]
+            alive = {each.id for each in store.nodes.alive()}
+            for queue in queues:
+                if queue.rpartition("@")[2] not in alive:
+                    DBOS.delete_queue(queue)
+            before = (system_clock() - HISTORY).isoformat()
+            while not stopping.is_set() and (
+                old := DBOS.list_workflows(end_time=before, limit=500, load_input=False)
+            ):
+                DBOS.delete_workflows([each.workflow_id for each in old])
+        except Exception as error:
+            log.error("cannot forget old jobs", error=logs.origin(error))
+        stopping.wait(HISTORY.total_seconds())

@@ -1,0 +1,70 @@
+"""The worker's role: analysing, ranking, drawing, explaining and delivering."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
+
+from embryonode.analysis.worker import AnalysisWorker, ExplanationWorker, Runs
+from embryonode.config import Config
+from embryonode.domain.embryo import Specimen
+from embryonode.domain.results import Analysis, Rationale
+from embryonode.pipeline.assessing import Assessing
+from embryonode.pipeline.clock import Clock
+from embryonode.pipeline.delivering import Delivering
+from embryonode.pipeline.jobs import Jobs, Stage
+from embryonode.pipeline.summarising import Summarising
+from embryonode.pipeline.supplementing import Supplementing, renderer
+from embryonode.rationale.composer import Composer
+from embryonode.rationale.corpus import passages_of
+from embryonode.rationale.writing import open_writer
+from embryonode.store.folder import Store
+from embryonode.store.presence import Presence
+from embryonode.worker import Worker
+
+_DRAWING_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class _LateComposer:
+    """It needs the plugins' passages, and the node's start must not wait for plugins to load."""
+
+    composer: Callable[[], Composer]
+
+    def compose(self, analysis: Analysis, specimen: Specimen) -> Rationale:
+        return self.composer().compose(analysis, specimen)
+
+
+@contextmanager
+def working(
+    config: Config,
+    store: Store,
+    presence: Presence,
+    analyst: AnalysisWorker,
+    make_runner: Callable[[], Runs],
+    clock: Clock,
+) -> Iterator[None]:
+    with ExitStack() as stack:
+        writer = stack.enter_context(open_writer(config.rationale, config.models_dir))
+        composing = partial(
+            Composer, config.models_dir, guidelines_dir=config.guidelines_dir, writer=writer
+        )
+        composer = _LateComposer(cache(lambda: composing(passages=passages_of(analyst.guidance()))))
+        painter = Worker(renderer, _DRAWING_SECONDS, job="drawing", at_once=False)
+        explainer = ExplanationWorker(make_runner)
+
+        assessing = Assessing(config, store, analyst, composer, clock)
+        summarising = Summarising(config, store, clock)
+        supplementing = Supplementing(store, painter.ask, explainer, explainer.rest, clock)
+        stages = {
+            "analysis": Stage(store.embryos.due, assessing.assess),
+            "summary": Stage(summarising.due, summarising.summarise),
+            "pictures": Stage(supplementing.due_pictures, supplementing.make),
+            "explanations": Stage(supplementing.due_explanations, supplementing.make),
+        }
+        deliver = Delivering(config, store, clock).attempt
+        names = [destination.name for destination in config.destinations]
+        stack.enter_context(Jobs(store, presence, stages, deliver, names, clock).running())
+        for stop in (analyst.stop, painter.stop, explainer.stop):
+            stack.callback(stop)  # Before the jobs, which would wait for the work in hand.
+        yield

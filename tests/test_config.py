@@ -85,7 +85,7 @@ def test_a_variable_can_replace_all_destinations(monkeypatch):
         ("DICOM__PORT", "many", "EMBRYONODE_ variables:\n  dicom.port"),
         ("DICOM__PROT", "1", "Did you mean 'port'"),
         ("DICOM__HOST", "0.0.0.0", "allowed_senders"),
-        ("DESTINATIONS__PAX__PORT", "1", "no destination named 'pax'"),
+        ("DESTINATIONS__PAX__PORT", "1", "or destination named 'pax'"),
     ],
 )
 def test_a_bad_variable_is_named(monkeypatch, variable, value, message):
@@ -170,3 +170,36 @@ def test_the_manual_lists_each_key_with_its_default_and_meaning():
                 )
                 rows.add(name)
     assert set(re.findall(r"^\| `([a-z_.]+)` \|", manual, re.MULTILINE)) == rows
+
+
+EHR_TABLE = """
+[[destinations]]
+name = "main-ehr"
+kind = "fhir"
+url = "https://ehr.example/fhir"
+release = "all"
+patient_id_system = "urn:s"
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "variable"),
+    [
+        ('database_url = "hunter2"', "EMBRYONODE_DATABASE_URL"),
+        ('[web]\noidc_secret = "hunter2"', "EMBRYONODE_WEB__OIDC_SECRET"),
+        (EHR_TABLE + 'token = "hunter2"', "EMBRYONODE_DESTINATIONS__MAIN_EHR__TOKEN"),
+    ],
+)
+def test_a_secret_in_the_file_is_refused_and_not_quoted(tmp_path, text, variable):
+    (tmp_path / "node.toml").write_text(text)
+    with pytest.raises(EmbryonodeError, match=f"Set the variable {variable},") as refusal:
+        load_config(tmp_path / "node.toml")
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("secret", ["hunter2", "123456", "null", '{"a": 1}'])
+def test_a_peers_secret_comes_from_a_variable_as_it_is(tmp_path, monkeypatch, secret):
+    (tmp_path / "node.toml").write_text(EHR_TABLE)
+    monkeypatch.setenv("EMBRYONODE_DESTINATIONS__MAIN_EHR__TOKEN", secret)
+    [ehr] = load_config(tmp_path / "node.toml").destinations
+    assert ehr.token.get_secret_value() == secret

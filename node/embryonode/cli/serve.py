@@ -23,6 +23,7 @@ def serve(
     from embryonode import logs
     from embryonode.config import load_config
     from embryonode.models.install import require_installed
+    from embryonode.monitoring.monitor import monitored
     from embryonode.pipeline.node import running_node
     from embryonode.web.server import running_console
 
@@ -32,8 +33,15 @@ def serve(
     if Role.WORKER in roles:
         require_installed(settings.models_dir)
     wait_for_stop = stop_signals()
-    with running_node(settings, roles), ExitStack() as stack:
+    with (
+        monitored(settings) as monitor,
+        running_node(settings, roles) as node,
+        ExitStack() as stack,
+    ):
+        probes = dict(node.probes)
         if Role.WEB in roles:
             console = stack.enter_context(running_console(settings))
             structlog.get_logger().info("console ready", address=console.address())
-        wait_for_stop(None)
+            probes["console"] = console.is_serving
+        with monitor.ready_while(node.store, **probes):
+            wait_for_stop(None)

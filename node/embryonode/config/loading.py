@@ -1,6 +1,5 @@
 """Reads the file and the variables, and says what is wrong with them."""
 
-import difflib
 import os
 import re
 import tomllib
@@ -10,17 +9,14 @@ from typing import Any
 
 import structlog
 from pydantic import (
-    BaseModel,
     ValidationError,
 )
-from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
-from embryonode.config.schema import DESTINATION_KINDS, SECTIONS, Config
+from embryonode.config.faults import PREFIX, explain, written_secrets
+from embryonode.config.schema import SECTIONS, Config, as_in_variables
 from embryonode.errors import EmbryonodeError
-from embryonode.routing import Route
 
-PREFIX = "EMBRYONODE_"
 _PATH_KEY = re.compile(r".+_(dir|file)|path|model|tls_certificate|tls_key")
 
 
@@ -42,7 +38,7 @@ def load_config(file: Path | None = None) -> Config:
         return Config.model_validate(_overlay(values, overrides))
     except ValidationError as error:
         sources = [str(file)] * bool(file) + [f"the {PREFIX} variables"] * bool(overrides)
-        faults = "".join(f"\n  {_explain(fault)}" for fault in error.errors())
+        faults = "".join(f"\n  {explain(fault)}" for fault in error.errors())
         raise EmbryonodeError(f"In {' or '.join(sources)}:{faults}") from None
 
 
@@ -55,6 +51,8 @@ def _read(file: Path) -> dict[str, Any]:
         raise EmbryonodeError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise EmbryonodeError(f"{file} is not valid TOML: {error}.") from error
+    if faults := "".join(f"\n  {fault}" for fault in written_secrets(values)):
+        raise EmbryonodeError(f"In {file}:{faults}")
     values.setdefault("data_dir", str(Config.model_fields["data_dir"].default))
     for table, key in _paths(values):
         table[key] = file.absolute().parent / os.path.expanduser(table[key])  # noqa: PTH111
@@ -92,10 +90,13 @@ def _overlay(base: Any, override: Any) -> Any:
 
 
 def _overlay_by_name(tables: list[Any], overrides: Mapping[str, Any]) -> list[Any]:
-    names = [str(table.get("name")).lower() if isinstance(table, dict) else "" for table in tables]
+    names = [
+        as_in_variables(table.get("name")) if isinstance(table, dict) else "" for table in tables
+    ]
+    overrides = {as_in_variables(name): value for name, value in overrides.items()}
     for name in overrides.keys() - set(names):
         raise EmbryonodeError(
-            f"An {PREFIX}DESTINATIONS__{name.upper()} variable is set, but the file has no "
+            f"An {PREFIX} variable is set for '{name}', but the file has no source or "
             f"destination named '{name}'."
         )
     return [
@@ -111,36 +112,3 @@ def _warn_of_misspelt_variables() -> None:
             if (variable := f"{PREFIX}{section}_{key}".upper()) in os.environ:
                 meant = f"{PREFIX}{section}__{key}".upper()
                 structlog.get_logger().warning("variable ignored", variable=variable, use=meant)
-
-
-def _explain(fault: ErrorDetails) -> str:
-    place = list(fault["loc"])
-    model = SECTIONS.get(str(place[0]), Config) if place else Config
-    if place[:1] == ["destinations"] and len(place) > 2:
-        model = DESTINATION_KINDS[str(place.pop(2))]
-    if place[:1] == ["routes"]:
-        model = Route
-    where = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place)
-    match fault["type"]:
-        case "extra_forbidden":
-            problem = f"unknown key. {_suggest(str(place[-1]), model)}"
-        case "union_tag_invalid" | "union_tag_not_found":
-            problem = f"`kind` must be one of {', '.join(DESTINATION_KINDS)}."
-        case "tuple_type":
-            problem = "must be a list, written [...] for values and [[...]] for tables."
-        case _:
-            problem = f"{fault['msg'].removeprefix('Value error, ')}."
-    return f"{where.lstrip('.')}: {problem}" if where else problem
-
-
-def _suggest(key: str, model: type[BaseModel]) -> str:
-    if key not in model.model_fields:
-        # TOML files a key under the last heading above it, which is easy to overlook.
-        if key in Config.model_fields:
-            return "It belongs above the first heading."
-        for name, section in SECTIONS.items():
-            if key in section.model_fields:
-                return f"It belongs under [{name}]."
-    if nearest := difflib.get_close_matches(key.lower(), model.model_fields):
-        return f"Did you mean '{nearest[0]}'?"
-    return f"The keys here are {', '.join(model.model_fields)}."

@@ -29,6 +29,11 @@ from embryonode.secret import secret_of
 from embryonode.store.place import Place
 
 
+def as_in_variables(name: object) -> str:
+    """A table's name, without what shells and systemd refuse in a variable's."""
+    return str(name).lower().replace("-", "_").replace(".", "_")
+
+
 class AnalysisSettings(Frozen):
     timeout_seconds: float = Field(
         default=600, gt=0, le=86400, description="How long one embryo's analysis may take."
@@ -124,11 +129,12 @@ class Config(Frozen):
         return self.data_dir / "guidelines"
 
     @model_validator(mode="after")
-    def _names_each_destination_once(self) -> Self:
-        names = [destination.name.lower() for destination in self.destinations]
-        for name in names:
-            if names.count(name) > 1:
-                raise ValueError(f"two destinations are named '{name}'")
+    def _uses_each_name_once(self) -> Self:
+        for key, what in {"destinations": "", "sources": "", "watch": "watched folders"}.items():
+            names = [as_in_variables(table.name) for table in getattr(self, key)]
+            for name in names:
+                if names.count(name) > 1:
+                    raise ValueError(f"two {what or key} are named '{name}'")
         return self
 
     @model_validator(mode="after")
@@ -150,10 +156,14 @@ class Config(Frozen):
         return self
 
 
-DESTINATION_KINDS: dict[str, type[BaseModel]] = {
-    get_args(model.model_fields["kind"].annotation)[0]: model
-    for model in get_args(get_args(DestinationSettings)[0])
-}
+def _by_kind(union: object) -> dict[str, type[BaseModel]]:
+    models = get_args(get_args(union)[0])
+    return {get_args(each.model_fields["kind"].annotation)[0]: each for each in models}
+
+
+DESTINATION_KINDS = _by_kind(DestinationSettings)
+KINDS = {"destinations": DESTINATION_KINDS, "sources": _by_kind(SourceSettings)}
+"""The lists whose tables say their `kind`."""
 SECTIONS: dict[str, type[BaseModel]] = {
     name: type(field.default)
     for name, field in Config.model_fields.items()

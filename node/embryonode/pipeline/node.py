@@ -1,6 +1,6 @@
 """A running node: the parts of its roles, started in order and stopped in reverse."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +23,8 @@ class Node:
     port: int
     """For DICOM. 0 without the role of intake."""
     store: Store
+    probes: Mapping[str, Callable[[], bool]]
+    """Whether each of its parts is ready."""
 
 
 @contextmanager
@@ -35,6 +37,7 @@ def running_node(
 ) -> Iterator[Node]:
     """All but the console, which `serve` starts beside it."""
     place, port = config.place, 0
+    probes: dict[str, Callable[[], bool]] = {}
     if set(roles) != set(Role) and not place.database_url:
         raise EmbryonodeError(
             "Nodes can divide the roles only over PostgreSQL. Set EMBRYONODE_DATABASE_URL, "
@@ -48,6 +51,7 @@ def running_node(
             make_runner = make_runner or built_in
             analyst = AnalysisWorker(make_runner, config.analysis.timeout_seconds)
             stack.callback(analyst.stop)
+            probes["analysis"] = analyst.is_warm
             # This takes seconds to import, and the analyst warms up on another core meanwhile.
             from embryonode.pipeline.working import working
 
@@ -57,5 +61,5 @@ def running_node(
 
             port = stack.enter_context(listening(config, store, clock))
         log.info("started", node=presence.node.id, roles=",".join(presence.node.roles))
-        yield Node(port, store)
+        yield Node(port, store, probes)
     log.info("stopped")

@@ -123,6 +123,7 @@ objects = sa.Table(
     sa.Column("size_bytes", sa.BigInteger, nullable=False),
     sa.Column("received_at", Instant, nullable=False),
     sa.Index("ix_objects_sop_instance_uid_state", "sop_instance_uid", "state"),
+    sqlite_autoincrement=True,  # Rows are erased, and a job must not find another in one's place.
 )
 
 # The newest analysis of each embryo, whether or not it has become a report.
@@ -177,6 +178,7 @@ reports = sa.Table(
     sa.Column("withdrawn_at", Instant),
     sa.UniqueConstraint("embryo_id", "version"),
     sa.UniqueConstraint("cohort_id", "version"),
+    sqlite_autoincrement=True,
 )
 
 # What a plugin in shadow mode found in the images of a report.
@@ -233,4 +235,5 @@ deliveries = sa.Table(
     # Set where the row takes back its report, and perhaps earlier versions.
     sa.Column("withdrawal_uid", sa.Text),
     sa.UniqueConstraint("report_id", "destination", "supplement_id"),
+    sqlite_autoincrement=True,
 )

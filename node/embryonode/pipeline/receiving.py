@@ -25,14 +25,42 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
+class Receipt:
+    """What became of one object. A UID that could not be read is empty."""
+
+    sop_class_uid: str = ""
+    sop_instance_uid: str = ""
+    study_uid: str = ""
+    error: UnreadableObjectError | OSError | None = None
+    """None stands for success. An `OSError` means that the object should be sent again later."""
+    ignored: str | None = None
+    """Why an object that was taken will not be analysed."""
+
+
+@dataclass(frozen=True)
 class Receiving:
     config: Config
     store: Store
     profiles: Profiles
     clock: Clock
 
-    def receive(self, encoded: bytes, calling_ae: str, called_ae: str) -> None:
+    def receive_many(
+        self, sources: list[bytes | Path], calling_ae: str, called_ae: str
+    ) -> list[Receipt]:
+        receipts = []
+        for source in sources:
+            try:
+                self.receive(source, calling_ae, called_ae)
+                receipts.append(Receipt())
+            except (UnreadableObjectError, OSError) as error:
+                receipts.append(Receipt(error=error))
+        return receipts
+
+    def receive(self, encoded: bytes | Path, calling_ae: str, called_ae: str) -> None:
         """Return once the object is durable. One that is unreadable is kept, and refused too."""
+        if isinstance(spooled := encoded, Path):
+            encoded = spooled.read_bytes()
+            spooled.unlink()
         arrival = Arrival(encoded, calling_ae, self.clock())
         try:
             instance = self.read(encoded, calling_ae, called_ae)

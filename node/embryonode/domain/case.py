@@ -54,6 +54,8 @@ class Case:
     signed_earlier: SignedEarlier | None = None
     blinded: bool = False
     """Whether grades, report and rationale have been taken out."""
+    expired: str | None = None
+    """Says that retention has removed images. Its results stand, but nothing more is signed."""
 
     @property
     def record(self) -> EmbryoRecord | None:

@@ -104,6 +104,8 @@ class Assessing:
             route=_route_of(embryo),
         )
         record = record.model_copy(update={"specimen": embryo.history.with_facts(record.specimen)})
+        if embryo.expired:
+            return _without_images(embryo, basis)
         analysis = self.worker.analyse(record, only=only)
         return replace(self._decide(embryo, record, analysis), analysis=analysis, basis=basis)
 
@@ -140,6 +142,21 @@ class Assessing:
         if attempts >= MAX_ATTEMPTS:
             return Outcome(EmbryoState.FAILED, reason, attempts=attempts)
         return Outcome(EmbryoState.WAITING, reason, self.clock() + back_off(attempts), attempts)
+
+
+def _without_images(embryo: DueEmbryo, basis: Basis) -> Outcome:
+    """What is left of a recording is never analysed as if it were the whole."""
+    if old := embryo.analysed:
+        later = (each for each in embryo.instances if (each.number or 0) > old.basis.last_object)
+        has_only_entries = not any(each.instance.frames for each in later)
+        # A genetic test may come months after the signature, and needs no analysis.
+        if has_only_entries and embryo.history.covering(old.analysis, basis.newest_stack):
+            return Outcome(EmbryoState.REPORTED, analysis=old.analysis, basis=basis)
+    return Outcome(
+        EmbryoState.FAILED,
+        f"Retention has removed {embryo.expired} of its images, so it cannot be analysed again. "
+        "Send them again, as they were first sent.",
+    )
 
 
 def _record(embryo: DueEmbryo) -> EmbryoRecord | None:

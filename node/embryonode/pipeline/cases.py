@@ -21,6 +21,10 @@ from embryonode.store.folder import Store
 from embryonode.store.tables import EmbryoState
 
 CORRECTED = "Someone has corrected which images it has, or what they say."
+EXPIRED = (
+    "Its images have been removed at the end of their retention, but for those that a signed "
+    "report cites. Send them again to bring them back."
+)
 _OBSTACLES = {
     EmbryoState.HELD: "Its images are held until it is clear which embryo they show.",
     EmbryoState.DISCARDED: "Its images have been discarded.",
@@ -121,6 +125,7 @@ class Cases:
             corrections=tuple(e for e in dossier.corrections if dossier.id in e.embryo_ids),
             load_record=load,
             signed_earlier=None if signed else _signed_earlier(dossier),
+            expired=EXPIRED if dossier.expired else None,
         )
 
     def is_blind(self, dossier: Dossier, account: str, assessment: int | None = None) -> bool:

@@ -76,8 +76,8 @@ class Signing:
         now = self.cases.case(dossier)
         if seen.corrected != dossier.corrected:
             raise ChangedError(CORRECTED)
-        if now.obstacle:
-            raise ReviewError(f"It cannot be signed. {now.obstacle}")
+        if obstacle := now.obstacle or now.expired:
+            raise ReviewError(f"It cannot be signed. {obstacle}")
         analysed = dossier.analysed
         if analysed and analysed.digest != seen.digest:
             with self.cases.store.index.reading() as connection:

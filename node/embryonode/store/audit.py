@@ -72,6 +72,11 @@ def record(connection: sa.Connection, entry: Entry) -> None:
     connection.execute(sa.insert(audit).values(**asdict(entry)))
 
 
+def last_detail(connection: sa.Connection, action: str, embryo: int) -> str | None:
+    query = sa.select(audit.c.detail).filter_by(action=action, embryo=embryo)
+    return connection.scalar(query.order_by(audit.c.id.desc()).limit(1))
+
+
 class AuditTrail:
     def __init__(self, index: Index) -> None:
         self._index = index

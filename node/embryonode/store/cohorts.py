@@ -8,8 +8,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from embryonode.domain.cohort import Cohort, Member, Summary
+from embryonode.store import audit
 from embryonode.store import deliveries as outbox
 from embryonode.store import reports as issued
+from embryonode.store.audit import THE_NODE, Action, Actor
 from embryonode.store.index import Index
 from embryonode.store.tables import (
     CohortState,
@@ -131,6 +133,8 @@ class Cohorts:
                 issued.add(
                     connection, cohort.id, cohort.revision, summary, destinations, to_explain or {}
                 )
+                by, detail = Actor(THE_NODE, summary.issued_at), f"version {summary.version}"
+                audit.record(connection, by.did(Action.SUMMARISED, cohort=cohort.id, detail=detail))
         return bool(current)
 
     def current(self) -> list[Summary]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from embryonode.domain.corrections import Correction
 from embryonode.domain.history import History
 from embryonode.domain.review import NoSuchEmbryoError
-from embryonode.store import analyses, corrections, histories, holdings, members
+from embryonode.store import analyses, corrections, expiry, histories, holdings, members
 from embryonode.store.files import Files
 from embryonode.store.tables import EmbryoState, embryos
 
@@ -34,6 +34,8 @@ class Dossier:
     last_object: int
     """The last that was analysed or, before any analysis, received."""
     unanalysed: int
+    expired: int
+    """Its objects that retention has removed."""
 
 
 def load(connection: sa.Connection, files: Files, embryo_id: int) -> Dossier:
@@ -58,4 +60,5 @@ def load(connection: sa.Connection, files: Files, embryo_id: int) -> Dossier:
         analysed=analysed,
         last_object=last,
         unanalysed=holdings.count_after(connection, embryo_id, last),
+        expired=expiry.count(connection, embryo_id),
     )

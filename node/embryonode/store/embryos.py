@@ -15,14 +15,17 @@ from embryonode.domain.results import Analysis, Report
 from embryonode.errors import EmbryonodeError
 from embryonode.store import (
     analyses,
+    audit,
     corrections,
     deliveries,
+    expiry,
     histories,
     holdings,
     members,
     reports,
     tables,
 )
+from embryonode.store.audit import THE_NODE, Action, Actor
 from embryonode.store.files import Files
 from embryonode.store.index import Index
 from embryonode.store.tables import EmbryoState, ObjectState, embryos, objects
@@ -52,6 +55,10 @@ class DueEmbryo:
     """Why its identity is in doubt, if an image came again under another one."""
     history: History
     is_retracted: bool
+    expired: int = 0
+    """Those of `instances` whose files retention has removed."""
+    analysed: analyses.Analysed | None = None
+    """Its last analysis, where it has such files."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,7 @@ class Embryos:
             if embryo is None:
                 return None
             made = corrections.around(connection, embryo_id)
+            expired = expiry.count(connection, embryo_id)
             return DueEmbryo(
                 embryo.id,
                 embryo.revision,
@@ -105,6 +113,8 @@ class Embryos:
                 dispute=holdings.dispute(connection, embryo_id, made),
                 history=histories.history(connection, self._files, embryo_id, made),
                 is_retracted=is_retracted(embryo_id, made),
+                expired=expired,
+                analysed=analyses.newest(connection, embryo_id) if expired else None,
             )
 
     def conclude(
@@ -128,6 +138,7 @@ class Embryos:
             ).rowcount
             if not current:
                 return False
+            _audit(connection, embryo.id, outcome, now)
             if outcome.analysis:
                 analyses.replace(
                     connection, embryo.id, embryo.revision, outcome.analysis, outcome.basis, now
@@ -196,3 +207,20 @@ class Embryos:
                 .where(objects.c.embryo_id == embryo_id, objects.c.state != ObjectState.DISCARDED)
                 .values(state=ObjectState.DISCARDED, reason=None)
             ).rowcount
+
+
+def _audit(connection: sa.Connection, embryo_id: int, outcome: Outcome, now: datetime) -> None:
+    """Each new version and each change of state, but not every stack of a live recording."""
+    detail = str(outcome.state)
+    if report := outcome.report:
+        plugins = ", ".join(f"{run.name} {run.version}" for run in report.analysis.plugins)
+        detail = f"version {report.version} by {plugins}"
+    elif outcome.state is EmbryoState.WAITING:
+        return
+    else:
+        last = audit.last_detail(connection, Action.ANALYSED, embryo_id) or ""
+        is_checkpoint = last.startswith("version") and outcome.state is EmbryoState.LIVE
+        if last == detail or is_checkpoint:
+            return
+    entry = Actor(THE_NODE, now).did(Action.ANALYSED, embryo=embryo_id, detail=detail)
+    audit.record(connection, entry)

@@ -144,7 +144,7 @@ def _panel(
     is_in_the_way = bool(draft and draft.assessment > case.assessment)
     changes = draft.changes if draft and not is_in_the_way else signed_just_now(case)
     facts = case.specimen.facts if case.specimen else Facts()
-    may_edit = read.user.signs and not (case.obstacle or is_in_the_way)
+    may_edit = read.user.signs and not (case.obstacle or case.expired or is_in_the_way)
     is_changed = isinstance(fault, ChangedError)
     return render(
         "reviewing/panel.html",
@@ -189,4 +189,4 @@ def _signed_assessments(read: Reader, embryo: int) -> dict[int, str]:
 
 
 def _stamp(case: Case) -> str:
-    return f"{case.token} {bool(case.obstacle)}"
+    return f"{case.token} {bool(case.obstacle or case.expired)}"

@@ -110,7 +110,7 @@ def findings_of(case: Case) -> Findings:
 
 def explainable_names(case: Case) -> dict[str, str]:
     """By code, the most telling first. LIME explains a report's findings."""
-    if case.report is None:
+    if case.report is None or case.expired:
         return {}
     analysis = case.report.analysis
     return {

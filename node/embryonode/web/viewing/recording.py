@@ -80,7 +80,8 @@ class Recordings:
         with self._lock:
             self._stacks[case.id] = dict(zip((f.key for f in frames), record.stacks, strict=True))
         overlays = () if case.blinded else (*_evidence(case, frames), *_lime(case, explanations))
-        return Recording(frames=frames, overlays=overlays, events=tuple(_events(case, frames)))
+        whole = Recording(frames=frames, overlays=overlays, events=tuple(_events(case, frames)))
+        return _what_is_left(whole, record.stacks, case.expired) if case.expired else whole
 
     def stack(self, embryo_id: int, key: str) -> FocalStack | None:
         if (known := self._known(embryo_id, key)) is None:
@@ -90,6 +91,16 @@ class Recordings:
     def _known(self, embryo_id: int, key: str) -> FocalStack | None:
         with self._lock:
             return self._stacks.get(embryo_id, {}).get(key)
+
+
+def _what_is_left(whole: Recording, stacks: Sequence[FocalStack], notice: str) -> Recording:
+    left = {key_of(each) for each in stacks if all(plane.path.exists() for plane in each.planes)}
+    return Recording(
+        frames=tuple(each for each in whole.frames if each.key in left),
+        overlays=tuple(each for each in whole.overlays if each.frame in left),
+        events=tuple(each for each in whole.events if each.frame in left),
+        obstacle="" if left else notice,
+    )
 
 
 def _planes_in(stacks: dict[str, FocalStack]) -> int:

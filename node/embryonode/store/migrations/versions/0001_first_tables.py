@@ -46,6 +46,7 @@ def upgrade() -> None:
         sa.Index("ix_objects_state", "state"),
         sa.Index("ix_objects_embryo_id", "embryo_id"),
         sa.Index("ix_objects_sop_instance_uid_state", "sop_instance_uid", "state"),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "analyses",
@@ -96,6 +97,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["embryo_id"], ["embryos.id"], name="fk_reports_embryo_id"),
         sa.UniqueConstraint("cohort_id", "version", name="uq_reports_cohort_id_version"),
         sa.ForeignKeyConstraint(["cohort_id"], ["cohorts.id"], name="fk_reports_cohort_id"),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "shadows",
@@ -160,4 +162,5 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["report_id"], ["reports.id"], name="fk_deliveries_report_id"),
         sa.Index("ix_deliveries_state", "state"),
         sa.Index("ix_deliveries_due_at", "due_at"),
+        sqlite_autoincrement=True,
     )

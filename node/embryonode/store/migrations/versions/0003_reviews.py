@@ -55,6 +55,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["other_id"], ["embryos.id"], name="fk_corrections_other_id"),
         sa.Index("ix_corrections_embryo_id", "embryo_id"),
         sa.Index("ix_corrections_other_id", "other_id"),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "withdrawals",

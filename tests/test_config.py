@@ -62,7 +62,8 @@ def test_variables_override_single_keys(monkeypatch):
     monkeypatch.setenv("EMBRYONODE_DESTINATIONS__PACS__AE_TITLE", "1234")
     config = load_config(MINIMAL)
     assert (config.data_dir, config.time_zone.key) == (Path("/elsewhere"), "Asia/Tokyo")
-    assert (config.dicom.port, config.dicom.allowed_senders) == (104, ("A", "B"))
+    assert config.dicom.port == 104
+    assert [each.ae_title for each in config.dicom.allowed_senders] == ["A", "B"]
     assert config.dicom.quiet_seconds == 5
     pacs, export = config.destinations
     assert (pacs.port, pacs.ae_title, pacs.host, export.name) == (

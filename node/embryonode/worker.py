@@ -153,9 +153,7 @@ def _yield_to_all(pid: int) -> None:
 def _work(
     make: Callable[[], Callable[[Request], Answer]], job: str, pipe: Connection, warm: c_bool
 ) -> None:
-    _end_with_the_node()
-    os.dup2(2, 1)  # What a plugin prints belongs in the log, not in a command's output.
-    logs.configure()
+    settle_in()
     try:
         try:
             answer = make()
@@ -177,6 +175,13 @@ def _work(
             del request, result  # Images would stay in memory while it waits.
     except Exception as error:
         pipe.send(WorkerError(f"The {job} worker failed: {type(error).__name__}: {error}"))
+
+
+def settle_in() -> None:
+    """The first thing that each of the node's processes does."""
+    _end_with_the_node()
+    os.dup2(2, 1)  # What a plugin prints belongs in the log, not in a command's output.
+    logs.configure()
 
 
 def _end_with_the_node() -> None:

@@ -12,7 +12,7 @@ from pynetdicom.pdu_primitives import P_DATA
 
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError
-from embryonode.intake.listener import IMAGE_CLASSES, REPORT_CLASSES, Listener
+from embryonode.intake.listener import IMAGE_CLASSES, REPORT_CLASSES, Admission, Limits, Listener
 from embryonode.transport.dimse import store_files, tuned_ae
 from tests.intake.objects import dcmtk, image, saved
 from tests.peers.waiting import wait_for
@@ -49,7 +49,7 @@ def outcomes(listener, *paths):
 
 
 def test_only_allowed_senders_that_call_the_right_title_are_answered(listen):
-    listener = listen(allowed_senders=["PACS"])
+    listener = listen(admission=Admission(lambda title, address: title == "PACS"))
     call("echoscu", listener)
     assert "Calling AE Title" in call("echoscu", listener, calling="OTHER", check=False).stderr
     assert "Called AE Title" in call("echoscu", listener, called="OTHER", check=False).stderr
@@ -131,7 +131,7 @@ def test_each_failure_has_its_status_and_blocks_nothing_else(listen, tmp_path):
 
 @pytest.mark.parametrize("side", [400, 2000])
 def test_an_oversized_object_is_refused_and_the_next_is_stored(side, listen, tmp_path):
-    listener = listen(max_object_bytes=100_000)
+    listener = listen(limits=Limits(object_bytes=100_000))
     large = saved(image(pixels=np.zeros((side, side), np.uint8)), tmp_path / "large")
     refused, accepted = outcomes(listener, large, saved(image(), tmp_path / "small"))
     assert "larger than the limit" in refused.problem
@@ -140,14 +140,14 @@ def test_an_oversized_object_is_refused_and_the_next_is_stored(side, listen, tmp
 
 
 def test_port_checks_do_not_use_up_the_associations(listen):
-    listener = listen(max_associations=2)
+    listener = listen(limits=Limits(associations=2))
     for _ in range(10):
         socket.create_connection(("127.0.0.1", listener.port)).close()
     wait_for(lambda: call("echoscu", listener, check=False).returncode == 0, "an echo", 5)
 
 
 def test_a_sender_that_stalls_in_a_pdu_is_dropped(listen):
-    listener = listen(idle_seconds=0.3)
+    listener = listen(limits=Limits(idle_seconds=0.3))
     with socket.create_connection(("127.0.0.1", listener.port), timeout=10) as stalled:
         stalled.sendall(b"\x01\0\0\0\x01\0half")
         assert stalled.recv(1) == b""
@@ -199,7 +199,10 @@ def test_stopping_hangs_up_on_open_associations_and_frees_the_port(listen):
 
 def test_it_answers_to_its_other_titles_and_says_which_was_called(listen, tmp_path):
     called = []
-    listener = listen(lambda content, sender, title: called.append(title), other_titles=["LAB"])
+    listener = listen(
+        lambda content, sender, title: called.append(title),
+        admission=Admission(other_titles=["LAB"]),
+    )
     file = saved(image(), tmp_path / "image")
     for title in ("LAB", "NODE"):
         call("storescu", listener, file, called=title)

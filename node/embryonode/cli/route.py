@@ -51,7 +51,7 @@ def _steps(file: Path, config: "Config", calling: str, called: str) -> Iterator[
     yield "Sent", f"from {calling} to {called}"
     if called not in config.ae_titles:
         yield "Rejected", f"The node answers only to {', '.join(config.ae_titles)}."
-    if calling not in (config.dicom.allowed_senders or [calling]):
+    if config.dicom.allowed_senders and not config.dicom.sender(calling):
         yield "Rejected", f"{calling} is not in dicom.allowed_senders. Try --calling-ae."
     tried = []
 

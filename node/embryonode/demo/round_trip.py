@@ -70,7 +70,8 @@ def round_trip(
 
 @contextmanager
 def _small_pacs(folder: Path) -> Iterator[int]:
-    def receive(encoded: bytes, calling_ae: str, called_ae: str) -> None:
+    def receive(encoded: bytes | Path, calling_ae: str, called_ae: str) -> None:
+        assert isinstance(encoded, bytes)  # It has no folder to spool in.
         (folder / f"{fingerprint_of(encoded)[:16]}.dcm").write_bytes(encoded)
 
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)

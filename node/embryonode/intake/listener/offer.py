@@ -1,0 +1,53 @@
+"""What the listener accepts: SOP classes, and their transfer syntaxes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from pydicom import uid
+from pynetdicom import build_context
+from pynetdicom.presentation import PresentationContext
+
+from embryonode.imaging.dicom_frames import UNCOMPRESSED
+
+IMAGE_CLASSES = (
+    uid.VLMicroscopicImageStorage,
+    uid.VideoMicroscopicImageStorage,
+    uid.VLPhotographicImageStorage,
+    uid.SecondaryCaptureImageStorage,
+    uid.MultiFrameGrayscaleByteSecondaryCaptureImageStorage,
+    uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
+    uid.MultiFrameTrueColorSecondaryCaptureImageStorage,
+)
+REPORT_CLASSES = (
+    uid.EncapsulatedPDFStorage,
+    uid.KeyObjectSelectionDocumentStorage,
+    uid.Comprehensive3DSRStorage,
+    uid.ComprehensiveSRStorage,
+    uid.EnhancedSRStorage,
+)
+"""A PACS that forwards everything sends our reports back, and would retry a refusal for ever."""
+VERIFICATION = uid.UID("1.2.840.10008.1.1")
+STORAGE_COMMITMENT = uid.UID("1.2.840.10008.1.20.1")
+
+Offer = Mapping[uid.UID, Sequence[uid.UID]]
+
+
+def offer(image_syntaxes: Sequence[uid.UID], *, storage: bool, commitment: bool) -> Offer:
+    plain = [VERIFICATION, *REPORT_CLASSES * storage, *[STORAGE_COMMITMENT] * commitment]
+    images = dict.fromkeys(IMAGE_CLASSES * storage, image_syntaxes)
+    return {**images, **dict.fromkeys(plain, UNCOMPRESSED)}
+
+
+def follow_proposal(
+    proposal: Iterable[PresentationContext], offered: Offer
+) -> list[PresentationContext]:
+    """Of the syntaxes in a context, take the sender's first: the one that its file is in."""
+    wanted: dict[uid.UID, list[str]] = {}
+    for context in sorted(proposal, key=lambda each: len(each.transfer_syntax) == 1):
+        if (sop_class := context.abstract_syntax) in offered:
+            known = [each for each in context.transfer_syntax if each in offered[sop_class]]
+            wanted.setdefault(sop_class, []).extend(known)
+    contexts = [build_context(each, wanted[each] or list(UNCOMPRESSED)) for each in wanted]
+    for context in contexts:
+        if context.abstract_syntax == STORAGE_COMMITMENT:
+            context.scu_role, context.scp_role = False, True  # The caller's (PS3.4 J.3.3.1.2).
+    return contexts

@@ -1,0 +1,79 @@
+"""An object while it arrives: in memory at first, and in a file once it is large."""
+
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, Any
+
+from embryonode.errors import EmbryonodeError
+
+MEMORY_BYTES = 4 << 20
+
+
+class TooLargeError(EmbryonodeError):
+    """The object is over the limit."""
+
+
+class Spool(BytesIO):
+    """pynetdicom writes a data set here. Its own spooling is unbounded, and in the system's folder.
+
+    `head` gives what precedes the data set in a file. With no `folder`, all stays in memory.
+    """
+
+    def __init__(self, head: Callable[[], bytes], limit_bytes: int, folder: Path | None) -> None:
+        super().__init__()
+        self._head, self._limit_bytes, self._folder = head, limit_bytes, folder
+        self._size = 0
+        self._file: IO[bytes] | None = None
+        self.fault: TooLargeError | OSError | None = None
+        """Once set, the rest is thrown away."""
+
+    def write(self, fragment: Any, /) -> int:
+        self._size += len(fragment)
+        if not self.fault:
+            try:
+                self._keep(fragment)
+            except (TooLargeError, OSError) as error:
+                self.fault = error.with_traceback(None)
+                self.discard()
+        return len(fragment)
+
+    def part10(self) -> bytes | Path:
+        """The whole object, or raises `fault`. A file is the caller's until `discard`."""
+        if self.fault:
+            raise self.fault
+        if not self._file:
+            return self._head() + self.getvalue()
+        self._file.close()
+        return Path(self._file.name)
+
+    def discard(self) -> None:
+        self.truncate(0)
+        if self._file:
+            with suppress(OSError):  # It flushes, to a disk that may be full.
+                self._file.close()
+            Path(self._file.name).unlink(missing_ok=True)
+
+    def _keep(self, fragment: bytes) -> None:
+        if self._size > self._limit_bytes:
+            raise TooLargeError(f"It is larger than the limit of {self._limit_bytes:,} bytes.")
+        if self._folder and self._size > MEMORY_BYTES and not self._file:
+            prefix = _prefix(os.getpid())
+            self._file = NamedTemporaryFile(dir=self._folder, prefix=prefix, delete=False)  # noqa: SIM115
+            self._file.writelines((self._head(), self.getvalue()))
+            self.truncate(0)
+        (self._file or super()).write(fragment)
+
+
+def discard_left_by(pid: int, folder: Path) -> None:
+    """What a process was receiving when it was killed."""
+    for path in folder.glob(f"{_prefix(pid)}*"):
+        path.unlink(missing_ok=True)
+
+
+def _prefix(pid: int) -> str:
+    return f"spool-{socket.gethostname()}-{pid}-"

@@ -67,7 +67,7 @@ def acknowledged(port, files):
     """C-STORE to a node over one association, yielding each file once it is confirmed."""
     titles = {"called_ae": "EMBRYONODE", "calling_ae": "INCUBATOR"}
     for outcome in store_files(files, host="127.0.0.1", port=port, timeout_seconds=30, **titles):
-        assert outcome.problem is None
+        assert outcome.problem is None, outcome.problem
         yield outcome.path
 
 

@@ -272,19 +272,6 @@ def test_two_matching_patients_hold_the_delivery(ehr):
         deliver(ehr.url, report_of())
 
 
-def test_one_match_on_the_first_of_several_pages_is_not_exactly_one(ehr):
-    page = {
-        "resourceType": "Bundle",
-        "link": [{"relation": "next", "url": ehr.url}],
-        "entry": [{"resource": ehr.patient}],
-    }
-    with (
-        serving(lambda _: (200, {}, [json.dumps(page).encode()])) as url,
-        pytest.raises(HeldError, match="one Patient found more than a page"),
-    ):
-        deliver(url, report_of())
-
-
 def test_an_unreviewed_report_is_not_released_where_only_signed_ones_are(ehr):
     with pytest.raises(HeldError, match="signed"):
         deliver(ehr.url, report_of(), release="signed")

@@ -1,10 +1,12 @@
 """Writes each version of a report to a folder: the SR, a FHIR transaction, pictures and pages."""
 
 import json
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from embryonode.delivery.outcomes import TransientError
 from embryonode.delivery.settings import FolderSettings, WritesFhir
@@ -16,6 +18,7 @@ from embryonode.durable import write_durably
 from embryonode.report.dicom_attachments import encode_attachment
 from embryonode.report.fhir.addresses import Json
 from embryonode.report.fhir.bundle import attachment_bundle, bundle
+from embryonode.report.fhir.site_codes import with_site_codes
 from embryonode.report.fhir.withdrawal import withdrawal_bundle
 from embryonode.report.rejection_note import encode_rejection
 from embryonode.report.structured_report import encode
@@ -30,23 +33,20 @@ class WritesFiles(ABC):
 
     def deliver(self, report: Document) -> None:
         with self._folder() as folder:
-            write_report(report, folder, _stem(report), patient_system=self._system(report))
+            write_report(report, folder, _stem(report), self._settings)
 
     def attach(self, document: Document, rendered: Sequence[Rendered]) -> None:
-        stem, system = _stem(document), self._system(document)
+        stem = _stem(document)
         with self._folder() as folder:
             write_pages(rendered, folder, stem)
-            write_attachments(document, rendered, folder, stem, patient_system=system)
+            write_attachments(document, rendered, folder, stem, self._settings)
 
     def withdraw(self, withdrawal: Withdrawal) -> None:
         last = withdrawal.documents[-1]
         stem = f"{_stem(last)}_withdrawn"  # It sorts after that version, and before any reissue.
-        transaction = withdrawal_bundle(withdrawal, patient_system=self._system(last))
+        transaction = withdrawal_bundle(withdrawal, patient_system=_system(last, self._settings))
         with self._folder() as folder:
-            _write_forms(folder, stem, encode_rejection(withdrawal), transaction)
-
-    def _system(self, report: Document) -> str | None:
-        return self._settings.system_for(report.patient.issuer) if report.patient else None
+            _write_forms(folder, stem, encode_rejection(withdrawal), transaction, self._settings)
 
     @abstractmethod
     def _folder(self) -> AbstractContextManager[Path]:
@@ -57,6 +57,19 @@ class FolderDestination(WritesFiles):
     def __init__(self, settings: FolderSettings) -> None:
         super().__init__(settings)
         self._path = settings.path
+
+    def check(self) -> str:
+        """Its trial file has no name, so that nothing that watches the folder picks it up."""
+        nearest = next(each for each in (self._path, *self._path.parents) if os.path.lexists(each))
+        try:
+            with TemporaryFile(dir=nearest, buffering=0) as trial:
+                trial.write(b"\0")
+        except OSError as error:
+            raise TransientError(
+                f"Cannot write to {nearest}: {error.strerror}. Check `path`, that the folder is "
+                "mounted and has room, and that the node's user may write there."
+            ) from error
+        return f"{self._path} can be {'written to' if nearest == self._path else 'created'}."
 
     @contextmanager
     def _folder(self) -> Iterator[Path]:
@@ -69,9 +82,10 @@ class FolderDestination(WritesFiles):
 
 
 def write_report(
-    report: Document, folder: Path, stem: str, *, patient_system: str | None = None
+    report: Document, folder: Path, stem: str, settings: WritesFhir | None = None
 ) -> None:
-    _write_forms(folder, stem, encode(report), bundle(report, patient_system=patient_system))
+    transaction = bundle(report, patient_system=_system(report, settings))
+    _write_forms(folder, stem, encode(report), transaction, settings)
 
 
 def write_pages(rendered: Sequence[Rendered], folder: Path, stem: str) -> None:
@@ -86,15 +100,14 @@ def write_attachments(
     rendered: Sequence[Rendered],
     folder: Path,
     stem: str,
-    *,
-    patient_system: str | None = None,
+    settings: WritesFhir | None = None,
 ) -> None:
     """As DICOM and FHIR."""
     (folder / ATTACHMENTS).mkdir(exist_ok=True)
     for each in rendered:
         dicom, name = encode_attachment(report, each), f"{stem}_{each.attachment.name}"
-        transaction = attachment_bundle(report, each, patient_system=patient_system)
-        _write_forms(folder / ATTACHMENTS, name, dicom, transaction)
+        transaction = attachment_bundle(report, each, patient_system=_system(report, settings))
+        _write_forms(folder / ATTACHMENTS, name, dicom, transaction, settings)
 
 
 def _stem(report: Document) -> str:
@@ -107,7 +120,14 @@ def _stem(report: Document) -> str:
     return f"{name}_v{report.version:04d}_{derived_uuid(report.uid).hex[:8]}"
 
 
-def _write_forms(folder: Path, stem: str, dicom: bytes, transaction: Json) -> None:
+def _system(report: Document, settings: WritesFhir | None) -> str | None:
+    return settings.system_for(report.patient.issuer) if settings and report.patient else None
+
+
+def _write_forms(
+    folder: Path, stem: str, dicom: bytes, transaction: Json, settings: WritesFhir | None
+) -> None:
+    transaction = with_site_codes(transaction, settings.site_codes if settings else {})
     _write(folder / f"{stem}.dcm", dicom)
     _write(folder / f"{stem}.fhir.json", (json.dumps(transaction, indent=2) + "\n").encode())
 

@@ -32,19 +32,36 @@ class PluginDestination(WritesFiles):
             yield (folder := Path(scratch))
             written = sorted(path for path in folder.rglob("*") if path.is_file())
             files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in written}
+        destination = self._destination()
+        with self._blamed():
+            destination.deliver(files)
+
+    def check(self) -> str:
+        """What lies behind the plugin can be tried only by a delivery."""
+        was_running = self._offered is not None
         try:
-            if destination := self._destinations().get(self._name):
-                destination.deliver(files)
-                return
+            self._destination()
+        finally:
+            if not was_running:
+                self._offered = None
+                self._process.stop()
+        return f"The plugin '{self._plugin}' loads and offers it. Nothing behind it was tried."
+
+    def _destination(self) -> Destination:
+        if self._offered is None:
+            with self._blamed():
+                offered = destinations_among(self._process.load()["register_destinations"])
+                self._offered = {each.name: each for each in offered}
+        if self._name not in self._offered:
+            raise RefusedError(
+                f"The plugin '{self._plugin}' offers no destination named '{self._name}'. "
+                f"It offers: {', '.join(self._offered) or 'none'}."
+            )
+        return self._offered[self._name]
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
             raise TransientError(f"The plugin '{self._plugin}': {describe(error)}") from error
-        raise RefusedError(
-            f"The plugin '{self._plugin}' offers no destination named '{self._name}'. "
-            f"It offers: {', '.join(self._destinations()) or 'none'}."
-        )
-
-    def _destinations(self) -> dict[str, Destination]:
-        if self._offered is None:
-            offered = destinations_among(self._process.load()["register_destinations"])
-            self._offered = {each.name: each for each in offered}
-        return self._offered

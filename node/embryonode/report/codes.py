@@ -1,14 +1,19 @@
 """The node's own code system. No standard one has embryo stages, grades or division times."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from embryonode.domain import signature_wording
 from embryonode.domain.identifiers import derived_uid
+from embryonode.domain.wording import printable
+from embryonode.sdk import FindingDefinition
+from embryonode.sdk.findings import Value
 
 DICOM_SCHEME = "99EMBRYONODE"  # Private designators begin with 99 (PS3.3 section 8.2).
 SCHEME_UID = derived_uid("code system", "DICOM")
 # FHIR's codes are longer than DICOM's 16 characters allow, so they are a system of their own.
 FHIR_SYSTEM = f"urn:oid:{derived_uid('code system', 'FHIR')}"
+HL7_SYSTEM = "99EMBRYO"  # FHIR's codes, under a name that HL7 table 0396 leaves for local use.
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,25 @@ class Concept:
     meaning: str
 
 
+@dataclass(frozen=True)
+class SiteCode:
+    """What a site calls one of the node's codes."""
+
+    system: str
+    code: str
+    display: str | None = None
+
+
+SiteCodes = Mapping[str, SiteCode]
+
+
+def value_concept(definition: FindingDefinition, value: Value) -> Concept:
+    """Prefixed, since "A" or "good" means something else under each finding."""
+    return Concept(printable(f"{definition.code}:{value}"), definition.choice(value).meaning)
+
+
 ASSESSMENT = Concept("en:assessment", "Embryo assessment")
+NOTICE = Concept("en:notice", "What a reader must know first")
 HOURS = Concept("en:hours", "Hours post insemination of the assessed image")
 CONFIDENCE = Concept("en:confidence", "Confidence")
 INTERVAL = Concept("en:interval", "Interval")
@@ -49,3 +72,8 @@ ORDER = Concept("en:order", "Order of the criteria")
 RANK = Concept("en:rank", "Rank in the cohort")
 TIED = Concept("en:tied", "Tied with another embryo")
 RANK_REASON = Concept("en:rank-reason", "Reason for the rank, or for having none")
+
+TERMS = (
+    *(each for each in [*globals().values()] if isinstance(each, Concept)),
+    *STANDINGS.values(),
+)

@@ -22,6 +22,11 @@ def matching(pattern: str, rule: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def is_private(url: HttpUrl) -> bool:
+    """Whether nobody on the network can read what is sent there."""
+    return url.scheme == "https" or url.host in LOOPBACK_NAMES
+
+
 Name = Annotated[
     str, matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", "use 1 to 64 letters, digits, _ . and -")
 ]
@@ -94,7 +99,7 @@ class HttpPeer(Certificates):
             raise ValueError("set only one of `token`, `token_file`, `password`, `password_file`")
         if bool(self.user) != bool(self.password or self.password_file):
             raise ValueError("basic authentication needs both `user` and a password")
-        exposed = secrets and self.url.host not in LOOPBACK_NAMES
-        if self.url.scheme != "https" and (exposed or self.names_certificates):
+        exposed = secrets and not is_private(self.url)
+        if exposed or (self.names_certificates and self.url.scheme != "https"):
             raise ValueError("with a secret or a certificate, `url` must be an https address")
         return self

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from embryonode.delivery.fhir.server import FhirServer
+from embryonode.delivery.fhir.single_writes import unfinished
 from embryonode.delivery.outcomes import HeldError
 from embryonode.domain.cohort import Document
 from embryonode.domain.identifiers import derived_uuid
@@ -12,6 +13,7 @@ from embryonode.report.fhir.addresses import (
     Addresses,
     Chart,
     Json,
+    attached_uids,
     identifier_values,
 )
 from embryonode.report.fhir.labels import WITHDRAWN
@@ -41,7 +43,7 @@ def first_not_withdrawn(server: FhirServer, address: Address) -> tuple[str, Json
 
 
 def read_observations(
-    server: FhirServer, versions: Sequence[Document], charted: Iterable[Json]
+    server: FhirServer, versions: Sequence[Document], charted: Sequence[Json]
 ) -> dict[Address, Json]:
     """Those of one assessment, as its versions and the `charted` reports name them.
 
@@ -51,6 +53,7 @@ def read_observations(
     codes: list[str] = []
     for each in versions:
         codes += result_codes(each) + (each.predecessor.codes if each.predecessor else ())
+    codes += [code for report in charted for code in unfinished(report, "result")]
     ids = [addresses.observation(code).id for code in codes]
     ids += [each for report in charted for each in ids_in(report.get("result", []), "Observation")]
     found = (server.read("Observation", each) for each in dict.fromkeys(ids))
@@ -59,6 +62,11 @@ def read_observations(
         for observation in found
         if observation and (code := addresses.code_of(observation))
     }
+
+
+def document_uids(report: Json) -> list[str]:
+    """Those that the report links to, and any that were written before their link could be."""
+    return [*attached_uids(report), *unfinished(report, "document")]
 
 
 def read_documents(

@@ -1,23 +1,28 @@
 """Keeps one current value for each finding in the right patient's chart.
 
 A delivery reads the chart, decides whether it may write, and sends one transaction that holds
-only if the DiagnosticReport is still as it was read.
+only if the DiagnosticReport is still as it was read, or single writes to the same effect.
 """
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
+from embryonode.delivery.fhir import capabilities
 from embryonode.delivery.fhir import chart as fhir_chart
 from embryonode.delivery.fhir import withdrawing as fhir_withdrawing
 from embryonode.delivery.fhir.chart import check_subject, find_one, is_this_version
-from embryonode.delivery.fhir.patient_match import disagreement
-from embryonode.delivery.fhir.server import MAX_ANSWER_BYTES, FhirServer, connect
+from embryonode.delivery.fhir.exchange import MAX_ANSWER_BYTES, exchange_with
+from embryonode.delivery.fhir.patients import find_patient
+from embryonode.delivery.fhir.server import FhirServer
+from embryonode.delivery.fhir.single_writes import unfinished, write_each, write_singly
+from embryonode.delivery.fhir.smart import SmartClient
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
+from embryonode.delivery.release import check_released
 from embryonode.delivery.settings import FhirSettings
 from embryonode.domain.attachments import Rendered
-from embryonode.domain.cohort import Document, is_signed
+from embryonode.domain.cohort import Document
 from embryonode.domain.withdrawal import Withdrawal
 from embryonode.report.fhir.addresses import (
     VERSION_SYSTEM,
@@ -30,6 +35,7 @@ from embryonode.report.fhir.addresses import (
 from embryonode.report.fhir.bundle import attachments_against, bundle_against, reservation
 from embryonode.report.fhir.labels import SIGNED, WITHDRAWN, review_of
 from embryonode.report.fhir.observations import was_removed
+from embryonode.report.fhir.site_codes import with_site_codes
 
 # What a machine's version may replace. Any other status is a person's decision.
 _REPLACEABLE = {
@@ -41,33 +47,39 @@ _REPLACEABLE = {
 class FhirDestination:
     def __init__(self, settings: FhirSettings) -> None:
         self._settings = settings
+        self._smart = SmartClient(settings) if settings.client_id else None
+        self._transactions = settings.transactions
 
     def deliver(self, report: Document) -> None:
         addresses = Addresses(report)
-        self._check_released(report)
+        check_released(self._settings, report)
         with self._connect() as server:
-            patient = self._find_patient(server, report)
+            patient = find_patient(server, self._settings, report)
             context = fhir_chart.read_context(server, report, patient)
             current = find_one(server, addresses.diagnostic_report, patient)
-            current = current or server.create_unless_present(reservation(report, patient))
+            current = current or server.create_unless_present(
+                with_site_codes(reservation(report, patient), self._settings.site_codes)
+            )
             if _is_up_to_date(server, report, current):
                 return
+            if any(int(each) > report.version for each in unfinished(current, "version")):
+                raise HeldError("A later version is partly written in the chart. Retry that one.")
             results = {addresses.diagnostic_report: current}
             results |= fhir_chart.read_observations(server, [report], [current])
             for resource in results.values():
                 _check_replaceable(resource, report, patient)
-            results |= fhir_chart.read_documents(server, report, attached_uids(current))
+            results |= fhir_chart.read_documents(server, report, fhir_chart.document_uids(current))
             chart = replace(context, resources={**context.resources, **results})
-            server.transact(bundle_against(report, chart))
+            self._write(server, bundle_against(report, chart), current)
 
     def attach(self, document: Document, rendered: Sequence[Rendered]) -> None:
         # The next version must read each back to supersede it, as base64 in one answer.
         if any(len(each.content) > MAX_ANSWER_BYTES * 5 // 8 for each in rendered):
             raise RefusedError("A picture or PDF is over 10 MB, the limit for a FHIR destination.")
-        self._check_released(document)
+        check_released(self._settings, document)
         address = Addresses(document).diagnostic_report
         with self._connect() as server:
-            patient = self._find_patient(server, document)
+            patient = find_patient(server, self._settings, document)
             current = find_one(server, address, patient)
             if current is None or not _is_up_to_date(server, document, current):
                 raise TransientError("The chart does not show the report that these pages follow.")
@@ -78,49 +90,48 @@ class FhirDestination:
             if new := [each for each in rendered if address_of(each.attachment.uid) not in present]:
                 _check_replaceable(current, document, patient)
                 chart = Chart(patient, {address: current})
-                server.transact(attachments_against(document, new, chart))
+                self._write(server, attachments_against(document, new, chart), current)
 
     def withdraw(self, withdrawal: Withdrawal) -> None:
         with self._connect() as server:
-            fhir_withdrawing.withdraw(server, withdrawal)
 
-    def _check_released(self, document: Document) -> None:
-        if not (self._settings.takes_unreviewed or is_signed(document)):
-            raise HeldError(
-                'Nobody has signed this report, and the destination has release = "signed".'
-            )
+            def write(transaction: Json) -> None:
+                if self._uses_transactions(server):
+                    server.transact(transaction)
+                else:
+                    write_each(server, transaction)
 
-    def _connect(self) -> AbstractContextManager[FhirServer]:
-        return connect(str(self._settings.url), self._settings.timeout_seconds)
+            fhir_withdrawing.withdraw(server, withdrawal, write)
 
-    def _find_patient(self, server: FhirServer, report: Document) -> str:
-        patient = report.patient
-        if patient is None or not patient.id:
-            raise HeldError("The images carry no patient ID, so no chart can be chosen.")
-        system = self._settings.system_for(patient.issuer)
-        if system is None:
-            raise HeldError(
-                f"The issuer {patient.issuer!r} of the patient ID is not in this destination's "
-                "`issuers`. Add it with its FHIR identifier system."
-                if patient.issuer
-                else "The images name no issuer of the patient ID. Set `patient_id_system`."
-            )
-        matches = server.find("Patient", system, patient.id)
-        if len(matches) != 1:
-            raise HeldError(
-                f"{len(matches) or 'No'} patients in the EHR have the images' patient ID in "
-                f"{system}, and exactly one must. Mend the EHR or the images."
-            )
-        [found] = matches
-        links = {link.get("type") for link in found.get("link", [])}
-        if found.get("active") is False or "replaced-by" in links:
-            raise HeldError("The patient's record in the EHR is inactive, or merged into another.")
-        if fact := disagreement(patient, found):
-            raise HeldError(
-                f"The patient ID matches a chart, but the {fact} there differs from that in the "
-                "images. Check whose embryo this is."
-            )
-        return f"Patient/{found['id']}"
+    def check(self) -> str:
+        settings = self._settings
+        with exchange_with(settings, settings.timeout_seconds) as exchange:
+            token = self._smart and self._smart.token(exchange, renew=True)
+            server = FhirServer(exchange, settings, self._smart)
+            # Anyone may read a server's capabilities, so only a search tries the credentials.
+            system = settings.patient_id_system or next(iter(settings.issuers.values()))
+            server.find("Patient", system, "embryonode-check")
+            found = capabilities.described(server.capabilities())
+            how = "by transactions" if self._uses_transactions(server) else "one by one"
+        granted = f" SMART granted: {token.scopes}." if token else ""
+        return f"{found}, lets the node search for patients. Results are written {how}.{granted}"
+
+    @contextmanager
+    def _connect(self) -> Iterator[FhirServer]:
+        with exchange_with(self._settings, self._settings.timeout_seconds) as exchange:
+            yield FhirServer(exchange, self._settings, self._smart)
+
+    def _uses_transactions(self, server: FhirServer) -> bool:
+        if self._transactions is None:
+            self._transactions = capabilities.takes_transactions(server.capabilities())
+        return self._transactions
+
+    def _write(self, server: FhirServer, transaction: Json, current: Json) -> None:
+        transaction = with_site_codes(transaction, self._settings.site_codes)
+        if self._uses_transactions(server):
+            server.transact(transaction)
+        else:
+            write_singly(server, transaction, current)
 
 
 def _is_up_to_date(server: FhirServer, report: Document, current: Json) -> bool:

@@ -1,54 +1,52 @@
-"""The few FHIR interactions that a delivery needs, all within one deadline."""
+"""The few FHIR interactions that a delivery needs."""
 
-import json
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urljoin, urlsplit
 
-import httpx
-
+from embryonode.delivery.fhir.exchange import Answer, Exchange, origin_of
+from embryonode.delivery.fhir.smart import SmartClient
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
+from embryonode.delivery.settings import FhirSettings
 from embryonode.domain.wording import printable
 from embryonode.report.fhir.addresses import Json, identifier_values, search_token
 
-MAX_ANSWER_BYTES = 16 << 20
+MAX_PAGES = 20
 _FHIR_JSON = "application/fhir+json"
+_HEADERS = {
+    "Accept": _FHIR_JSON,
+    "Cache-Control": "no-cache",  # HAPI otherwise repeats a search's result for a minute.
+    "Prefer": "handling=strict",
+}
 _ABSENT = (HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
-_PASSING = (
-    HTTPStatus.REQUEST_TIMEOUT,
-    HTTPStatus.CONFLICT,
-    HTTPStatus.PRECONDITION_FAILED,  # Someone wrote since the chart was read: read it again.
-    HTTPStatus.TOO_MANY_REQUESTS,
-)
-
-
-@contextmanager
-def connect(base_url: str, timeout_seconds: float) -> Iterator["FhirServer"]:
-    """A proxy from the environment, or a redirect, would reach a host that nobody configured."""
-    headers = {
-        "Accept": _FHIR_JSON,
-        "Accept-Encoding": "identity",  # So that the limit on an answer also limits memory.
-        "Cache-Control": "no-cache",  # HAPI otherwise repeats a search's result for a minute.
-        "Prefer": "handling=strict",
-    }
-    with httpx.Client(headers=headers, trust_env=False, follow_redirects=False) as http:
-        yield FhirServer(http, base_url.rstrip("/"), time.monotonic() + timeout_seconds)
+_ADVICE: dict[int, str] = {
+    HTTPStatus.UNAUTHORIZED: "Check the destination's credentials: SMART, a token or a password.",
+    HTTPStatus.FORBIDDEN: "Have the EHR allow the node this, and with SMART check `scopes`.",
+    HTTPStatus.NOT_FOUND: "Check the destination's `url`.",
+}
 
 
 class FhirServer:
-    def __init__(self, http: httpx.Client, base_url: str, deadline: float) -> None:
-        self._http = http
-        self._base_url = base_url
-        self._deadline = deadline
+    def __init__(
+        self, exchange: Exchange, settings: FhirSettings, smart: SmartClient | None
+    ) -> None:
+        self._exchange = exchange
+        self._settings = settings
+        self._smart = smart
+
+    def capabilities(self) -> Json:
+        """Empty where it publishes none."""
+        answer = self._ask("GET", "/metadata")
+        if answer.body.get("resourceType") != "CapabilityStatement" and not answer.is_passing:
+            return {}
+        return _expect("CapabilityStatement", answer, "the request for its capabilities")
 
     def read(self, resource_type: str, resource_id: str) -> Json | None:
-        status, answer = self._ask("GET", f"/{resource_type}/{quote(resource_id, safe='')}")
-        if status in _ABSENT:
+        answer = self._ask("GET", f"/{resource_type}/{quote(resource_id, safe='')}")
+        if answer.status in _ABSENT:
             return None
-        return _expect(resource_type, status, answer, f"reading a {resource_type}")
+        return _expect(resource_type, answer, f"reading a {resource_type}")
 
     def find(self, resource_type: str, system: str, value: str) -> list[Json]:
         """By POST, which keeps the identifier out of the URL and so out of access logs."""
@@ -57,14 +55,22 @@ class FhirServer:
 
     def search(self, resource_type: str, query: dict[str, str]) -> list[Json]:
         """Check each: a lenient server may ignore a parameter, or match without regard to case."""
-        status, answer = self._ask("POST", f"/{resource_type}/_search", data=query)
-        if resource_type == "Patient" and answer.get("resourceType") != "Bundle":
-            answer = {}  # A server's explanation tends to repeat the query.
-        found = _expect("Bundle", status, answer, f"the search for a {resource_type}")
-        if any(link.get("relation") == "next" for link in found.get("link", [])):
-            raise HeldError(f"The search for one {resource_type} found more than a page of them.")
-        resources = (entry.get("resource", {}) for entry in found.get("entry", []))
-        return [each for each in resources if each.get("resourceType") == resource_type]
+        found: dict[object, Json] = {}  # A write between two pages can repeat a match.
+        answer = self._ask("POST", f"/{resource_type}/_search", data=query)
+        for number in range(1, MAX_PAGES + 1):
+            if resource_type == "Patient" and answer.body.get("resourceType") != "Bundle":
+                answer = answer._replace(body={})  # An explanation tends to repeat the query.
+            page = _expect("Bundle", answer, f"the search for a {resource_type}")
+            resources = (entry.get("resource", {}) for entry in page.get("entry", []))
+            found |= {e.get("id"): e for e in resources if e.get("resourceType") == resource_type}
+            if (path := self._next_page(page)) is None:
+                return list(found.values())
+            if number < MAX_PAGES:
+                answer = self._ask("GET", path)
+        raise HeldError(
+            f"The search for one {resource_type} goes on for over {MAX_PAGES} pages. "
+            "The FHIR server may be ignoring its parameter."
+        )
 
     def create_unless_present(self, resource: Json) -> Json:
         """The resource that has this one's identifier afterwards, whoever created it."""
@@ -72,65 +78,81 @@ class FhirServer:
         headers = {
             "If-None-Exist": urlencode({"identifier": search_token(**identifier)}),
             "Prefer": "return=representation",
-            "Content-Type": _FHIR_JSON,
         }
-        status, answer = self._ask("POST", f"/{resource_type}", json=resource, headers=headers)
-        if status == HTTPStatus.OK and answer.get("resourceType") != resource_type:
-            raise TransientError(f"The {resource_type} was created by another delivery meanwhile.")
-        return _expect(resource_type, status, answer, f"creating a {resource_type}")
+        answer = self._ask("POST", f"/{resource_type}", headers, json=resource)
+        if answer.is_success and answer.body.get("resourceType") != resource_type:
+            raise TransientError(f"The {resource_type} is there now, and has yet to be read.")
+        return _expect(resource_type, answer, f"creating a {resource_type}")
+
+    def put(self, resource: Json, if_match: str | None) -> Json:
+        """Without a version to match it must be new. The answer may be empty."""
+        kind = resource["resourceType"]
+        guard = {"If-Match": if_match} if if_match else {"If-None-Match": "*"}
+        headers = guard | {"Prefer": "return=representation"}
+        answer = self._ask(
+            "PUT", f"/{kind}/{quote(resource['id'], safe='')}", headers, json=resource
+        )
+        if answer.is_success and answer.body.get("resourceType") != kind:
+            return {}
+        return _expect(kind, answer, f"writing a {kind}")
 
     def transact(self, transaction: Json) -> None:
-        status, answer = self._ask(
-            "POST", "", json=transaction, headers={"Content-Type": _FHIR_JSON}
-        )
-        entries = _expect("Bundle", status, answer, "the transaction").get("entry", [])
+        answer = self._ask("POST", "", json=transaction)
+        advice = "If it takes no transactions, set `transactions = false`."
+        entries = _expect("Bundle", answer, "the transaction", advice).get("entry", [])
         statuses = [str(entry.get("response", {}).get("status")) for entry in entries]
         if (written := sum(each.startswith("2") for each in statuses)) != len(transaction["entry"]):
             raise TransientError(
                 f"The FHIR server confirmed {written} of the transaction's "
-                f"{len(transaction['entry'])} entries. It must support transactions."
+                f"{len(transaction['entry'])} entries. {advice}"
             )
 
-    def _ask(self, method: str, path: str, **request: Any) -> tuple[int, Json]:
-        url, body = self._base_url + path, bytearray()
-        try:
-            with self._http.stream(method, url, timeout=self._time_left(), **request) as response:
-                for chunk in response.iter_raw():
-                    body += chunk
-                    self._time_left()
-                    if len(body) > MAX_ANSWER_BYTES:
-                        raise RefusedError(
-                            f"The FHIR server's answer is over {MAX_ANSWER_BYTES >> 20} MB."
-                        )
-        except httpx.HTTPError as error:
-            raise TransientError(
-                f"No answer from the FHIR server at {self._base_url}: {error}."
-            ) from error
-        try:
-            answer = json.loads(body)
-        except (ValueError, RecursionError):
-            answer = None
-        return response.status_code, answer if isinstance(answer, dict) else {}
+    def _next_page(self, page: Json) -> str | None:
+        """What follows the base URL in its link. The node's credentials go nowhere else."""
+        links = (each.get("url") for each in page.get("link", []) if each.get("relation") == "next")
+        if (link := next(links, None)) is None:
+            return None
+        base = self._settings.base_url
+        if origin_of(url := urljoin(f"{base}/", str(link))) == origin_of(base):
+            path, root = (urlsplit(each).path for each in (url, base))
+            if f"{path}/".startswith(f"{root}/"):
+                return f"{path.removeprefix(root)}?{urlsplit(url).query}".removesuffix("?")
+        raise RefusedError(
+            f"The FHIR server's link to the next page of a search leads outside {base}, and is not "
+            "followed. Give the server its public base URL, or change `url`."
+        )
 
-    def _time_left(self) -> float:
-        if (seconds := self._deadline - time.monotonic()) <= 0:
-            raise TransientError(f"The FHIR server at {self._base_url} is too slow: timed out.")
-        return seconds
+    def _ask(
+        self, method: str, path: str, headers: Mapping[str, str] | None = None, **request: Any
+    ) -> Answer:
+        sent = {**_HEADERS, **(headers or {})}
+        sent |= {"Content-Type": _FHIR_JSON} if "json" in request else {}
+        # A token can be revoked before its time. What was refused had no effect, so it is repeated.
+        for renew in (False, True) if self._smart else (False,):
+            if self._smart:
+                token = self._smart.token(self._exchange, renew=renew)
+                sent["Authorization"] = f"Bearer {token.value}"
+            url = self._settings.base_url + path
+            answer = self._exchange.ask(method, url, headers=sent, **request)
+            if answer.status != HTTPStatus.UNAUTHORIZED:
+                return answer
+        if file := self._settings.token_file:
+            raise TransientError(f"The FHIR server refused the token (HTTP 401). Renew {file}.")
+        return answer._replace(body={})  # An explanation may repeat the credentials.
 
 
-def _expect(resource_type: str, status: int, answer: Json, action: str) -> Json:
-    if httpx.codes.is_success(status):
-        if answer.get("resourceType") == resource_type:
-            return answer
+def _expect(resource_type: str, answer: Answer, action: str, advice: str = "") -> Json:
+    if answer.is_success:
+        if answer.body.get("resourceType") == resource_type:
+            return answer.body
         raise RefusedError(
             f"The answer to {action} is not a FHIR {resource_type}. Check the destination's `url`."
         )
-    message = f"The FHIR server answered {action} with HTTP {status}{_explanation(answer)}."
-    if httpx.codes.is_redirect(status):
-        raise RefusedError(f"{message} Redirects are not followed: set `url` to the final address.")
-    if status in _PASSING or httpx.codes.is_server_error(status):
-        raise TransientError(message)
-    raise RefusedError(message)
+    is_about_access = answer.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+    raise answer.failure(
+        f"The FHIR server answered {action} with HTTP {answer.status}{_explanation(answer.body)}.",
+        advice if advice and not is_about_access else _ADVICE.get(answer.status, ""),
+    )
 
 
 def _explanation(outcome: Json) -> str:

@@ -15,6 +15,7 @@ Json = dict[str, Any]
 DICOM_UID_SYSTEM = "urn:dicom:uid"
 RESULT_SYSTEM = f"urn:oid:{derived_uid('identifier system', 'result')}"
 VERSION_SYSTEM = f"urn:oid:{derived_uid('identifier system', 'version')}"
+UNFINISHED_SYSTEM = f"urn:oid:{derived_uid('identifier system', 'unfinished')}"
 
 
 class Address(NamedTuple):

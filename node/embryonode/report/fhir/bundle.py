@@ -6,9 +6,7 @@ from urllib.parse import urlencode
 from embryonode.domain import signature_wording, wording
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document, Summary
-from embryonode.domain.disagreements import disagreements
 from embryonode.domain.results import Report
-from embryonode.report import codes
 from embryonode.report.fhir.addresses import Addresses, Chart, Json, search_token
 from embryonode.report.fhir.cohort import cohort_bundle
 from embryonode.report.fhir.documents import documents, linking
@@ -17,10 +15,10 @@ from embryonode.report.fhir.observations import (
     concept,
     finding_elements,
     instant,
-    preamble,
     withdrawn_elements,
 )
 from embryonode.report.fhir.transaction import Transaction, kind_of
+from embryonode.report.statements import conclusion
 from embryonode.report.versions import author_of, node_of, study_of
 
 
@@ -113,7 +111,7 @@ def _embryo_bundle(report: Report, transaction: Transaction, earlier: Mapping[st
         for code, was_signed in earlier.items()
         if not report.analysis.finding(code)
     }
-    elements = transaction.diagnostic_report(_conclusion(report), [specimen], observations)
+    elements = transaction.diagnostic_report(conclusion(report), [specimen], observations)
     if acquired_at := report.newest_stack.acquired_at:
         elements["effectiveDateTime"] = instant(acquired_at)
     context, study = {specimen: transaction.specimen(report.specimen)}, None
@@ -122,21 +120,6 @@ def _embryo_bundle(report: Report, transaction: Transaction, earlier: Mapping[st
         context[study] = _imaging_study(report, transaction)
         elements["imagingStudy"] = [transaction.reference(study)]
     return transaction.bundle(elements, observations | withdrawn, context, study)
-
-
-def _conclusion(report: Report) -> list[str]:
-    comment = "\n".join(signature_wording.comment_lines(report.review))
-    return [
-        *preamble(report),
-        comment and f"{codes.COMMENT.meaning}: {comment}",
-        *signature_wording.changes(report),
-        wording.facts_text(report.specimen.facts),
-        report.rationale.text,
-        report.rationale.written_by,
-        *wording.references(report.rationale),
-        *disagreements(report.analysis),
-        *wording.problems(report.analysis),
-    ]
 
 
 def _imaging_study(report: Report, transaction: Transaction) -> Json:

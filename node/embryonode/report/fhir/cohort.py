@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from embryonode.domain import cohort_wording, signature_wording, wording
+from embryonode.domain import signature_wording, wording
 from embryonode.domain.cohort import Place, Summary
 from embryonode.report import codes
 from embryonode.report.fhir.addresses import Json
 from embryonode.report.fhir.labels import labels
 from embryonode.report.fhir.observations import absent, annotated, own_concept
 from embryonode.report.fhir.transaction import Transaction
+from embryonode.report.statements import conclusion, preamble
 from embryonode.report.versions import node_of
 
 
@@ -26,24 +27,12 @@ def cohort_bundle(summary: Summary, transaction: Transaction, earlier: Iterable[
         for uid in earlier
         if (address := addresses.observation(uid)) not in ranks
     }
-    conclusion = [
-        *_preamble(summary),
-        *(signature_wording.place_text(ranking, each) for each in ranking.places),
-        cohort_wording.order_text(ranking),
-    ]
-    report = transaction.diagnostic_report(conclusion, specimens, ranks)
+    report = transaction.diagnostic_report(conclusion(summary), specimens, ranks)
     return transaction.bundle(report, ranks | withdrawn, specimens)
 
 
-def _preamble(summary: Summary) -> list[str]:
-    return [
-        wording.sentence(cohort_wording.heading(summary.ranking)),
-        *signature_wording.notices(summary),
-    ]
-
-
 def _rank(summary: Summary, place: Place) -> Json:
-    words = " ".join([*_preamble(summary), signature_wording.place_text(summary.ranking, place)])
+    words = " ".join([*preamble(summary), signature_wording.place_text(summary.ranking, place)])
     elements: Json = {
         **labels(summary),
         "status": "preliminary",
@@ -70,5 +59,5 @@ def _withdrawn(summary: Summary, uid: str) -> Json:
         "status": "cancelled",
         "code": own_concept(codes.RANK),
         "dataAbsentReason": absent(reason),
-        **annotated(" ".join([*_preamble(summary), reason])),
+        **annotated(" ".join([*preamble(summary), reason])),
     }

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
 from embryonode.domain import signature_wording, wording
 from embryonode.domain.results import Report
@@ -15,6 +15,7 @@ from embryonode.report.fhir.labels import (
     practitioner,
     status_of,
 )
+from embryonode.report.statements import assessed_at, dropped_text, finding_text, preamble
 from embryonode.report.versions import key_image, weighted
 from embryonode.sdk import Finding, FindingDefinition
 from embryonode.sdk.findings import Value
@@ -42,8 +43,8 @@ def finding_elements(report: Report, finding: Finding) -> Json:
     standing = signature_wording.standing(report.review, finding)
     if report.review and standing not in ("left", "derived"):
         elements["performer"] = [practitioner(report.review.reviewer)]
-    if assessed_at := _assessed_at(report, finding):
-        elements["effectiveDateTime"] = instant(assessed_at)
+    if time := assessed_at(report, finding):
+        elements["effectiveDateTime"] = instant(time)
     elements |= _result(finding, definition)
     if finding.alternatives:
         system = f"{TERMINOLOGY}/v3-ObservationInterpretation"
@@ -54,13 +55,12 @@ def finding_elements(report: Report, finding: Finding) -> Json:
         components.append({"code": own_concept(codes.MACHINE_VALUE), **_result(said, definition)})
     if components:
         elements["component"] = components
-    how = signature_wording.standing_text(report, finding)
-    return elements | _note(report, f"{wording.statement(finding, definition)} {how}".rstrip())
+    return elements | _note(report, finding_text(report, finding))
 
 
 def withdrawn_elements(report: Report, code: str, *, was_signed: bool) -> Json:
     """For a finding that an earlier version had and this one lacks."""
-    reason = f"Withdrawn: version {report.version} of the report has no finding {code}."
+    reason = dropped_text(report, code)
     return {
         **finding_labels(report, None),
         "status": WITHDRAWN if was_signed else "cancelled",
@@ -73,7 +73,9 @@ def withdrawn_elements(report: Report, code: str, *, was_signed: bool) -> Json:
 
 def was_removed(observation: Json) -> bool:
     """Whether it is a signer's removal that the chart shows, and not somebody else's."""
-    return _review("removed") in observation.get("component", [])
+    [removed] = own_concept(codes.STANDINGS["removed"])["coding"]
+    values = (each.get("valueCodeableConcept", {}) for each in observation.get("component", []))
+    return any(removed in each.get("coding", []) for each in values)
 
 
 def _review(standing: signature_wording.Standing) -> Json:
@@ -92,27 +94,8 @@ def annotated(text: str) -> Json:
     return {"note": [{"text": re.sub(r"[\\<\[]", r"\\\g<0>", text)}]}
 
 
-def preamble(report: Report) -> list[str]:
-    """Said in words as well, as some EHRs drop `specimen` and `meta` without an error."""
-    embryo = wording.sentence(f"Embryo {report.specimen.identifier}")
-    return [embryo, *signature_wording.notices(report)]
-
-
 def _note(report: Report, statement: str) -> Json:
     return annotated(" ".join([*preamble(report), statement]))
-
-
-def _assessed_at(report: Report, finding: Finding) -> datetime | None:
-    inseminated_at = report.specimen.inseminated_at
-    if finding.at_hours is None:
-        return report.key_stacks[finding.evidence[0]].acquired_at if finding.evidence else None
-    for stack in (*report.key_stacks.values(), report.newest_stack):
-        if stack.acquired_at and stack.hours_post_insemination == finding.at_hours:
-            return stack.acquired_at
-    if inseminated_at is None:
-        return None
-    # In UTC, because Python adds wall-clock hours within a zone that has summer time.
-    return inseminated_at.astimezone(UTC) + timedelta(seconds=round(finding.at_hours * 3600))
 
 
 def _components(finding: Finding, definition: FindingDefinition) -> Iterator[Json]:
@@ -149,10 +132,7 @@ def _on_image(term: codes.Concept, report: Report, index: int) -> Json:
 def _value(value: Value, definition: FindingDefinition) -> Json:
     if definition.unit:
         return {"valueQuantity": _quantity(float(value), definition.unit)}
-    # Prefixed, since "A" or "good" means something else under each finding.
-    code = wording.printable(f"{definition.code}:{value}")
-    meaning = definition.choice(value).meaning
-    return {"valueCodeableConcept": concept(codes.FHIR_SYSTEM, code, meaning)}
+    return {"valueCodeableConcept": own_concept(codes.value_concept(definition, value))}
 
 
 def _quantity(value: float, unit: str) -> Json:

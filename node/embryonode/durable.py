@@ -12,13 +12,9 @@ def write_durably(
 
     It is written under a hidden name in `scratch`, by default its own folder.
     """
-    partial = (scratch or path.parent) / f".{uuid4().hex}.partial"
-    descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    partial = write_hidden(scratch or path.parent, content, mode=mode)
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
+        flush(partial)
         partial.replace(path)
     except OSError:
         partial.unlink()
@@ -26,9 +22,30 @@ def write_durably(
     flush_names(path.parent)
 
 
-def flush_names(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def write_hidden(folder: Path, content: bytes, *, mode: int = 0o600) -> Path:
+    """A new file, on its way to the disk but not yet there: `flush` waits for that."""
+    partial = folder / f".{uuid4().hex}.partial"
+    descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    try:
+        with os.fdopen(descriptor, "wb", buffering=0) as file:
+            rest = memoryview(content)
+            while rest:
+                rest = rest[file.write(rest) :]
+            # Linux starts writing at once, so the files of a batch share one wait for the disk.
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+    except OSError:
+        partial.unlink()
+        raise
+    return partial
+
+
+def flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def flush_names(folder: Path) -> None:
+    flush(folder)

@@ -1,50 +1,55 @@
 """One frame of a DICOM object, without reading the others."""
 
-import os
-from functools import lru_cache
+import threading
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydicom import Dataset, dcmread, uid
-from pydicom.encaps import generate_fragments, get_frame, parse_basic_offsets, parse_fragments
+from pydicom import Dataset, FileMetaDataset, uid
+from pydicom.dataelem import RawDataElement
+from pydicom.encaps import encapsulate
+from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut, convert_color_space
-from pydicom.pixels.utils import pixel_array
+from pydicom.pixels.utils import as_pixel_options
+from pydicom.tag import BaseTag
 
+from embryonode.imaging.codestreams import check_stream
+from embryonode.imaging.dicom_file import DicomFile, Span, read_file
+from embryonode.imaging.dicom_layout import (
+    H264,
+    JPEG_2000,
+    JPEG_LS,
+    LOSSLESS_JPEG,
+    LOSSY_JPEG,
+    TRANSFER_SYNTAXES,
+    UNCOMPRESSED,
+    frame_spans,
+    read_layout,
+)
 from embryonode.imaging.jpeg import decode_jpeg
-from embryonode.imaging.pixels import check_size
 
-_LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
-_LOSSLESS_JPEG = (uid.JPEGLosslessSV1, uid.JPEGLossless)
+if TYPE_CHECKING:
+    from embryonode.imaging.video import Video
+
+__all__ = ["TRANSFER_SYNTAXES", "UNCOMPRESSED", "plain_jpeg", "read_frame"]
+
 # One decoder for each syntax: two can disagree about the colours of the same file.
 _PYDICOM_PLUGINS = {
-    uid.JPEGLSLossless: "pyjpegls",
-    uid.JPEGLSNearLossless: "pyjpegls",
-    uid.JPEG2000Lossless: "pylibjpeg",
-    uid.JPEG2000: "pylibjpeg",
+    **dict.fromkeys(JPEG_LS, "pyjpegls"),
+    **dict.fromkeys(JPEG_2000, "pylibjpeg"),
     uid.RLELossless: "pydicom",
 }
-UNCOMPRESSED = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian, uid.ExplicitVRBigEndian)
-TRANSFER_SYNTAXES = (*UNCOMPRESSED, *_LOSSY_JPEG, *_LOSSLESS_JPEG, *_PYDICOM_PLUGINS)
-"""All that `read_frame` decodes."""
-
-_ENCAPSULATED_HEADER_BYTES = 12  # Tag, VR and length of Pixel Data (PS3.5 section A.4).
+# Up to the plain palettes. A segmented one, which no accepted class has, expands without limit.
+_PIXEL_TAGS = range(0x00280002, 0x00281204)
 
 
 def read_frame(path: Path, index: int) -> NDArray[Any]:
     """Return the frame's samples at their stored depth: grey with white highest, or RGB."""
-    with path.open("rb") as file:
-        header = dcmread(file, stop_before_pixels=True)
-        check_size(header.Rows, header.Columns)
-        syntax = header.file_meta.TransferSyntaxUID
-        if syntax in _LOSSY_JPEG + _LOSSLESS_JPEG:
-            samples = _jpeg_frame(frame_stream(file, header, index), header)
-        else:
-            file.seek(0)
-            plugin = _PYDICOM_PLUGINS.get(syntax, "")
-            samples = pixel_array(file, index=index, decoding_plugin=plugin)
-    if samples.shape[:2] != (header.Rows, header.Columns):
+    frames = _open(path)
+    samples, header = frames.decode(index), frames.header
+    if samples.shape[:2] != (frames.layout.rows, frames.layout.columns):
         raise ValueError("its pixels are not of the size that its header states")
     if header.PhotometricInterpretation == "PALETTE COLOR":
         return apply_color_lut(samples, header)
@@ -53,25 +58,93 @@ def read_frame(path: Path, index: int) -> NDArray[Any]:
     return samples
 
 
-def frame_stream(file: BinaryIO, header: Dataset, index: int) -> bytes:
-    """The file stands at the Pixel Data element."""
-    start = file.seek(_ENCAPSULATED_HEADER_BYTES, 1)
-    count = int(header.get("NumberOfFrames") or 1)
-    if count > 1:
-        fragments = _fragments(Path(file.name), start, os.fstat(file.fileno()).st_ctime_ns)
-        if len(fragments) == count:
-            file.seek(fragments[index])
-            return next(generate_fragments(file))
-    return get_frame(file, index, number_of_frames=count)
+def plain_jpeg(path: Path, index: int) -> bytes | None:
+    """The frame's baseline JPEG, unless the header changes what its samples mean."""
+    frames = _open(path)
+    is_plain = (
+        frames.syntax == uid.JPEGBaseline8Bit
+        and not frames.header.PixelRepresentation
+        and frames.header.PhotometricInterpretation in ("MONOCHROME2", "YBR_FULL", "YBR_FULL_422")
+    )
+    return frames.stream(index) if is_plain else None
+
+
+class _Frames:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._turn = threading.Lock()
+        with path.open("rb") as file:
+            dicom = read_file(file)
+            self.syntax, self.layout = dicom.syntax, read_layout(dicom)
+            self.header = _pixel_header(dicom)
+            self._vr = "OW" if dicom.read(Span(dicom.header_end + 4, 2)) == b"OW" else "OB"
+            by_frame = self.syntax not in UNCOMPRESSED + H264
+            self._spans = frame_spans(dicom, self.layout) if by_frame else []
+
+    def decode(self, index: int) -> NDArray[Any]:
+        if not 0 <= index < self.layout.count:
+            raise ValueError(f"it has no frame {index + 1}")
+        if self.syntax in H264:
+            with self._turn:
+                video = self._video
+            if isinstance(video, str):
+                raise ValueError(video)
+            return video.frame(index)
+        if self.syntax in LOSSY_JPEG + LOSSLESS_JPEG:
+            return _jpeg_frame(self.stream(index), self.header)
+        decoder = get_decoder(self.syntax)
+        options = as_pixel_options(self.header, pixel_keyword="PixelData", pixel_vr=self._vr)
+        if self.syntax in UNCOMPRESSED:
+            with self._path.open("rb") as file:
+                file.seek(self.layout.spans[0].start)
+                return decoder.as_array(file, index=index, **options)[0]
+        options |= {"number_of_frames": 1, "decoding_plugin": _PYDICOM_PLUGINS[self.syntax]}
+        return decoder.as_array(encapsulate([self.stream(index)]), index=0, **options)[0]
+
+    def stream(self, index: int) -> bytes:
+        spans = self._spans[index]
+        # Noise grows a little under lossless coding, and a stream may carry a colour profile.
+        if sum(each.length for each in spans) > 2 * self.layout.frame_bytes + (4 << 20):
+            raise ValueError("a compressed frame is far larger than its pixels")
+        with self._path.open("rb") as file:
+            stream = b"".join(file.read(length) for start, length in spans if file.seek(start))
+        check_stream(stream, self.syntax, self.layout)
+        return stream
+
+    @cached_property
+    def _video(self) -> "Video | str":
+        """Or what is wrong with it, which would take as long to find out for each frame."""
+        from embryonode.imaging.dicom_video import open_video  # Only videos need FFmpeg.
+
+        try:
+            return open_video(self._path, self.layout)
+        except ValueError as error:
+            return str(error)
+
+
+def _open(path: Path) -> _Frames:
+    status = path.stat()
+    return _opened(path, status.st_ctime_ns, status.st_ino, status.st_size)
 
 
 @lru_cache(maxsize=8)
-def _fragments(path: Path, start: int, changed_ns: int) -> list[int]:
-    """Without an offset table, `get_frame` would walk a whole video for each of its frames."""
-    with path.open("rb") as file:
-        file.seek(start)
-        parse_basic_offsets(file)
-        return parse_fragments(file)[1]
+def _opened(path: Path, *version: int) -> _Frames:
+    """An object's frames are asked for one by one, and finding one means walking all."""
+    return _Frames(path)
+
+
+def _pixel_header(dicom: DicomFile) -> Dataset:
+    little = dicom.header.coding.little_endian
+    header = Dataset(
+        {
+            BaseTag(tag): RawDataElement(BaseTag(tag), vr, len(value), value, 0, False, little)
+            for tag, (vr, value) in dicom.header.values.items()
+            if tag in _PIXEL_TAGS
+        }
+    )
+    header.file_meta = FileMetaDataset()
+    header.file_meta.TransferSyntaxUID = dicom.syntax
+    return header
 
 
 def _jpeg_frame(stream: bytes, header: Dataset) -> NDArray[Any]:
@@ -80,7 +153,7 @@ def _jpeg_frame(stream: bytes, header: Dataset) -> NDArray[Any]:
     # a careless sender writes there.
     if colour_model == "RGB" and stream[6:11] != b"JFIF\0":
         return decode_jpeg(stream, untransformed="RGB")
-    if colour_model.startswith("YBR") and header.file_meta.TransferSyntaxUID in _LOSSLESS_JPEG:
+    if colour_model.startswith("YBR") and header.file_meta.TransferSyntaxUID in LOSSLESS_JPEG:
         return convert_color_space(decode_jpeg(stream, untransformed="YCbCr"), "YBR_FULL", "RGB")
     samples = decode_jpeg(stream)
     if header.PixelRepresentation:  # JPEG holds the bits of a signed sample as if unsigned.

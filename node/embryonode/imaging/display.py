@@ -5,10 +5,9 @@ from io import BytesIO
 import numpy as np
 import PIL.Image
 import simplejpeg
-from pydicom import dcmread, uid
 
 from embryonode.domain.embryo import Image
-from embryonode.imaging.dicom_frames import frame_stream
+from embryonode.imaging.dicom_frames import plain_jpeg
 from embryonode.imaging.jpeg import with_end_marker
 from embryonode.imaging.pixels import decode
 from embryonode.sdk import Pixels
@@ -31,15 +30,8 @@ def encode(pixels: Pixels) -> bytes:
 
 def _plain_stream(image: Image) -> bytes | None:
     """None where the DICOM header changes what the samples mean, or a browser would turn them."""
-    with image.path.open("rb") as file:
-        header = dcmread(file, stop_before_pixels=True)
-        colours = header.PhotometricInterpretation
-        if (
-            header.file_meta.TransferSyntaxUID != uid.JPEGBaseline8Bit
-            or header.PixelRepresentation
-            or colours not in ("MONOCHROME2", "YBR_FULL", "YBR_FULL_422")
-        ):
-            return None
-        stream = with_end_marker(frame_stream(file, header, image.frame or 0))
+    if not (plain := plain_jpeg(image.path, image.frame or 0)):
+        return None
+    stream = with_end_marker(plain)
     with PIL.Image.open(BytesIO(stream), formats=("JPEG",)) as picture:
         return None if "exif" in picture.info else stream

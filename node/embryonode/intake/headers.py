@@ -1,23 +1,21 @@
 """Reads what a DICOM object says about its embryo, without touching its pixels."""
 
-import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import tzinfo
-from io import SEEK_END, BytesIO
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from pydicom import Dataset, config, dcmread
-from pydicom.errors import InvalidDicomError
-from pydicom.pixels.utils import get_expected_length
 from pydicom.uid import UID
 
 from embryonode.domain.embryo import DicomReference, InseminationMethod, Specimen
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.instance import Evidence, Instance
 from embryonode.errors import EmbryonodeError
-from embryonode.imaging.dicom_frames import TRANSFER_SYNTAXES, UNCOMPRESSED
-from embryonode.imaging.pixels import check_size
+from embryonode.imaging.dicom_elements import DamageError
+from embryonode.imaging.dicom_file import DicomFile, read_file
+from embryonode.imaging.dicom_layout import H264, read_layout
 from embryonode.intake import entries, frames
 from embryonode.intake.identity import (
     UID_PATTERN,
@@ -30,9 +28,8 @@ from embryonode.intake.profiles import Profile, Profiles
 from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
 from embryonode.intake.sources import Header
 
-__all__ = ["NotForAnalysisError", "UnreadableObjectError", "read_instance"]
+__all__ = ["NotForAnalysisError", "UnreadableObjectError", "read_instance", "read_uids"]
 
-MAX_FRAMES = 50_000
 MANUFACTURER = "embryonode"
 CONVERTER = "embryonode convert"
 """The model name of converted images: the only objects of our own making that are analysed."""
@@ -42,9 +39,6 @@ PIXEL_SIZES_UM = (0.02, 10.0)
 """Outside these it is a screen's pitch or a placeholder, and no microscope's."""
 
 _METHODS: dict[str, InseminationMethod] = {"icsi": "icsi", "ivf": "ivf"}
-
-# pydicom would quote each nonconforming value in a warning, patients' names included.
-config.settings.reading_validation_mode = config.IGNORE
 
 
 def read_instance(
@@ -56,61 +50,62 @@ def read_instance(
     route: Callable[[Header], str | None] = lambda _: None,
 ) -> Instance:
     """Read a Part 10 file. Raises `UnreadableObjectError` or `NotForAnalysisError`."""
+    with _reading(source) as file:
+        dicom = read_file(file)
+        header = Header(dicom.header)
+        if entries.is_entry(header):
+            return entries.read_entry(header, site_zone)
+        profile = _select_profile(header, dicom, profiles, calling_ae)
+        count = read_layout(dicom).count
+        instance = _describe(header, profile, route(header), count, site_zone)
+        if doubt := _doubt(header, instance, is_video=dicom.syntax in H264):
+            return instance.model_copy(update={"doubt": doubt})
+        return instance
+
+
+def read_uids(source: bytes | Path) -> tuple[str, str, str]:
+    """The SOP class, the SOP instance and the study. Each is empty where it cannot be read."""
+    try:
+        with _reading(source) as file:
+            header = Header(read_file(file).header)
+            stated = map(header.text, ("SOPClassUID", "SOPInstanceUID", "StudyInstanceUID"))
+            sop_class, instance, study = (it if UID_PATTERN.fullmatch(it) else "" for it in stated)
+            return sop_class, instance, study
+    except UnreadableObjectError:
+        return "", "", ""
+
+
+@contextmanager
+def _reading(source: bytes | Path) -> Iterator[BinaryIO]:
     with BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
         try:
-            header = Header(dcmread(file, stop_before_pixels=True))
-            if entries.is_entry(header):
-                return entries.read_entry(header, site_zone)
-            profile = _select_profile(header, profiles, calling_ae)
-            count = _count_frames(header.dataset, file)
-            return _describe(header, profile, route(header), count, site_zone)
-        except EmbryonodeError:
+            yield file
+        except (EmbryonodeError, OSError):
             raise
-        except InvalidDicomError as error:
-            raise UnreadableObjectError("It is not a DICOM file.") from error
-        except Exception as error:  # pydicom raises a dozen kinds, and may quote a value.
+        except DamageError as error:
+            reason = str(error)
+            raise UnreadableObjectError(f"{reason[0].upper()}{reason[1:]}.") from error
+        except Exception as error:  # Converting a value raises a dozen kinds, which may quote it.
             message = f"Its header is damaged ({type(error).__name__})."
             raise UnreadableObjectError(message) from error
 
 
-def _select_profile(header: Header, profiles: Profiles, calling_ae: str) -> Profile:
-    stated_class = header.dataset.file_meta.get("MediaStorageSOPClassUID", "")
-    sop_class = UID(header.text("SOPClassUID") or stated_class)
+def _select_profile(
+    header: Header, dicom: DicomFile, profiles: Profiles, calling_ae: str
+) -> Profile:
+    sop_class = UID((header.text("SOPClassUID") or dicom.media_class)[:64])
     if not sop_class:
         raise UnreadableObjectError("It has no SOP Class UID.")
     ours = header.text("Manufacturer").casefold() == MANUFACTURER
     if ours and header.text("ManufacturerModelName") != CONVERTER:
         raise NotForAnalysisError("It is one of this node's own results.")
-    if "Image Storage" not in sop_class.name and "Rows" not in header.dataset:
+    if "Image Storage" not in sop_class.name and not header.text("Rows"):
         raise NotForAnalysisError(f"It is not an image, but {sop_class.name}.")
     required_uid(header, "SOPClassUID")
     if profile := profiles.select(header, calling_ae):
         return profile
-    modality = header.text("Modality") or "none"
+    modality = header.text("Modality")[:16] or "none"
     raise NotForAnalysisError(f"No profile matches {sop_class.name} of modality {modality}.")
-
-
-def _count_frames(dataset: Dataset, file: BinaryIO) -> int:
-    """Check that there are pixels to decode. The file stands at the Pixel Data element."""
-    syntax = dataset.file_meta.TransferSyntaxUID
-    if syntax not in TRANSFER_SYNTAXES:
-        raise UnreadableObjectError(f"There is no decoder for its transfer syntax, {syntax.name}.")
-    start = file.tell()
-    tag = struct.pack("<HH" if syntax.is_little_endian else ">HH", 0x7FE0, 0x0010)
-    if file.read(4) != tag or not (dataset.get("Rows") and dataset.get("Columns")):
-        raise UnreadableObjectError("It has no pixel data.")
-    try:
-        check_size(dataset.Rows, dataset.Columns)
-    except ValueError as error:
-        raise UnreadableObjectError(f"It is too large: {error}.") from error
-    count = int(dataset.get("NumberOfFrames") or 1)
-    if not 1 <= count <= MAX_FRAMES:
-        raise UnreadableObjectError(f"It has {count} frames, and may have 1 to {MAX_FRAMES:,}.")
-    # The element's own header is at least 8 bytes, and so is that of each compressed frame.
-    needed = 8 + (get_expected_length(dataset) if syntax in UNCOMPRESSED else 8 * count)
-    if file.seek(0, SEEK_END) - start < needed:
-        raise UnreadableObjectError("Its pixel data is cut short.")
-    return count
 
 
 def _describe(
@@ -147,7 +142,6 @@ def _describe(
         series_number=frames.read_index(header, "SeriesNumber"),
         instance_number=frames.read_index(header, "InstanceNumber"),
         pixel_size_um=pixel_size if PIXEL_SIZES_UM[0] <= pixel_size <= PIXEL_SIZES_UM[1] else None,
-        doubt=_doubt(header, evidence, count),
     )
 
 
@@ -190,10 +184,12 @@ def _stand_in_name(specimen: Specimen, header: Header, evidence: Evidence, key: 
     return f"unnamed {key[:8]}"
 
 
-def _doubt(header: Header, evidence: Evidence, count: int) -> str | None:
-    if len(header.dataset.get("SpecimenDescriptionSequence") or ()) > 1:
+def _doubt(header: Header, instance: Instance, *, is_video: bool) -> str | None:
+    if header.count_items("SpecimenDescriptionSequence") > 1:
         return "An image shows several specimens. Send one image for each embryo."
-    if count > 1 and evidence == "object" and not frames.frames_form_a_sequence(header, count):
+    count = len(instance.frames)
+    is_unnamed = count > 1 and instance.evidence == "object"
+    if is_unnamed and not (is_video or frames.frames_form_a_sequence(header, count)):
         return (
             f"An object has {count} frames, and nothing says that they show one embryo. "
             "Send them as separate images, or name the specimen."

@@ -1,24 +1,27 @@
-"""From the listener into the store."""
+"""From every way in, into the store."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
-from io import BytesIO
 from pathlib import Path
 
 import structlog
-from pydicom import dcmread
 
 from embryonode.config import Config
 from embryonode.domain.cohort import cohort_of
 from embryonode.domain.instance import Instance
-from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError, read_instance
+from embryonode.intake.headers import (
+    NotForAnalysisError,
+    UnreadableObjectError,
+    read_instance,
+    read_uids,
+)
 from embryonode.intake.profiles import Profiles
 from embryonode.pipeline.clock import Clock
 from embryonode.routing import choose
+from embryonode.store.arrivals import Arrival, Parcel, Taken, ToKeep, ToQuarantine
 from embryonode.store.folder import Store
-from embryonode.store.holdings import IN_USE
-from embryonode.store.objects import Arrival
 from embryonode.store.tables import ObjectState
 
 log = structlog.get_logger()
@@ -39,42 +42,39 @@ class Receipt:
 
 @dataclass(frozen=True)
 class Receiving:
+    """Any number of threads and processes may receive at once."""
+
     config: Config
     store: Store
     profiles: Profiles
     clock: Clock
 
-    def receive_many(
-        self, sources: list[bytes | Path], calling_ae: str, called_ae: str
-    ) -> list[Receipt]:
-        receipts = []
-        for source in sources:
-            try:
-                self.receive(source, calling_ae, called_ae)
-                receipts.append(Receipt())
-            except (UnreadableObjectError, OSError) as error:
-                receipts.append(Receipt(error=error))
-        return receipts
-
-    def receive(self, encoded: bytes | Path, calling_ae: str, called_ae: str) -> None:
+    def receive(self, source: bytes | Path, calling_ae: str, called_ae: str) -> None:
         """Return once the object is durable. One that is unreadable is kept, and refused too."""
-        if isinstance(spooled := encoded, Path):
-            encoded = spooled.read_bytes()
-            spooled.unlink()
-        arrival = Arrival(encoded, calling_ae, self.clock())
+        [receipt] = self.receive_many([source], calling_ae, called_ae)
+        if receipt.error:
+            raise receipt.error
+
+    def receive_many(
+        self, sources: Sequence[bytes | Path], calling_ae: str, called_ae: str
+    ) -> list[Receipt]:
+        """Part 10 files, in one commit. A path lies in `store.files.incoming`, and is used up."""
         try:
-            instance = self.read(encoded, calling_ae, called_ae)
-        except NotForAnalysisError as error:
-            # A failure status would make a PACS drop the rest of the study, or send it for ever.
-            if not self._is_our_report(encoded):
-                self._quarantine(arrival, error)
-            return
-        except UnreadableObjectError as error:
-            self._quarantine(arrival, error)
-            raise
-        state = self.keep(arrival, instance)
-        if state not in (None, *IN_USE):
-            log.warning("conflicting resend", sender=calling_ae, object=arrival.fingerprint[:12])
+            examined = [self._examine(each, calling_ae, called_ae) for each in sources]
+            parcels = [parcel for _, parcel in examined if parcel]
+            outcomes = iter(self.store.objects.take(parcels, self.floor_bytes))
+        finally:
+            for source in sources:
+                if isinstance(source, Path):
+                    source.unlink(missing_ok=True)
+        return [
+            _conclude(receipt, parcel, next(outcomes)) if parcel else receipt
+            for receipt, parcel in examined
+        ]
+
+    @property
+    def floor_bytes(self) -> int:
+        return self.config.storage.min_free_megabytes << 20
 
     def read(self, source: bytes | Path, calling_ae: str, called_ae: str) -> Instance:
         route = partial(choose, self.config.routes, calling_ae=calling_ae, called_ae=called_ae)
@@ -84,22 +84,58 @@ class Receiving:
         )
 
     def keep(self, arrival: Arrival, instance: Instance) -> ObjectState | None:
-        """None for a resend."""
-        quiet_seconds = self.config.dicom.quiet_seconds_for(arrival.calling_ae)
-        due_at = arrival.received_at + timedelta(seconds=quiet_seconds)
+        """For an object that was read already. None for a resend."""
+        parcel = self._to_keep(arrival, instance)
+        taken = self.store.objects.take_one(parcel, self.floor_bytes)
+        _log(arrival, taken)
+        return taken.state
+
+    def _examine(
+        self, source: bytes | Path, calling_ae: str, called_ae: str
+    ) -> tuple[Receipt, Parcel | None]:
+        try:
+            arrival = Arrival(source, calling_ae, self.clock())
+            try:
+                instance = self.read(source, calling_ae, called_ae)
+            except UnreadableObjectError as error:
+                return Receipt(*read_uids(source), error=error), ToQuarantine(arrival, str(error))
+            except NotForAnalysisError as error:
+                # A failure would make a PACS drop the rest of the study, or send it for ever.
+                receipt = Receipt(*read_uids(source), ignored=str(error))
+                is_ours = self._is_our_result(receipt.sop_instance_uid)
+                return receipt, None if is_ours else ToQuarantine(arrival, str(error))
+        except OSError as error:
+            return Receipt(error=error), None
+        dicom = instance.dicom
+        receipt = Receipt(dicom.sop_class_uid, dicom.sop_instance_uid, dicom.study.uid)
+        return receipt, self._to_keep(arrival, instance)
+
+    def _to_keep(self, arrival: Arrival, instance: Instance) -> ToKeep:
+        quiet = timedelta(seconds=self.config.dicom.quiet_seconds_for(arrival.calling_ae))
         cohort = None
         if instance.frames:
             cohort = cohort_of(instance.specimen, self.config.time_zone, study=instance.dicom.study)
-        return self.store.objects.keep(arrival, instance, due_at, cohort)
+        return ToKeep(arrival, instance, arrival.received_at + quiet, cohort)
 
-    def _is_our_report(self, encoded: bytes) -> bool:
+    def _is_our_result(self, uid: str) -> bool:
         """A PACS that forwards everything returns each one, and that needs nobody's attention."""
-        header = dcmread(BytesIO(encoded), stop_before_pixels=True)
-        uid = str(header.get("SOPInstanceUID"))
         store = self.store
         kinds = (store.reports.has, store.supplements.has_attachment, store.withdrawals.has)
         return any(has(uid) for has in kinds)
 
-    def _quarantine(self, arrival: Arrival, error: Exception) -> None:
-        if self.store.objects.quarantine(arrival, str(error)):
-            log.warning("quarantined", sender=arrival.calling_ae, object=arrival.fingerprint[:12])
+
+def _conclude(receipt: Receipt, parcel: Parcel, outcome: Taken | OSError) -> Receipt:
+    if isinstance(outcome, OSError):
+        return replace(receipt, error=outcome, ignored=None)
+    _log(parcel.arrival, outcome)
+    return receipt
+
+
+def _log(arrival: Arrival, taken: Taken) -> None:
+    sender = arrival.calling_ae
+    if taken.begins_burst_of:
+        log.info("received", embryo=taken.begins_burst_of, sender=sender)
+    if taken.state is ObjectState.QUARANTINED:
+        log.warning("quarantined", sender=sender, object=arrival.fingerprint[:12])
+    elif taken.state in (ObjectState.CONFLICTING, ObjectState.DISPUTED):
+        log.warning("conflicting resend", sender=sender, object=arrival.fingerprint[:12])

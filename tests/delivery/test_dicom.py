@@ -116,7 +116,7 @@ def test_orthanc_shows_the_pictures_and_the_pdf_in_the_source_study(orthanc):
 
 
 def test_a_pacs_without_the_pdf_class_refuses_only_the_pdf(pacs):
-    with pytest.raises(RefusedError, match=r"^Embryo report was not stored.*PDF Storage [\w ]+\.$"):
+    with pytest.raises(RefusedError, match=r"^Embryo report was not stored.*PDF Storage\.$"):
         destination_at(pacs(0, SecondaryCaptureImageStorage)).attach(
             report_of(), render(report_of())
         )

@@ -19,6 +19,7 @@ from embryonode.delivery.settings import (
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document
 from embryonode.domain.withdrawal import Withdrawal
+from embryonode.store.index import Index
 
 
 class Destination(Protocol):
@@ -40,15 +41,16 @@ def open_destination(
     *,
     calling_ae: str,
     plugins: Mapping[str, PluginSettings] | None = None,
+    index: Index | None = None,
 ) -> Destination:
     """Nothing is connected until a delivery. Only a plugin's process is kept after one."""
     match settings:
         case DicomSettings():
-            return DicomDestination(settings, calling_ae)
+            return DicomDestination(settings, calling_ae, index)
         case DicomwebSettings():
             from embryonode.delivery.dicomweb import DicomwebDestination
 
-            return DicomwebDestination(settings)
+            return DicomwebDestination(settings, index)
         case FhirSettings():
             return FhirDestination(settings)
         case FolderSettings():

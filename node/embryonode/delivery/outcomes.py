@@ -1,4 +1,4 @@
-"""The three ways in which a delivery can fail. No message holds a patient's name or ID."""
+"""The ways in which a delivery can fail. No message holds a patient's name or ID."""
 
 from datetime import timedelta
 
@@ -24,3 +24,17 @@ class HeldError(DeliveryError):
 
 class RefusedError(DeliveryError):
     """The destination said no, and will again until its configuration or ours changes."""
+
+
+class ShutOutError(RefusedError):
+    """It refuses the node, whatever the report. That is mended elsewhere, so the node asks on."""
+
+
+class UncommittedError(DeliveryError):
+    """The PACS has stored it, and has yet to say that it will keep it."""
+
+    def __init__(self, message: str, transaction_uid: str, patience: timedelta) -> None:
+        super().__init__(message)
+        self.transaction_uid = transaction_uid
+        self.patience = patience
+        """How long to wait for its answer before sending again."""

@@ -1,19 +1,30 @@
 """One attempt to take a report, a supplement or a withdrawal from the outbox to a destination."""
 
+import time
 from collections.abc import Mapping
+from datetime import timedelta
 
 import structlog
 
 from embryonode import logs
 from embryonode.config import Config
 from embryonode.delivery.destinations import Destination, open_destination
-from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
+from embryonode.delivery.outcomes import (
+    HeldError,
+    RefusedError,
+    ShutOutError,
+    TransientError,
+    UncommittedError,
+)
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import is_signed
-from embryonode.pipeline.clock import Clock, back_off
+from embryonode.errors import EmbryonodeError
+from embryonode.pipeline.clock import Clock
 from embryonode.report.versions import as_filed, filed_stack
-from embryonode.store.deliveries import DueDelivery
+from embryonode.store.commitments import Commitments
 from embryonode.store.folder import Store
+from embryonode.store.outages import LONGEST_REST, back_off
+from embryonode.store.schedule import DueDelivery
 from embryonode.store.tables import DeliveryState
 
 log = structlog.get_logger()
@@ -42,7 +53,10 @@ class Delivering:
         self._settings = {each.name: each for each in config.destinations}
         self._destinations = destinations or {
             name: open_destination(
-                settings, calling_ae=config.dicom.ae_title, plugins=config.plugins
+                settings,
+                calling_ae=config.dicom.ae_title,
+                plugins=config.plugins,
+                index=store.index,
             )
             for name, settings in self._settings.items()
         }
@@ -52,49 +66,72 @@ class Delivering:
         delivery = self._store.deliveries.load_if_due(delivery_id, self._clock())
         if delivery is None:
             return
-        state, reason = self._outcome(delivery)
-        now, attempts = self._clock(), delivery.attempts + 1
-        due_at = now + back_off(attempts) if state is DeliveryState.PENDING else None
-        self._store.deliveries.record_attempt(delivery.id, state, reason, now, due_at)
-        (log.warning if reason else log.info)(
-            "delivery attempted",
-            **_subject(delivery),
-            version=delivery.version,
-            supplement=delivery.supplement_id,
-            destination=delivery.destination,
-            attempt=attempts,
-            state=state,
-        )
+        with logs.about(**_subject(delivery)):
+            started, state = time.monotonic(), self._attempt(delivery)
+            (log.info if state is DeliveryState.DELIVERED else log.warning)(
+                "delivery attempted",
+                version=delivery.version,
+                supplement=delivery.supplement_id,
+                destination=delivery.destination,
+                attempt=delivery.attempts + 1,
+                state=state,
+                seconds=logs.since(started),
+            )
 
-    def _outcome(self, delivery: DueDelivery) -> tuple[DeliveryState, str | None]:
-        name = delivery.destination
-        if name not in self._destinations:
-            return DeliveryState.HELD, f"The configuration no longer sends results to '{name}'."
-        if delivery.embryo_is_held and not delivery.withdrawal_uid:
-            return DeliveryState.HELD, "The embryo has been held since this version was issued."
+    def _attempt(self, delivery: DueDelivery) -> DeliveryState:
+        settings = self._settings.get(delivery.destination)
+        if settings and delivery.attempts >= settings.max_attempts:  # No commitment has come.
+            self._store.deliveries.give_up(delivery.id, delivery.reason, self._clock())
+            return DeliveryState.FAILED
         try:
-            report = as_filed(self._store.reports.get(delivery.report_uid))
-            takes_it = self._settings[name].takes_unreviewed or is_signed(report)
-            if not (takes_it or delivery.withdrawal_uid):
-                return DeliveryState.HELD, f"'{name}' now takes only signed results."
-            if not self._store.deliveries.begin(delivery.id, self._clock()):
-                return DeliveryState.CANCELLED, None
-            if delivery.withdrawal_uid:
-                withdrawal = self._store.withdrawals.get(delivery.withdrawal_uid)
-                self._destinations[name].withdraw(withdrawal)
-            elif delivery.supplement_id is None:
-                self._destinations[name].deliver(report)
-            else:
-                rendered = self._store.supplements.rendered(delivery.supplement_id)
-                self._destinations[name].attach(report, [*map(_as_filed, rendered)])
-        except TransientError as error:
-            spent = delivery.attempts + 1 >= self._settings[name].max_attempts
-            return DeliveryState.FAILED if spent else DeliveryState.PENDING, str(error)
+            state, reason = self._send(delivery), None
+        except UncommittedError as error:
+            now = self._clock()
+            return Commitments(self._store.index).await_answer(
+                error.transaction_uid, delivery.id, str(error), now, now + error.patience
+            )
         except HeldError as error:
-            return DeliveryState.HELD, str(error)
-        except RefusedError as error:
-            return DeliveryState.FAILED, str(error)
+            state, reason = DeliveryState.HELD, str(error)
+        except EmbryonodeError as error:  # Also a secret or a certificate that cannot be read.
+            if isinstance(error, ShutOutError) or not isinstance(error, RefusedError):
+                return self._postpone(delivery, error)
+            state, reason = DeliveryState.FAILED, str(error)
+        except OSError as error:  # The node's own storage, such as a database that is restarting.
+            return self._postpone(delivery, error)
         except Exception as error:
-            log.error("delivery crashed", **_subject(delivery), error=logs.origin(error))
-            return DeliveryState.FAILED, f"{type(error).__name__}: {error}"
-        return DeliveryState.DELIVERED, None
+            log.error("delivery crashed", error=logs.origin(error))
+            state, reason = DeliveryState.FAILED, f"{type(error).__name__}: {error}"
+        self._store.deliveries.record_attempt(delivery.id, state, reason, self._clock())
+        return state
+
+    def _postpone(self, delivery: DueDelivery, error: Exception) -> DeliveryState:
+        now, attempts = self._clock(), delivery.attempts + 1
+        asked = error.retry_after if isinstance(error, TransientError) else None
+        rest = min(asked or timedelta(0), LONGEST_REST)
+        spent = attempts >= self._settings[delivery.destination].max_attempts
+        state = DeliveryState.FAILED if spent else DeliveryState.PENDING
+        due_at = None if spent else now + max(back_off(attempts), rest)
+        self._store.deliveries.record_attempt(delivery.id, state, str(error), now, due_at, rest)
+        return state
+
+    def _send(self, delivery: DueDelivery) -> DeliveryState:
+        name, store = delivery.destination, self._store
+        if name not in self._destinations:
+            raise HeldError(f"The configuration no longer sends results to '{name}'.")
+        if delivery.embryo_is_held and not delivery.withdrawal_uid:
+            raise HeldError("The embryo has been held since this version was issued.")
+        report = as_filed(store.reports.get(delivery.report_uid))
+        takes_it = self._settings[name].takes_unreviewed or is_signed(report)
+        if not (takes_it or delivery.withdrawal_uid):
+            raise HeldError(f"'{name}' now takes only signed results.")
+        if not store.deliveries.begin(delivery.id, self._clock()):
+            return DeliveryState.CANCELLED
+        destination = self._destinations[name]
+        if delivery.withdrawal_uid:
+            destination.withdraw(store.withdrawals.get(delivery.withdrawal_uid))
+        elif delivery.supplement_id is None:
+            destination.deliver(report)
+        else:
+            rendered = store.supplements.rendered(delivery.supplement_id)
+            destination.attach(report, [*map(_as_filed, rendered)])
+        return DeliveryState.DELIVERED

@@ -1,19 +1,17 @@
 """The outbox: one row for each report, summary, supplement or withdrawal, and destination."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
+from embryonode.store import audit, outages, schedule
 from embryonode.store.index import Index
 from embryonode.store.tables import (
     DeliveryState,
-    EmbryoState,
     Instant,
     SupplementState,
     attachments,
     deliveries,
-    embryos,
     reports,
     supplements,
 )
@@ -21,39 +19,16 @@ from embryonode.store.tables import (
 IS_OF_A_REPORT = deliveries.c.supplement_id.is_(None)
 """A version or its withdrawal, and no supplement."""
 _IS_A_WITHDRAWAL = deliveries.c.withdrawal_uid.is_not(None)
-_before, _taken_back, _later = deliveries.alias(), reports.alias(), reports.alias()
-# One that has failed holds nothing up: a PACS that refuses rejection notes still needs the truth.
-_AWAITS_A_WITHDRAWAL = sa.exists().where(
-    _before.c.due_at.is_not(None),
-    _before.c.withdrawal_uid.is_not(None),
-    _before.c.destination == deliveries.c.destination,
-    _before.c.id < deliveries.c.id,
-    _before.c.report_id == _taken_back.c.id,
-    (_taken_back.c.embryo_id == reports.c.embryo_id)
-    | (_taken_back.c.cohort_id == reports.c.cohort_id),
-)
-_IS_DUE = (deliveries.c.due_at <= sa.bindparam("now")) & ~_AWAITS_A_WITHDRAWAL
-_DUE = sa.select(*deliveries.c["id", "destination", "supplement_id"]).join(reports).where(_IS_DUE)
+_later = reports.alias()
 OUTDATED_BY_A_SIGNATURE = reports.c.signed_by.is_(None) & sa.exists().where(
     _later.c.embryo_id == reports.c.embryo_id,
     _later.c.assessment == reports.c.assessment,
     _later.c.signed_by.is_not(None),
 )
-_IS_OPEN = deliveries.c.state.not_in([DeliveryState.DELIVERED, DeliveryState.CANCELLED])
-
-
-@dataclass(frozen=True)
-class DueDelivery:
-    id: int
-    destination: str
-    attempts: int
-    report_uid: str
-    supplement_id: int | None
-    withdrawal_uid: str | None
-    version: int
-    embryo_id: int | None
-    cohort_id: int | None
-    embryo_is_held: bool | None
+_IS_OPEN: sa.ColumnElement[bool] = deliveries.c.state.not_in(
+    [DeliveryState.DELIVERED, DeliveryState.CANCELLED]
+)
+_AUDITED = {DeliveryState.DELIVERED: audit.Action.DELIVERED, DeliveryState.FAILED: "gave-up"}
 
 
 def _is_of(which_reports: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
@@ -100,43 +75,49 @@ def queue_supplements(connection: sa.Connection, report_id: int, now: datetime) 
         connection.execute(sa.insert(deliveries).values(report_id=report_id, **pending, **row))
 
 
+def record(
+    connection: sa.Connection,
+    delivery_id: int,
+    state: DeliveryState,
+    now: datetime,
+    **values: object,
+) -> None:
+    """One that was cancelled meanwhile stays so, unless it has arrived."""
+    has_arrived = state is DeliveryState.DELIVERED
+    applies = deliveries.c.state != state if has_arrived else _IS_OPEN
+    row = connection.execute(
+        sa.update(deliveries)
+        .where(deliveries.c.id == delivery_id, applies)
+        .values({"state": state, "reason": None, "due_at": None} | values)
+        .returning(deliveries)
+    ).first()
+    if row and has_arrived:
+        queue_supplements(connection, row.report_id, now)
+    if row and state in _AUDITED:
+        its = sa.select(*reports.c["embryo_id", "cohort_id", "version"]).filter_by(id=row.report_id)
+        embryo, cohort, version = connection.execute(its).one()
+        part = "withdrawal of " if row.withdrawal_uid else "pages of " if row.supplement_id else ""
+        detail = f"{part}version {version} to {row.destination}"
+        node = audit.Actor(audit.THE_NODE, now)
+        entry = node.did(_AUDITED[state], embryo=embryo, cohort=cohort, detail=detail)
+        audit.record(connection, entry)
+
+
+def attempted(now: datetime) -> dict[str, object]:
+    return {"attempts": deliveries.c.attempts + 1, "attempted_at": now}
+
+
 class Deliveries:
     def __init__(self, index: Index) -> None:
         self._index = index
 
     def due(self, now: datetime) -> list[tuple[int, str]]:
-        """Each one's ID and destination, in the order that the reports were issued.
-
-        A destination's supplements wait for its reports, and then go one by one, so that no report
-        queues behind more than one.
-        """
         with self._index.reading() as connection:
-            rows = sorted(connection.execute(_DUE, {"now": now}))
-        due = [(row.id, row.destination) for row in rows if row.supplement_id is None]
-        busy = {destination for _, destination in due}
-        oldest = {row.destination: row.id for row in reversed(rows) if row.destination not in busy}
-        return due + [(row_id, destination) for destination, row_id in oldest.items()]
+            return schedule.due(connection, now)
 
-    def load_if_due(self, delivery_id: int, now: datetime) -> DueDelivery | None:
-        query = (
-            sa.select(
-                deliveries.c.id,
-                deliveries.c.destination,
-                deliveries.c.attempts,
-                reports.c.uid.label("report_uid"),
-                deliveries.c.supplement_id,
-                deliveries.c.withdrawal_uid,
-                reports.c.version,
-                reports.c.embryo_id,
-                reports.c.cohort_id,
-                (embryos.c.state == EmbryoState.HELD).label("embryo_is_held"),
-            )
-            .select_from(deliveries.join(reports).outerjoin(embryos))
-            .where(deliveries.c.id == delivery_id, _IS_DUE)
-        )
+    def load_if_due(self, delivery_id: int, now: datetime) -> schedule.DueDelivery | None:
         with self._index.reading() as connection:
-            row = connection.execute(query, {"now": now}).mappings().first()
-        return DueDelivery(**row) if row else None
+            return schedule.load_if_due(connection, delivery_id, now)
 
     def begin(self, delivery_id: int, now: datetime) -> bool:
         """From now on the destination may have it. False if it has just been cancelled."""
@@ -152,24 +133,21 @@ class Deliveries:
         reason: str | None,
         now: datetime,
         due_at: datetime | None = None,
+        rest: timedelta = timedelta(0),
     ) -> None:
-        """One that was cancelled during the attempt stays so, unless the attempt succeeded."""
-        applies = sa.true() if state is DeliveryState.DELIVERED else _IS_OPEN
+        """With `due_at` it is tried again. Its whole destination is left alone for `rest`."""
         with self._index.writing() as connection:
-            report_id = connection.scalar(
-                sa.update(deliveries)
-                .where(deliveries.c.id == delivery_id, applies)
-                .values(
-                    state=state,
-                    reason=reason,
-                    attempts=deliveries.c.attempts + 1,
-                    attempted_at=now,
-                    due_at=due_at,
-                )
-                .returning(deliveries.c.report_id)
-            )
-            if report_id and state is DeliveryState.DELIVERED:
-                queue_supplements(connection, report_id, now)
+            if state is DeliveryState.DELIVERED:
+                outages.note_answer(connection, delivery_id, now)
+            elif due_at:
+                outages.note_failure(connection, delivery_id, now, rest)
+            values = attempted(now) | {"reason": reason, "due_at": due_at}
+            record(connection, delivery_id, state, now, **values)
+
+    def give_up(self, delivery_id: int, reason: str | None, now: datetime) -> None:
+        """Without another attempt."""
+        with self._index.writing() as connection:
+            record(connection, delivery_id, DeliveryState.FAILED, now, reason=reason)
 
     def delivered(self, embryo_id: int) -> list[tuple[int, str]]:
         """Each version of an embryo's report that a destination confirmed, with its name."""
@@ -186,12 +164,12 @@ class Deliveries:
         self, now: datetime, embryo_id: int | None = None, destination: str | None = None
     ) -> int:
         """Make what is not yet delivered due at once with all its attempts, and count it."""
-        undelivered = sa.update(deliveries).where(_IS_OPEN)
+        which = _IS_OPEN
         if embryo_id is not None:
-            undelivered = undelivered.where(_is_of(reports.c.embryo_id == embryo_id))
+            which &= _is_of(reports.c.embryo_id == embryo_id)
         if destination is not None:
-            undelivered = undelivered.where(deliveries.c.destination == destination)
+            which &= deliveries.c.destination == destination
+        again = {"state": DeliveryState.PENDING, "attempts": 0, "due_at": now}
         with self._index.writing() as connection:
-            return connection.execute(
-                undelivered.values(state=DeliveryState.PENDING, attempts=0, due_at=now)
-            ).rowcount
+            outages.forget(connection, which)
+            return connection.execute(sa.update(deliveries).where(which).values(again)).rowcount

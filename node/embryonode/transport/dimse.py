@@ -1,28 +1,33 @@
 """DICOM networking that the listener and the senders share."""
 
+import ssl
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from pydicom import dcmread
+from pydicom import Dataset, dcmread
 from pydicom.errors import InvalidDicomError
 from pydicom.filereader import read_file_meta_info
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
-from pynetdicom import AE, _config, build_context, evt
+from pynetdicom import AE, _config
 from pynetdicom.association import Association
-from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, code_to_category
 
 from embryonode.errors import EmbryonodeError
-from embryonode.transport.associations import PDU_BYTES, TCP_HANDLERS
+from embryonode.transport.associations import PDU_BYTES
+from embryonode.transport.calling import AssociationError, Callee, associate
+from embryonode.transport.deadline import Deadline
+from embryonode.transport.settings import DicomPeer
+from embryonode.transport.tls import client_context
 
-_LITTLE_ENDIAN = [ExplicitVRLittleEndian, ImplicitVRLittleEndian]
+VERIFICATION = UID("1.2.840.10008.1.1")
+LITTLE_ENDIAN = [ExplicitVRLittleEndian, ImplicitVRLittleEndian]
 _FILES_WORTH_AN_ASSOCIATION = 100
 _MAX_CONTEXTS = 128  # PS3.8 section 9.3.2.2
 
@@ -30,15 +35,8 @@ _MAX_CONTEXTS = 128  # PS3.8 section 9.3.2.2
 # nothing is logged; and a file that is sent in chunks goes as it is, without being parsed.
 _config.LOG_HANDLER_LEVEL = "none"
 _config.STORE_SEND_CHUNKED_DATASET = True
-
-
-class AssociationError(EmbryonodeError):
-    """The peer could not be reached, refused the association, or stopped answering."""
-
-    def __init__(self, message: str, *, permanent: bool = False) -> None:
-        super().__init__(message)
-        self.permanent = permanent
-        """The peer said that asking again is useless."""
+# A query and its answers name patients.
+_config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
 
 
 @dataclass(frozen=True)
@@ -51,11 +49,6 @@ class Stored:
     problem: str | None = None
     """None where the peer has the file: a warning status counts as stored."""
 
-    @property
-    def worth_retrying(self) -> bool:
-        """Only "out of resources" passes by itself (PS3.4 table B.2-1)."""
-        return self.status is not None and self.status >> 8 == 0xA7
-
 
 class _File(NamedTuple):
     path: Path
@@ -65,16 +58,7 @@ class _File(NamedTuple):
     @property
     def possible_syntaxes(self) -> Sequence[UID]:
         """Those it can be sent in without touching its pixels."""
-        return _LITTLE_ENDIAN if self.syntax in _LITTLE_ENDIAN else [self.syntax]
-
-
-class _Peer(NamedTuple):
-    host: str
-    port: int
-    ae_title: str
-
-    def __str__(self) -> str:
-        return f"{self.ae_title} at {self.host}:{self.port}"
+        return LITTLE_ENDIAN if self.syntax in LITTLE_ENDIAN else [self.syntax]
 
 
 def tuned_ae(ae_title: str, timeout_seconds: float) -> AE:
@@ -98,6 +82,7 @@ def store_files(
     calling_ae: str,
     timeout_seconds: float,
     associations: int = 1,
+    tls: ssl.SSLContext | None = None,
 ) -> Generator[Stored, None, None]:
     """Send Part 10 files, yielding what became of each as it goes.
 
@@ -114,14 +99,14 @@ def store_files(
             yield Stored(path, problem=reason)
     if not waiting:
         return
-    peer = _Peer(host, port, called_ae)
-    associate = partial(_associate, tuned_ae(calling_ae, timeout_seconds), peer, _proposal(waiting))
+    peer = Callee(host, port, called_ae, tls)
+    call = partial(associate, tuned_ae(calling_ae, timeout_seconds), peer, _proposal(waiting))
     outcomes: SimpleQueue[Stored | None] = SimpleQueue()
 
     def send(association: Association | None) -> None:
         try:
             with suppress(AssociationError):  # The peer may take fewer than were asked for.
-                association = association or associate()
+                association = association or call()
             while association and (file := _next(waiting)):
                 outcomes.put(_store(association, file, peer))
         finally:
@@ -131,7 +116,7 @@ def store_files(
 
     extra = min(associations - 1, len(waiting) // _FILES_WORTH_AN_ASSOCIATION)
     with ThreadPoolExecutor(1 + extra) as pool:
-        senders = [pool.submit(send, each) for each in (associate(), *[None] * extra)]
+        senders = [pool.submit(send, each) for each in (call(), *[None] * extra)]
         try:
             for _ in senders:
                 yield from iter(outcomes.get, None)
@@ -155,38 +140,7 @@ def _proposal(files: Iterable[_File]) -> list[tuple[UID, UID]]:
     return sorted(kinds)
 
 
-def _associate(ae: AE, peer: _Peer, proposal: list[tuple[UID, UID]]) -> Association:
-    # pynetdicom overlooks a rejection if the peer has hung up by the time that it looks.
-    heard: list[object] = []
-    listen = (evt.EVT_PDU_RECV, lambda event: heard.append(event.pdu))
-    try:
-        contexts = [build_context(*kind) for kind in proposal]
-        association = ae.associate(
-            peer.host,
-            peer.port,
-            contexts,
-            peer.ae_title,
-            PDU_BYTES,
-            evt_handlers=[*TCP_HANDLERS, listen],
-        )
-    except (OSError, ValueError) as error:
-        permanent = isinstance(error, ValueError)
-        raise AssociationError(f"Cannot call {peer}: {error}.", permanent=permanent) from error
-    association.unbind(*listen)
-    if heard and isinstance(answer := heard[0], A_ASSOCIATE_RJ):
-        raise AssociationError(
-            f"{peer} rejected the association: {answer.reason_str.lower()}. "
-            f"Check both AE titles, and that it allows the sender {ae.ae_title}.",
-            permanent=answer.result == 1,  # PS3.8 table 9-21
-        )
-    if not association.is_established and not association.rejected_contexts:
-        raise AssociationError(
-            f"{peer} does not answer. Check the host and port, and that it is up."
-        )
-    return association
-
-
-def _store(association: Association, file: _File, peer: _Peer) -> Stored:
+def _store(association: Association, file: _File, peer: Callee) -> Stored:
     path = file.path
     accepted = {
         context.transfer_syntax[0]
@@ -205,9 +159,45 @@ def _store(association: Association, file: _File, peer: _Peer) -> Stored:
         return Stored(path, problem=str(error))
     if "Status" not in answer:
         raise lost
+    refusal = refusal_in(answer)
+    return Stored(path, answer.Status, refusal and f"{peer} refused it with {refusal}")
+
+
+def refusal_in(answer: Dataset) -> str | None:
+    """None for a success or a warning."""
     if code_to_category(answer.Status) in (STATUS_SUCCESS, STATUS_WARNING):
-        return Stored(path, answer.Status)
+        return None
     comment = f" ({answer.ErrorComment})" if answer.get("ErrorComment") else ""
-    return Stored(
-        path, answer.Status, f"{peer} refused it with status {answer.Status:04X}{comment}"
-    )
+    return f"status {answer.Status:04X}{comment}"
+
+
+@contextmanager
+def associated(
+    peer: DicomPeer,
+    calling_ae: str,
+    sop_classes: Iterable[str],
+    timeout_seconds: float,
+    deadline: Deadline | None = None,
+) -> Iterator[Association]:
+    """It is not established where the peer accepts none of the classes."""
+    callee = Callee(peer.host, peer.port, peer.ae_title, client_context(peer) if peer.tls else None)
+    proposal = [(each, LITTLE_ENDIAN) for each in sop_classes]
+    association = associate(tuned_ae(calling_ae, timeout_seconds), callee, proposal, deadline)
+    try:
+        yield association
+    except BaseException:
+        association.abort()  # A release would wait for answers that are still to come.
+        raise
+    association.release()
+
+
+def accepted_by(association: Association) -> set[str]:
+    return {str(context.abstract_syntax) for context in association.accepted_contexts}
+
+
+def answer_to(request: Callable[[], Dataset], peer: object) -> Dataset:
+    """pynetdicom has two ways of saying that none came."""
+    with suppress(RuntimeError):
+        if "Status" in (answer := request()):
+            return answer
+    raise AssociationError(f"{peer} stopped answering.")

@@ -1,0 +1,86 @@
+"""Which deliveries are due."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from embryonode.store.outages import PAUSED_UNTIL
+from embryonode.store.tables import EmbryoState, Instant, deliveries, embryos, reports
+
+_before, _taken_back = deliveries.alias(), reports.alias()
+# One that has failed holds nothing up: a PACS that refuses rejection notes still needs the truth.
+_AWAITS_A_WITHDRAWAL = sa.exists().where(
+    _before.c.due_at.is_not(None),
+    _before.c.withdrawal_uid.is_not(None),
+    _before.c.destination == deliveries.c.destination,
+    _before.c.id < deliveries.c.id,
+    _before.c.report_id == _taken_back.c.id,
+    (_taken_back.c.embryo_id == reports.c.embryo_id)
+    | (_taken_back.c.cohort_id == reports.c.cohort_id),
+)
+_NOW = sa.bindparam("now", type_=Instant)
+_IS_DUE = sa.and_(
+    deliveries.c.due_at <= _NOW,
+    sa.func.coalesce(PAUSED_UNTIL, _NOW) <= _NOW,
+    ~_AWAITS_A_WITHDRAWAL,
+)
+_DUE = (
+    sa.select(*deliveries.c["id", "destination", "supplement_id", "attempts"])
+    .add_columns(*reports.c["embryo_id", "cohort_id"], PAUSED_UNTIL.is_not(None).label("is_down"))
+    .join_from(deliveries, reports)
+    .where(_IS_DUE)
+)
+_ONE = (
+    sa.select(
+        *deliveries.c["id", "destination", "attempts", "reason", "supplement_id", "withdrawal_uid"],
+        *reports.c["version", "embryo_id", "cohort_id"],
+        reports.c.uid.label("report_uid"),
+        (embryos.c.state == EmbryoState.HELD).label("embryo_is_held"),
+    )
+    .select_from(deliveries.join(reports).outerjoin(embryos))
+    .where(deliveries.c.id == sa.bindparam("id"), _IS_DUE)
+)
+
+
+@dataclass(frozen=True)
+class DueDelivery:
+    id: int
+    destination: str
+    attempts: int
+    reason: str | None
+    report_uid: str
+    supplement_id: int | None
+    withdrawal_uid: str | None
+    version: int
+    embryo_id: int | None
+    cohort_id: int | None
+    embryo_is_held: bool | None
+
+
+def due(connection: sa.Connection, now: datetime) -> list[tuple[int, str]]:
+    """Each one's ID and destination, in the order that the reports were issued.
+
+    A destination's supplements wait for its reports, and then go one by one, so that no report
+    queues behind more than one.
+    """
+    rows = _with_one_for_each_outage(sorted(connection.execute(_DUE, {"now": now})))
+    found = [(row.id, row.destination) for row in rows if row.supplement_id is None]
+    busy = {destination for _, destination in found}
+    oldest = {row.destination: row.id for row in reversed(rows) if row.destination not in busy}
+    return found + [(row_id, destination) for destination, row_id in oldest.items()]
+
+
+def _with_one_for_each_outage(rows: Sequence[sa.Row[Any]]) -> list[sa.Row[Any]]:
+    """They take turns, in case the fault is a report's own. None overtakes an earlier version."""
+    heads = {(r.destination, r.embryo_id, r.cohort_id): r for r in reversed(rows) if r.is_down}
+    by_turn = sorted(heads.values(), key=lambda row: (row.attempts, row.id), reverse=True)
+    chosen = {row.destination: row.id for row in by_turn}
+    return [row for row in rows if not row.is_down or chosen[row.destination] == row.id]
+
+
+def load_if_due(connection: sa.Connection, delivery_id: int, now: datetime) -> DueDelivery | None:
+    row = connection.execute(_ONE, {"id": delivery_id, "now": now}).mappings().first()
+    return DueDelivery(**row) if row else None

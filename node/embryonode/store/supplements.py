@@ -119,7 +119,13 @@ class Supplements:
                 .values(state=SupplementState.DONE, reason=None, due_at=None, document=document)
                 .returning(supplements.c.report_id)
             )
-            if report_id is None:  # Cancelled meanwhile.
+            for each in rendered:
+                path = self._files._attachment_path(each.attachment)
+                if report_id is None and not _has(connection, each.attachment.uid):
+                    path.unlink(missing_ok=True)  # Cancelled meanwhile, or its patient was erased.
+                elif not path.exists():  # With no row yet, it was taken for a stray.
+                    self._files.write_attachment(each)
+            if report_id is None:
                 return
             for attachment in (each.attachment for each in rendered):
                 row = {"supplement_id": supplement_id, "document": attachment.model_dump_json()}
@@ -148,7 +154,7 @@ class Supplements:
 
     def has_attachment(self, uid: str) -> bool:
         with self._index.reading() as connection:
-            return bool(connection.scalar(sa.exists().where(attachments.c.uid == uid).select()))
+            return _has(connection, uid)
 
     def retry(self, now: datetime, embryo_id: int | None = None) -> int:
         failed = sa.update(supplements).where(supplements.c.state == SupplementState.FAILED)
@@ -157,3 +163,7 @@ class Supplements:
             failed = failed.where(supplements.c.report_id.in_(its_reports))
         with self._index.writing() as connection:
             return connection.execute(failed.values(due_at=now, **_WAITING)).rowcount
+
+
+def _has(connection: sa.Connection, uid: str) -> bool:
+    return bool(connection.scalar(sa.exists().where(attachments.c.uid == uid).select()))

@@ -1,0 +1,1 @@
+"""Retention, backup, restore and erasure: all that removes or copies what the store holds."""

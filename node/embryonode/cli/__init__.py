@@ -9,14 +9,19 @@ import typer
 
 from embryonode.cli import (
     analyze,
+    codes,
     compare,
     convert,
     demo,
+    doctor,
     explain,
     guidelines,
+    jwks,
+    keeping,
     models,
     plugins,
     promotion,
+    pull,
     route,
     send,
     serve,
@@ -38,10 +43,18 @@ app.command()(convert.convert)
 app.command()(send.send)
 app.command()(serve.serve)
 app.command()(status.status)
+app.command()(doctor.doctor)
+app.command()(pull.pull)
 app.command()(status.retry)
 app.command()(status.discard)
 app.command()(explain.explain)
 app.command()(route.route)
+app.command()(keeping.backup)
+app.command()(keeping.restore)
+app.command()(keeping.prune)
+app.command()(keeping.erase)
+app.command()(codes.codes)
+app.command()(jwks.jwks)
 plugins.app.command()(compare.compare)
 app.command()(training.train)
 app.command()(training.evaluate)

@@ -15,7 +15,8 @@ PREFIX = "EMBRYONODE_"
 def explain(fault: ErrorDetails) -> str:
     place = list(fault["loc"])
     kinds = KINDS.get(str(place[0]), {}) if place else {}
-    model = kinds[str(place.pop(2))] if kinds and len(place) > 2 else _model_at(place[:-1])
+    outer = kinds[str(place.pop(2))] if kinds and len(place) > 2 else Config
+    model = _model_at(outer, place[:-1])
     match fault["type"]:
         case "extra_forbidden":
             problem = f"unknown key. {_suggest(str(place[-1]), model)}"
@@ -54,10 +55,9 @@ def _spelt(place: Sequence[str | int]) -> str:
     return "".join(parts).lstrip(".")
 
 
-def _model_at(place: Sequence[str | int]) -> type[BaseModel]:
-    model: type[BaseModel] = Config
+def _model_at(model: type[BaseModel], place: Sequence[str | int]) -> type[BaseModel]:
     for part in place:
-        if field := model.model_fields.get(str(part)):
+        if part not in KINDS and (field := model.model_fields.get(str(part))):
             model = next(_models_in(field.annotation), model)
     return model
 

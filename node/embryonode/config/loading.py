@@ -77,7 +77,7 @@ def _named_like_paths(table: Any) -> Iterator[tuple[dict[str, Any], str]]:
         for key, value in table.items():
             if isinstance(value, str) and _PATH_KEY.fullmatch(key):
                 yield table, key
-            elif key not in ("plugins", "models"):
+            elif key not in ("plugins", "models", "codes", "issuers"):
                 yield from _named_like_paths(value)
 
 

@@ -20,6 +20,8 @@ from embryonode.config.storage import StorageSettings
 from embryonode.config.watch import WatchSettings
 from embryonode.config.web import WebSettings
 from embryonode.delivery.settings import DestinationSettings
+from embryonode.delivery.settings.base import MapsCodes
+from embryonode.delivery.settings.codes import check_codes
 from embryonode.models.downloads import default_models_dir
 from embryonode.ranking.settings import CohortSettings
 from embryonode.rationale.settings import RationaleSettings
@@ -146,6 +148,16 @@ class Config(Frozen):
                     f"the destination '{each.name}' needs [plugins.{each.plugin}], enabled and "
                     "not in shadow"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _maps_only_known_codes(self) -> Self:
+        for each in self.destinations:
+            if isinstance(each, MapsCodes) and each.codes:
+                from embryonode.analysis.sources import built_ins
+
+                enabled = {name for name, table in self.plugins.items() if table.enabled}
+                check_codes(each.codes, plugins_may_add=bool(enabled - set(built_ins())))
         return self
 
     @model_validator(mode="after")

@@ -1,12 +1,15 @@
 """Opens the destination that a `[[destinations]]` table describes."""
 
 from collections.abc import Mapping, Sequence
+from datetime import tzinfo
 from typing import Protocol
 
 from embryonode.analysis.settings import PluginSettings
 from embryonode.delivery.dicom import DicomDestination
+from embryonode.delivery.dicomweb import DicomwebDestination
 from embryonode.delivery.fhir import FhirDestination
 from embryonode.delivery.folder import FolderDestination
+from embryonode.delivery.hl7 import Hl7Destination
 from embryonode.delivery.plugin import PluginDestination
 from embryonode.delivery.settings import (
     DestinationSettings,
@@ -14,6 +17,7 @@ from embryonode.delivery.settings import (
     DicomwebSettings,
     FhirSettings,
     FolderSettings,
+    Hl7Settings,
     PluginDestinationSettings,
 )
 from embryonode.domain.attachments import Rendered
@@ -42,17 +46,18 @@ def open_destination(
     calling_ae: str,
     plugins: Mapping[str, PluginSettings] | None = None,
     index: Index | None = None,
+    zone: tzinfo | None = None,
 ) -> Destination:
     """Nothing is connected until a delivery. Only a plugin's process is kept after one."""
     match settings:
         case DicomSettings():
             return DicomDestination(settings, calling_ae, index)
         case DicomwebSettings():
-            from embryonode.delivery.dicomweb import DicomwebDestination
-
             return DicomwebDestination(settings, index)
         case FhirSettings():
             return FhirDestination(settings)
+        case Hl7Settings():
+            return Hl7Destination(settings, zone)
         case FolderSettings():
             return FolderDestination(settings)
         case PluginDestinationSettings():

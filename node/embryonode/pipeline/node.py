@@ -1,5 +1,6 @@
 """A running node: the parts of its roles, started in order and stopped in reverse."""
 
+import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -59,7 +60,9 @@ def running_node(
         if Role.INTAKE in roles:
             from embryonode.pipeline.listening import listening
 
-            port = stack.enter_context(listening(config, store, clock))
+            is_listening = threading.Event()
+            port = stack.enter_context(listening(config, store, clock, is_listening))
+            probes["listener"] = is_listening.is_set
         log.info("started", node=presence.node.id, roles=",".join(presence.node.roles))
         yield Node(port, store, probes)
     log.info("stopped")

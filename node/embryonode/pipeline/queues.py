@@ -1,20 +1,18 @@
 """One worker's DBOS queues, beside those of any other worker in the same database."""
 
-import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
+from functools import partial
 from importlib.metadata import version
 
-import structlog
 from dbos import DBOS
 
-from embryonode import logs
+from embryonode.pipeline.chores import repeating
 from embryonode.pipeline.clock import system_clock
 from embryonode.store.engines import postgresql_engine, sqlite_engine
 from embryonode.store.folder import Store
 
-log = structlog.get_logger()
 HISTORY = timedelta(hours=1)
 
 
@@ -66,27 +64,16 @@ def running_queues(
         DBOS.launch()
         for lane in lanes:
             queues.register(lane)
-        stopping = threading.Event()
-        pruner = threading.Thread(target=_keep_pruning, args=[store, stopping], name="pruner")
-        pruner.start()
-        stack.callback(pruner.join)
-        stack.callback(stopping.set)
+        stack.enter_context(repeating("old jobs", partial(_forget_old_jobs, store), HISTORY))
         yield queues
 
 
-def _keep_pruning(store: Store, stopping: threading.Event) -> None:
-    while not stopping.is_set():
-        try:
-            queues = [each.name for each in DBOS.list_queues()]
-            alive = {each.id for each in store.nodes.alive()}
-            for queue in queues:
-                if queue.rpartition("@")[2] not in alive:
-                    DBOS.delete_queue(queue)
-            before = (system_clock() - HISTORY).isoformat()
-            while not stopping.is_set() and (
-                old := DBOS.list_workflows(end_time=before, limit=500, load_input=False)
-            ):
-                DBOS.delete_workflows([each.workflow_id for each in old])
-        except Exception as error:
-            log.error("cannot forget old jobs", error=logs.origin(error))
-        stopping.wait(HISTORY.total_seconds())
+def _forget_old_jobs(store: Store) -> None:
+    queues = [each.name for each in DBOS.list_queues()]
+    alive = {each.id for each in store.nodes.alive()}
+    for queue in queues:
+        if queue.rpartition("@")[2] not in alive:
+            DBOS.delete_queue(queue)
+    before = (system_clock() - HISTORY).isoformat()
+    while old := DBOS.list_workflows(end_time=before, limit=500, load_input=False):
+        DBOS.delete_workflows([each.workflow_id for each in old])

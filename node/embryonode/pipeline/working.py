@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cache, partial
 
 from embryonode.analysis.worker import AnalysisWorker, ExplanationWorker, Runs
@@ -10,9 +11,11 @@ from embryonode.config import Config
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import Analysis, Rationale
 from embryonode.pipeline.assessing import Assessing
+from embryonode.pipeline.chores import repeating
 from embryonode.pipeline.clock import Clock
 from embryonode.pipeline.delivering import Delivering
 from embryonode.pipeline.jobs import Jobs, Stage
+from embryonode.pipeline.keeping import tidy
 from embryonode.pipeline.summarising import Summarising
 from embryonode.pipeline.supplementing import Supplementing, renderer
 from embryonode.rationale.composer import Composer
@@ -23,6 +26,7 @@ from embryonode.store.presence import Presence
 from embryonode.worker import Worker
 
 _DRAWING_SECONDS = 600
+_HOUR = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -67,4 +71,5 @@ def working(
         stack.enter_context(Jobs(store, presence, stages, deliver, names, clock).running())
         for stop in (analyst.stop, painter.stop, explainer.stop):
             stack.callback(stop)  # Before the jobs, which would wait for the work in hand.
+        stack.enter_context(repeating("retention", partial(tidy, config, store, clock), _HOUR))
         yield

@@ -21,6 +21,7 @@ from embryonode.web.errors import explain_failures
 from embryonode.web.exporting import routes as exporting
 from embryonode.web.quality import routes as quality
 from embryonode.web.reviewing import routes as reviewing
+from embryonode.web.storing import routes as storing
 from embryonode.web.uploading import routes as uploading
 from embryonode.web.viewing import routes as viewing
 
@@ -40,7 +41,7 @@ def create_app(config: Config, store: Store, clock: Clock = system_clock) -> Fas
     app.state.provider = oidc.provider_of(config.web)
     for part in (login, oidc, account, description):
         app.include_router(part.router)
-    for part in (admin, exporting, quality, reviewing, uploading, viewing):
+    for part in (admin, exporting, quality, reviewing, storing, uploading, viewing):
         app.include_router(part.router)
     app.mount("/static", StaticFiles(packages=[("embryonode.web", "static")]))
     explain_failures(app)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from embryonode.delivery.settings.base import MayWaitForSigning, WritesFhir
-from embryonode.delivery.settings.ehr import FhirSettings
+from embryonode.delivery.settings.ehr import FhirSettings, Hl7Settings
 from embryonode.delivery.settings.pacs import DicomSettings, DicomwebSettings
 
 
@@ -21,7 +21,12 @@ class PluginDestinationSettings(MayWaitForSigning):
 
 
 DestinationSettings = Annotated[
-    DicomSettings | DicomwebSettings | FhirSettings | FolderSettings | PluginDestinationSettings,
+    DicomSettings
+    | DicomwebSettings
+    | FhirSettings
+    | Hl7Settings
+    | FolderSettings
+    | PluginDestinationSettings,
     Field(discriminator="kind"),
 ]
 
@@ -31,6 +36,7 @@ __all__ = [
     "DicomwebSettings",
     "FhirSettings",
     "FolderSettings",
+    "Hl7Settings",
     "PluginDestinationSettings",
     "WritesFhir",
 ]

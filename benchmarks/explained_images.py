@@ -18,7 +18,7 @@ from embryonode_plugins.staging.analyser import Staging
 
 DATA = Path(os.environ.get("EMBRYO_TEST_DATA", "../shared/data"))
 ANALYSERS = [Staging(), gardner.Gardner(gardner.Settings()), quality.Quality(quality.Settings())]
-ONE_THREAD = patch("os.cpu_count", return_value=1)
+ONE_THREAD = patch("os.sched_getaffinity", return_value={0})
 """So that processor time is not spent by threads that wait for each other."""
 _WORK = SharedWork(default_models_dir())
 
@@ -35,6 +35,7 @@ class Still:
     path: Path
     findings: dict = field(default_factory=dict)
     model: object = bundled
+    skim: object = _WORK.skim
 
     @cached_property
     def point(self):

@@ -71,10 +71,10 @@ def test_a_time_is_not_a_verdict_on_one_image(drawn):
 def test_an_altered_crop_neither_reads_nor_fills_the_shared_caches(drawn, models_dir):
     point = (work := SharedWork(models_dir)).time_point_of([drawn.path])
     point.remember("mean", point.crop().mean)
-    kept = (len(work.pictures), len(work.results))
+    kept = (len(work.pictures), len(work.tokens), len(work.results))
     altered = point.with_crop(np.full((50, 50), 7, np.uint8))
     assert altered.remember("mean", altered.crop().mean) == 7
-    assert (len(work.pictures), len(work.results)) == kept
+    assert (len(work.pictures), len(work.tokens), len(work.results)) == kept
     assert (point.with_crop(point.crop()).image() == point.image()).all()
     assert (crop_window(point.image(), point.location()).cut(altered.image()) == 7).all()
     with pytest.raises(ValueError, match="square of uint8"):

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import MappingProxyType
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -15,7 +16,8 @@ from embryonode.analysis.checks import checked_chances, checked_findings
 from embryonode.analysis.lookout import vetted
 from embryonode.analysis.plugins import Plugins, describe
 from embryonode.analysis.settings import family
-from embryonode.analysis.shared_work import BACKBONE, SharedWork, StoredTimePoint
+from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.time_points import StoredTimePoint
 from embryonode.analysis.vendors_model import VendorsModel
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.domain.results import Analysis, ModelIdentity, PluginRun
@@ -23,6 +25,8 @@ from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle
 from embryonode.progress import Progress, silent
 from embryonode.sdk import BatchPredictor, Explanation, Facts, Finding, Guidance, Model, TimePoint
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -34,7 +38,9 @@ class _Embryo:
     facts: Facts
     _load: Callable[[Path], BundledModel]
     _clinic_bundles: Mapping[str, Path]
+    _work: SharedWork
     _used: dict[ModelIdentity, tuple[str, ...]] = field(default_factory=dict)
+    _has_skimmed: bool = False
 
     def model(self, bundle: Path) -> Model:
         model = self._load(Path(bundle))
@@ -43,6 +49,20 @@ class _Embryo:
 
     def clinic_model(self, name: str) -> Model | None:
         return self.model(self._clinic_bundles[name]) if name in self._clinic_bundles else None
+
+    def skim(
+        self, look: Callable[[TimePoint], T], points: Sequence[TimePoint], *, in_turn: bool = False
+    ) -> list[T]:
+        self._has_skimmed |= bool(points)
+        return self._work.skim(look, points, in_turn=in_turn)
+
+    @property
+    def models(self) -> tuple[ModelIdentity, ...]:
+        """Those that a report names: its own, and the shared ones that they stand on."""
+        work = self._work
+        shared = [work.localiser.identity, work.backbone.identity] if self._used else []
+        shared += [work.draft.identity] if self._has_skimmed else []
+        return tuple(dict.fromkeys([*self._used, *shared]))
 
 
 class Runner:
@@ -125,7 +145,7 @@ class Runner:
             known, facts = MappingProxyType({**given, **findings}), record.specimen.facts
             failure = None
             load = partial(self._model, plugins.plugin_of(analyser))
-            embryo = _Embryo(points, known, facts, load, self._replacements)
+            embryo = _Embryo(points, known, facts, load, self._replacements, self._work)
             try:
                 found = checked_findings(analyser, embryo, plugins.definitions)
                 stages += filter(None, [found.get("stage")])
@@ -136,12 +156,11 @@ class Runner:
                 }
             except (Exception, SystemExit) as error:
                 failure = describe(error)
-            shared = (self._work.localiser.identity, BACKBONE) if embryo._used else ()
             runs.append(
                 PluginRun(
                     name=analyser.name,
                     version=analyser.version,
-                    models=(*embryo._used, *shared),
+                    models=embryo.models,
                     limits=tuple(each for limits in embryo._used.values() for each in limits),
                     failure=failure,
                     needs=tuple(analyser.needs),
@@ -173,7 +192,7 @@ class Runner:
         self.use(self._current())
         points, known = self._time_points(record), {each.code: each for each in analysis.findings}
         load = partial(self._model, self._plugins.plugin_of(analyser))
-        embryo = _Embryo(points, known, record.specimen.facts, load, self._replacements)
+        embryo = _Embryo(points, known, record.specimen.facts, load, self._replacements, self._work)
         predict = partial(checked_chances, analyser, embryo, finding)
         explainer = self._plugins.explainers[0]
         try:

@@ -11,6 +11,7 @@ from typing import Any, Protocol, cast
 from embryonode.analysis.allowance import ALLOWANCE, Allowance
 from embryonode.analysis.plugins import load_plugins
 from embryonode.analysis.settings import Settings
+from embryonode.analysis.starting import starting
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.results import Analysis
 from embryonode.sdk import Explanation, Guidance
@@ -39,10 +40,11 @@ def warm_runner(
     models_dir: Path, models: Callable[[], Mapping[str, Path]], settings: Settings
 ) -> Runs:
     """The enabled plugins, ready to run. It imports torch, so only a worker calls it."""
-    from embryonode.analysis.runner import Runner
+    with starting():
+        from embryonode.analysis.runner import Runner
 
-    runner = Runner(load_plugins(settings=settings), models_dir, current=models)
-    runner.warm_up()
+        runner = Runner(load_plugins(settings=settings), models_dir, current=models)
+        runner.warm_up()
     return runner
 
 

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from embryonode.analysis.plugins import Plugins
+from embryonode.analysis.starting import starting
 from embryonode.cli.bars import progress_bars
 from embryonode.cli.messages import Messages
 from embryonode.cli.tables import print_ranking, print_result
@@ -19,6 +20,7 @@ from embryonode.domain.results import Analysis, Rationale, Report
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.reading import SourceEmbryo
 from embryonode.exports.sorting import grouped
+from embryonode.models import install
 from embryonode.progress import Progress
 from embryonode.ranking.ranks import rank
 from embryonode.report.json_line import cohort_json, json_line
@@ -60,16 +62,16 @@ class Analysing:
         self._stems: list[str] = []
         if out:
             out.mkdir(parents=True, exist_ok=True)
-        with _off_standard_output() as progress:
+        with _off_standard_output() as progress, ExitStack() as loading:
             progress("Loading the models", 0, 0)
+            install.pull(settings.models_dir, progress=progress)
+            loading.enter_context(starting())
             from embryonode.analysis.runner import Runner
-            from embryonode.models import install
             from embryonode.rationale.composer import Composer
             from embryonode.rationale.corpus import passages_of
             from embryonode.rationale.writing import open_writer
             from embryonode.store.learning import live_models
 
-            install.pull(settings.models_dir, progress=progress)
             models = live_models(settings.place, settings.models)
             self._runner = Runner(plugins, settings.models_dir, models)
             writer = resources.enter_context(open_writer(settings.rationale, settings.models_dir))

@@ -16,9 +16,15 @@ def segment_path(models_dir: Path, layer: int) -> Path:
     return models_dir / f"dinov2-small-{BACKBONE_WEIGHTS.sha256[:8]}-to-layer-{layer}.onnx"
 
 
+def draft_path(models_dir: Path, layer: int) -> Path:
+    """The same segment in 8-bit arithmetic, for skimming a recording."""
+    return segment_path(models_dir, layer).with_suffix(".8-bit.onnx")
+
+
 def missing(models_dir: Path) -> list[Path]:
     downloads = [models_dir / download.filename for download in DOWNLOADS]
-    segments = [segment_path(models_dir, layer) for layer in BACKBONE_LAYERS]
+    kinds = (segment_path, draft_path)
+    segments = [path(models_dir, layer) for path in kinds for layer in BACKBONE_LAYERS]
     return [path for path in (*downloads, *segments) if not path.is_file()]
 
 
@@ -49,6 +55,9 @@ def pull(
         if path in absent or (verify and not _loads(path)):
             progress("Exporting the backbone to ONNX", done, len(BACKBONE_LAYERS))
             _export_segment(models_dir, layer)
+    drafts = [draft_path(models_dir, layer) for layer in BACKBONE_LAYERS]
+    if any(path in absent or (verify and not _loads(path)) for path in drafts):
+        _quantise_segments(models_dir)
 
 
 def require_llm_extra() -> None:
@@ -96,3 +105,18 @@ def _export_segment(models_dir: Path, layer: int) -> None:
     examples = torch.randn(shape, generator=torch.Generator().manual_seed(0))
     network = segment(models_dir / BACKBONE_WEIGHTS.filename, layer - 3, layer)
     export(network, examples, segment_path(models_dir, layer))
+
+
+def _quantise_segments(models_dir: Path) -> None:
+    """The large channels are the same whatever the image, so noise of several grains finds them."""
+    import cv2
+    import numpy as np
+
+    from embryonode.models.quantising import quantise
+
+    rng = np.random.default_rng(0)
+    grains = [rng.standard_normal((side, side), np.float32) for side in (7, 14, 28, 56, 112)]
+    images = [cv2.resize(each, (224, 224), interpolation=cv2.INTER_CUBIC) for each in grains]
+    seen = np.array(images, np.float32)[:, None]
+    for layer in BACKBONE_LAYERS:
+        seen = quantise(segment_path(models_dir, layer), seen, draft_path(models_dir, layer))

@@ -8,17 +8,29 @@ import onnxruntime
 
 from embryonode.sdk import Floats
 
+_CUDA = "CUDAExecutionProvider"
+
+
+def has_cuda() -> bool:
+    return _CUDA in onnxruntime.get_available_providers()
+
+
+def cores() -> int:
+    """Those that this process may use, up to the number that one embryo can keep busy."""
+    return min(len(os.sched_getaffinity(0)), 8)
+
 
 class Network:
-    """A network of one input and one output, run on one example at a time."""
+    """A network of one input and one output, run on one example at a time, from any thread."""
 
     def __init__(self, path: Path, *, threads: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or min(os.cpu_count() or 1, 8)
-        # Several networks take turns, and threads that spin after one would starve the next.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        available = onnxruntime.get_available_providers()
-        providers = [p for p in ("CUDAExecutionProvider", "CPUExecutionProvider") if p in available]
+        options.intra_op_num_threads = threads or cores()
+        # Networks take turns with each other and with intake, which a spinning thread would starve.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Without VNNI, a processor's quickest 8-bit product overflows. This picks the exact one.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        providers = [*[_CUDA] * has_cuda(), "CPUExecutionProvider"]
         self._session = onnxruntime.InferenceSession(path, options, providers=providers)
         self._input = self._session.get_inputs()[0].name
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from embryonode.sdk.models import Model, Preprocessing, View
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Fault = Literal["no-embryo", "several", "dark", "blurred", "cut-off", "too-small"]
+T = TypeVar("T")
 
 
 class UnreadableTimePointError(Exception):
@@ -113,3 +114,10 @@ class Embryo(Protocol):
 
     def clinic_model(self, name: str) -> Model | None:
         """The bundle that the configuration gives for a task which ships none."""
+
+    def skim(self, look: Callable[[TimePoint], T], points: Sequence[TimePoint]) -> list[T]:
+        """What `look` gives for each point, for going through many frames of a recording quickly.
+
+        It may be called in several threads at once, and its time point's `features` come from an
+        8-bit backbone, a few per cent off. So use it where frames vote, not where one decides.
+        """

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from embryonode.sdk import (
     Pixels,
     PluginError,
     TimePoint,
-    UnreadableTimePointError,
 )
 from embryonode_plugins.alternatives import count_alternatives
 from embryonode_plugins.doubts import ENDS_OTHERWISE
@@ -23,23 +22,15 @@ from embryonode_plugins.staging import events
 from embryonode_plugins.staging.contradictions import implausible_timing, reversal
 from embryonode_plugins.staging.decoder import Decoding, Doubles, decode
 from embryonode_plugins.staging.durations import EVENTS, Durations
-from embryonode_plugins.staging.survey import survey
-from embryonode_plugins.staging.task import CLASSES, EMPTY, TASK, is_empty_well, withholds
+from embryonode_plugins.staging.looks import Look, look_at
+from embryonode_plugins.staging.survey import FEW_FRAMES, survey
+from embryonode_plugins.staging.task import CLASSES, EMPTY, TASK
 
 _NO_HOURS = "The images carry no hours post insemination. Give the insemination time or start hour."
 _CONTRADICTED = "The stage runs backwards or too fast, so the recording cannot be timed."
 _UNSUPPORTED = 0.2
 _ONE_SITTING_HOURS = 0.5
 _USUAL_SPACING_HOURS = 0.25
-
-
-@dataclass(frozen=True)
-class _Look:
-    """One frame's verdict: the phases' probabilities, an empty well, or why it is unusable."""
-
-    phases: Floats | None = None
-    empty: float = 0
-    unusable: str = ""
 
 
 class Staging:
@@ -59,11 +50,15 @@ class Staging:
             hours = np.array([point.hours for point in points])
         else:  # Only their order is known. These hours guide the survey and are never reported.
             hours = _USUAL_SPACING_HOURS * np.arange(len(points))
-        looks: dict[int, _Look] = {}
+        looks: dict[int, Look] = {}
 
-        def examine(index: int) -> Floats | None:
-            looks[index] = _look(model, points[index])
-            return looks[index].phases
+        def examine(indices: Sequence[int]) -> list[Floats | None]:
+            # The last frame, and each of only a few, may decide the stage alone.
+            voters = [i for i in indices if len(points) > FEW_FRAMES and i < len(points) - 1]
+            skimmed = embryo.skim(partial(look_at, model), [points[i] for i in voters])
+            looks.update(zip(voters, skimmed, strict=True))
+            looks.update({i: look_at(model, points[i]) for i in indices if i not in looks})
+            return [looks[index].phases for index in indices]
 
         examined = survey(hours, examine, durations)
         usable = {index: p for index, p in sorted(examined.items()) if p is not None}
@@ -116,20 +111,7 @@ def classes_of(stage: Finding) -> list[str]:
     return [phase.name for phase in PHASES if phase.stage == stage.value] or [EMPTY]
 
 
-def _look(model: Model, point: TimePoint) -> _Look:
-    try:
-        location, prediction = point.location(), model.predict(point)
-    except UnreadableTimePointError as error:
-        return _Look(unusable=f"The image cannot be decoded. {error}")
-    if is_empty_well(location, prediction):
-        return _Look(empty=float(prediction.probabilities[CLASSES.index(EMPTY)]))
-    if reason := withholds(location, prediction):
-        return _Look(unusable=reason)
-    phases = prediction.probabilities[: len(PHASES)]
-    return _Look(phases=phases / phases.sum())
-
-
-def _no_embryo(model: Model, looks: dict[int, _Look], points: Sequence[TimePoint]) -> Finding:
+def _no_embryo(model: Model, looks: dict[int, Look], points: Sequence[TimePoint]) -> Finding:
     """The verdict of most frames. Empty frames among unusable ones prove no empty well."""
     reason = Counter(look.unusable for look in looks.values()).most_common(1)[0][0]
     index = max(index for index, look in looks.items() if look.unusable == reason)
@@ -175,7 +157,7 @@ def _decoded_stage(recording: events.Recording, decoding: Decoding, last: TimePo
     return both.model_copy(update={"note": ENDS_OTHERWISE})
 
 
-def _unjudged(later: dict[int, _Look], points: Sequence[TimePoint]) -> str | None:
+def _unjudged(later: dict[int, Look], points: Sequence[TimePoint]) -> str | None:
     """The stage is out of date if the images after it show neither an embryo nor an empty well."""
     if not later or any(look.empty for look in later.values()):
         return None
@@ -184,7 +166,7 @@ def _unjudged(later: dict[int, _Look], points: Sequence[TimePoint]) -> str | Non
     return f"The later images{end} could not be judged, so it may have developed since. {reason}"
 
 
-def _emptied(point: TimePoint, look: _Look, last_seen: TimePoint) -> Finding:
+def _emptied(point: TimePoint, look: Look, last_seen: TimePoint) -> Finding:
     if point.hours is None:
         return Finding(code="well-emptied", withheld=f"The well has emptied. {_NO_HOURS}")
     return Finding(

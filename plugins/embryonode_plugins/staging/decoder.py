@@ -25,6 +25,8 @@ This power makes intervals hold the truth about as often as they claim, on unsee
 """
 _LOUDEST_VOTE = 5.0
 _MOST_GRID_STEPS = 160
+_BAND = 500
+"""A range of logarithms whose exponentials, times any link, still fit in a double."""
 _LEANINGS = np.array([0, -2.56, -1.3, -0.59, 0.59, 1.3, 2.56])
 """The classifier errs alike on all frames of one embryo, so more frames do not average that out.
 
@@ -107,16 +109,29 @@ def decode(
 
     def link(event: int, origins: Doubles) -> Doubles:
         within = durations.reached_within(event, edges - origins[:, None])
-        with np.errstate(divide="ignore"):
-            return np.log(np.column_stack([np.diff(within), 1 - within[:, -1]]))
+        return np.diff(within, append=1)
 
     links = [link(event, np.append(middles, np.inf)) for event in range(1, len(EVENTS))]
-    forward = [link(0, np.array([start])) + support[0]]
+    forward = [_through(np.zeros((1, 1)), link(0, np.array([start]))) + support[0]]
     for step, score in zip(links, support[1:], strict=True):
-        forward.append(np.logaddexp.reduce(forward[-1][:, :, None] + step, axis=1) + score)
+        forward.append(_through(forward[-1], step) + score)
     backward = [np.zeros_like(forward[0])]
     for step, score in zip(links[::-1], support[:0:-1], strict=True):
-        backward.append(np.logaddexp.reduce((backward[-1] + score)[:, None] + step, axis=2))
+        backward.append(_through(backward[-1] + score, step.T))
     joint = np.array(forward) + np.array(backward[::-1])
     chances = np.exp(joint - np.logaddexp.reduce(joint, axis=2, keepdims=True))
     return Decoding(edges, chances[:, 0], chances.mean(axis=1), hours[presence == 1])
+
+
+def _through(logs: Doubles, link: Doubles) -> Doubles:
+    """`log(exp(logs) @ link)`, a band at a time: the unlikeliest hours matter if votes conflict."""
+    result, left = np.full((len(logs), link.shape[1]), -np.inf), logs
+    while np.isfinite(left).any():
+        top = np.nan_to_num(left.max(axis=1, keepdims=True), neginf=0)
+        within = left >= top - _BAND
+        terms = np.exp(np.where(within, left - top, -np.inf))
+        with np.errstate(divide="ignore"):
+            # Not `@`: BLAS would leave threads spinning on the cores that examine frames.
+            result = np.logaddexp(result, np.log(np.einsum("li,ij->lj", terms, link)) + top)
+        left = np.where(within, -np.inf, left)
+    return result

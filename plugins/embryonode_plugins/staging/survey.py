@@ -1,6 +1,10 @@
-"""Chooses which frames to examine: a coarse pass, then bisection wherever an event may lie."""
+"""Chooses which frames to examine: a coarse pass, then bisection wherever an event may lie.
 
-from collections.abc import Callable, Iterator
+It takes the frames nearest to round hours. So a recording that has grown picks the frames that it
+did before, and shares them with any plugin that samples every hour or two.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -10,29 +14,43 @@ from embryonode_plugins.staging.decoder import Doubles, already, decode
 from embryonode_plugins.staging.durations import Durations
 
 Examined = dict[int, Floats | None]
-_COARSE_HOURS = 8.5
+Examine = Callable[[Sequence[int]], Sequence[Floats | None]]
+FEW_FRAMES = 12
+"""Up to this many are all examined."""
+_COARSE_HOURS = 8
 _SETTLED = 0.05
+_WIDE_HOURS = 2.5
 _WORTH_A_LOOK = 0.003
-"""The least chance that a gap holds an event, for it to be halved."""
-_FEW_FRAMES = 12
+"""The least chance that a wide gap holds an event, for it to be halved."""
+_WORTH_A_CLOSE_LOOK = 0.15
+"""The same for a narrow one. The frames of a gradual event differ too little to need them all."""
 _FINEST_HOURS = 1 / 12
 """No one times a division more closely than five minutes."""
+_TICKS_AN_HOUR = 1 << 16
 
 
-def survey(
-    hours: Doubles, examine: Callable[[int], Floats | None], durations: Durations
-) -> Examined:
-    """`examine` gives a frame's phase probabilities, or None if it shows no embryo to judge."""
-    count = len(hours)
-    # Strides are powers of two, so a recording that has grown picks the frames that it did before.
-    per_stride = (count - 1) * _COARSE_HOURS / max(hours[-1] - hours[0], _COARSE_HOURS)
-    stride = 1 << int(np.log2(max(1, min(per_stride, count / _FEW_FRAMES * 2))))
-    wanted = set(range(count)) if count <= _FEW_FRAMES else {*range(0, count, stride), count - 1}
+def survey(hours: Doubles, examine: Examine, durations: Durations) -> Examined:
+    """`examine` gives each frame's phase probabilities, or None if it shows no embryo to judge."""
+    wanted = _coarse(hours)
     examined: Examined = {}
     while wanted:
-        examined |= {index: examine(index) for index in sorted(wanted)}
-        wanted = {_between(*gap) for gap in _open_gaps(hours, examined, durations)}
+        examined.update(zip(wanted, examine(wanted), strict=True))
+        wanted = [_between(hours, *gap) for gap in _open_gaps(hours, examined, durations)]
     return examined
+
+
+def _coarse(hours: Doubles) -> list[int]:
+    if len(hours) <= FEW_FRAMES:
+        return list(range(len(hours)))
+    chosen, widest = [0, len(hours) - 1], _COARSE_HOURS + np.median(np.diff(hours))
+    while between := [
+        _between(hours, early, late)
+        for early, late in pairwise(chosen)
+        if late - early > 1
+        and (hours[late] - hours[early] > widest or late - early > 2 * len(hours) / FEW_FRAMES)
+    ]:
+        chosen = sorted(chosen + between)
+    return chosen
 
 
 def _open_gaps(
@@ -47,24 +65,29 @@ def _open_gaps(
         return
     decoding = decode(hours, examined, durations, cautious=False)
     cumulative = np.pad(np.cumsum(decoding.best[:, :-1], axis=1), ((0, 0), (1, 0)))
+    happened = {index: already(phases) for index, phases in examined.items() if phases is not None}
     for early, late in gaps:
-        before, after = examined[early], examined[late]
+        before, after = happened.get(early), happened.get(late)
         if before is None or after is None:
             if before is not after:  # Where exactly does the embryo vanish, or come back?
                 yield early, late
             continue
         first, last = np.searchsorted(decoding.edges, hours[[early, late]])
-        ends = np.array([already(before), already(after)])
-        in_doubt = (ends.max(axis=0) > _SETTLED) & (ends.min(axis=0) < 1 - _SETTLED)
-        may_hold_an_event = (
-            in_doubt & (cumulative[:, last] - cumulative[:, first] > _WORTH_A_LOOK)
-        ).any()
-        runs_backwards = (ends[0] - ends[1]).max() > 0.8
-        if may_hold_an_event or runs_backwards:
+        least = _WORTH_A_LOOK if hours[late] - hours[early] > _WIDE_HOURS else _WORTH_A_CLOSE_LOOK
+        likely = cumulative[:, last] - cumulative[:, first] > least
+        in_doubt = (np.maximum(before, after) > _SETTLED) & (
+            np.minimum(before, after) < 1 - _SETTLED
+        )
+        runs_backwards = (before - after).max() > 0.8
+        if (likely & in_doubt).any() or runs_backwards:
             yield early, late
 
 
-def _between(early: int, late: int) -> int:
-    """The roundest index, in binary, that lies strictly between two."""
-    bit = (early ^ (late - 1)).bit_length() - 1
-    return (late - 1) >> bit << bit
+def _between(hours: Doubles, early: int, late: int) -> int:
+    """Of the frames strictly between two, the nearest to the hour that is roundest in binary."""
+    inner = hours[early + 1 : late]
+    first, last = (round(max(hour, 0) * _TICKS_AN_HOUR) for hour in (inner[0], inner[-1]))
+    if first >= last:
+        return (early + late) // 2
+    bit = (max(first - 1, 0) ^ last).bit_length() - 1
+    return early + 1 + int(np.abs(inner - (last >> bit << bit) / _TICKS_AN_HOUR).argmin())

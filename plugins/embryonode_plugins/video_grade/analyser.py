@@ -37,7 +37,7 @@ class VideoGrade:
             return
         remark = ""
         if model := embryo.clinic_model(NAME):
-            graded = serving.grade(model, embryo.time_points)
+            graded = serving.grade(model, embryo.time_points, embryo.skim)
             if not isinstance(graded, str):
                 yield serving.finding_of(graded, model, embryo.time_points)
                 return

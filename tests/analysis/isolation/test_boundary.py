@@ -31,6 +31,7 @@ EVERYTHING = f"""
         point.from_crop(np.ones((1, 2), "f4")), point.network_input(plain), altered.image(),
         point.features(plain, 3), prediction.probabilities, model.run(model.input_of(point)),
         point.remember("mean", lambda: np.float32([point.crop().mean()])),
+        *embryo.skim(lambda skimmed: skimmed.features(plain, 3), [point]),
     ]
     others = [
         point.index, point.hours, point.pixel_size_um, point.location().fault, embryo.facts,

@@ -38,14 +38,22 @@ class Frame:
         faults = {"empty": "no-embryo", "dark": "dark"}
         return Location(_SQUARE, faults.get(str(self.shows)))
 
+    def remember(self, key, compute):
+        return compute()
+
 
 @dataclass
 class Scripted:
     time_points: list
     extras: dict = field(default_factory=lambda: Bundle.open(TASK.bundle).manifest.extras)
 
+    fingerprint = "scripted"
+
     def model(self, bundle):
         return self
+
+    def skim(self, look, points):
+        return [look(point) for point in points]
 
     def evidence_map(self, frame, classes):
         return None

@@ -20,6 +20,9 @@ class Scripted:
     def clinic_model(self, name):
         return self.model
 
+    def skim(self, look, points):
+        return [look(point) for point in points]
+
     def entered(self, **facts):
         self.facts = Facts(**FLAWLESS | facts)
         return self

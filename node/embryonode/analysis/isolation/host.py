@@ -30,6 +30,8 @@ class Host(Peer):
     def perform(self, target: Any, member: str, args: Any, keywords: dict[str, Any]) -> Any:
         if member == "remember":
             return self._remember(target, *args, **keywords)
+        if member == "skim":  # The conversation has one thread.
+            return target.skim(*args, **keywords, in_turn=True)
         result = super().perform(target, member, args, keywords)
         if member == "with_crop":
             self._altered.add(result)

@@ -63,7 +63,7 @@ def evaluate(dataset: Dataset, bundles: Sequence[Bundle], run: Run) -> Evaluatio
         for row in recording.slots[recording.slots != MISSING]:
             points.append(work.time_point_of(frames[row].planes))
             points[-1].hours = frames[row].hours
-        graded = serving.grade(model, points)
+        graded = serving.grade(model, points, work.skim)
         answers.append(None if isinstance(graded, str) else graded.probabilities)
         shares += [] if isinstance(graded, str) else [graded.shares]
         run.progress("Grading", len(answers), len(recordings))

@@ -1,7 +1,8 @@
 """Grades a recording with a clinic's CoSTeM bundle."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from embryonode_plugins.video_grade.grades import CODE, GRADES
 FRAME_NETWORK = "frame"
 _STRANGE_SHARE = 0.25
 _MOST_EVIDENCE = 8
+Skim = Callable[[Callable[[TimePoint], Floats], Sequence[TimePoint]], list[Floats]]
 
 
 class Learnt(Frozen):
@@ -55,7 +57,7 @@ class Graded:
     """Of the temporal experts' attention, for each slot."""
 
 
-def grade(model: Model, points: Sequence[TimePoint]) -> Graded | str:
+def grade(model: Model, points: Sequence[TimePoint], skim: Skim) -> Graded | str:
     """Or else why the model does not apply."""
     learnt = Learnt.model_validate(model.extras)
     hours = [point.hours for point in points if point.hours is not None]
@@ -64,7 +66,9 @@ def grade(model: Model, points: Sequence[TimePoint]) -> Graded | str:
     slots = fill_slots(hours)
     if shortfall := learnt.coverage.shortfall(slots):  # Known before any image is decoded.
         return shortfall
-    encoded = {at: _encoded(model, learnt, points[at]) for at in slots[slots != MISSING]}
+    filled = slots[slots != MISSING].tolist()
+    found = skim(partial(_encoded, model, learnt), [points[at] for at in filled])
+    encoded = dict(zip(filled, found, strict=True))
     slots = np.array([at if len(encoded.get(at, ())) else MISSING for at in slots])
     rows = [encoded[at] for at in slots[slots != MISSING]]
     if refusal := learnt.refusal(slots, np.array([row[0] for row in rows])):

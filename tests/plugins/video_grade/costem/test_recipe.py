@@ -64,7 +64,7 @@ def test_a_bundle_trained_from_a_manifest_serves_what_torch_computed(
     for row in recording.slots[recording.slots >= 0]:
         points.append(work.time_point_of(learner.footage.frames[row].planes))
         points[-1].hours = learner.footage.frames[row].hours
-    graded = serving.grade(BundledModel(bundle), points)
+    graded = serving.grade(BundledModel(bundle), points, work.skim)
     [expected] = learner.outputs(validated.final.network.cpu(), [recording])
     assert np.allclose(graded.shares, expected[3:], atol=0.005)
     assert np.allclose(

@@ -1,0 +1,38 @@
+"""Starts a process whose one job is analysis, in half the time that its imports would take."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+_UNUSED_BY_TRANSFORMS = (
+    *("huggingface_hub", "ignite", "matplotlib", "mlflow", "pandas", "scipy.signal", "sklearn"),
+    *("tensorboard", "torchvision", "transformers"),
+)
+"""MONAI imports each of these if it is installed, for its networks, metrics and training."""
+
+
+@contextmanager
+def starting() -> Iterator[None]:
+    """Imports MONAI. That, and whatever is loaded within, is never searched for garbage."""
+    gc.disable()
+    try:
+        _import_monai()
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _import_monai() -> None:
+    hidden: dict[str, Any] = dict.fromkeys(set(_UNUSED_BY_TRANSFORMS) - sys.modules.keys())
+    sys.modules.update(hidden)  # None here makes an import fail, as if it were not installed.
+    try:
+        import_module("monai.transforms")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+    # Its work here is small, and its idle threads spin on the cores that the networks need.
+    import_module("torch").set_num_threads(1)

@@ -1,0 +1,79 @@
+"""Rewrites a network so that its matrix products are in 8-bit integers, for a processor.
+
+Activations are rounded on one scale for each image, and a few of a transformer's channels are far
+larger than the rest. So part of each channel's range is first moved into the weights (SmoothQuant,
+Xiao et al. 2023), and what rounding the weights costs on average is put back in the bias.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper, numpy_helper
+
+from embryonode.sdk import Floats
+
+_CONTRIBUTED = "com.microsoft"
+
+
+def quantise(source: Path, examples: Floats, target: Path) -> Floats:
+    """`examples` show the channels' ranges. Returns the outputs of `source` for them."""
+    model = onnx.load(source)
+    graph = model.graph
+    constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
+    takers = {name: node for node in graph.node for name in node.input}
+    products = [n for n in graph.node if n.op_type == "MatMul" and n.input[1] in constants]
+    outputs, *inputs = _values(model, [node.input[0] for node in products], examples)
+    nodes = list(graph.node)
+    for product, seen in zip(products, inputs, strict=True):
+        addition, (given, name) = takers[product.output[0]], product.input
+        (bias,) = (constants[each] for each in addition.input if each in constants)
+        parts = _in_8_bits(constants[name], bias, seen.reshape(-1, seen.shape[-1]))
+        constants |= {f"{name}.{part}": value for part, value in parts.items()}
+        operands = [f"{name}.even", f"{name}.weights", f"{name}.scale", "", f"{name}.bias"]
+        at = nodes.index(product)
+        nodes[at : at + 1] = [
+            helper.make_node("Mul", [given, f"{name}.evening"], operands[:1]),
+            helper.make_node(
+                "DynamicQuantizeMatMul", operands, addition.output, domain=_CONTRIBUTED
+            ),
+        ]
+        nodes.remove(addition)
+    used = {name for node in nodes for name in node.input}
+    kept = [numpy_helper.from_array(v, name) for name, v in constants.items() if name in used]
+    rewritten = helper.make_model(
+        helper.make_graph(nodes, graph.name, graph.input, graph.output[:1], kept),
+        opset_imports=[*model.opset_import, helper.make_opsetid(_CONTRIBUTED, 1)],
+        ir_version=model.ir_version,
+    )
+    with TemporaryDirectory(dir=target.parent) as scratch:
+        onnx.save(rewritten, partial := Path(scratch) / target.name)
+        partial.replace(target)
+    return outputs
+
+
+def _values(model: onnx.ModelProto, names: Sequence[str], examples: Floats) -> list[Floats]:
+    """The model's output, and then the named values, each for all of the examples."""
+    model.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), providers=["CPUExecutionProvider"]
+    )
+    runs = [session.run(None, {model.graph.input[0].name: each[None]}) for each in examples]
+    return [np.concatenate(values) for values in zip(*runs, strict=True)]
+
+
+def _in_8_bits(weights: Floats, bias: Floats, seen: Floats) -> dict[str, np.ndarray]:
+    reach = np.maximum(np.abs(seen).max(axis=0), 1e-2)
+    moved = np.sqrt(reach / np.maximum(np.linalg.norm(weights, axis=1), 1e-4))[:, None]
+    scale = np.abs(weights * moved).max(axis=0) / 127 + np.float32(1e-12)
+    rounded = np.rint(weights * moved / scale)
+    lost = seen.mean(axis=0) @ (weights - rounded * scale / moved)
+    return {
+        "evening": 1 / moved[:, 0],
+        "weights": rounded.astype(np.int8),
+        "scale": scale,
+        "bias": bias + lost,
+    }

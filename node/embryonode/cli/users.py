@@ -23,7 +23,7 @@ app = typer.Typer(help="Manage the console's accounts and API tokens.", no_args_
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="What the person logs in with.")]
 _ROLE = typer.Option(
-    "--role", metavar="ROLE", help="viewer, embryologist or administrator. Repeat it for several."
+    "--role", metavar="ROLE", help="viewer, embryologist, administrator or sender. Repeatable."
 )
 _FULL_NAME = typer.Option(help="What a signature shows.")
 

@@ -4,16 +4,28 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from embryonode.transport.settings import DicomPeer, HttpPeer, Name
+from embryonode.sdk import Frozen
+from embryonode.transport.settings import DicomPeer, HttpPeer, Name, matching
+
+Modality = Annotated[str, matching(r"[A-Z0-9_]{1,16}", "a modality is in capitals, such as GM")]
 
 
-class DicomSource(DicomPeer):
+class Source(Frozen):
     name: Name = Field(description="What `pull` calls this source.")
+    modalities: tuple[Modality, ...] = Field(
+        default=("GM", "SM", "XC", "OT", "SC"),
+        description="Series of any other modality are left behind.",
+    )
+    timeout_seconds: float = Field(
+        default=120, gt=0, le=3600, description="How long the archive may be silent."
+    )
+
+
+class DicomSource(DicomPeer, Source):
     kind: Literal["dicom"] = Field(description="C-FIND and C-MOVE.")
 
 
-class DicomwebSource(HttpPeer):
-    name: Name = Field(description="What `pull` calls this source.")
+class DicomwebSource(HttpPeer, Source):
     kind: Literal["dicomweb"] = Field(description="QIDO-RS and WADO-RS.")
 
 

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 from io import BytesIO
-from typing import Any
 
 import httpx
 from pydicom import Dataset
@@ -17,7 +16,14 @@ from embryonode.delivery.outcomes import DeliveryError, RefusedError, ShutOutErr
 from embryonode.delivery.settings import DicomwebSettings
 from embryonode.store.index import Index
 from embryonode.transport.deadline import Deadline
-from embryonode.transport.dicomweb import MULTIPART_DICOM, DicomwebError, Server, connected, json_in
+from embryonode.transport.dicomweb import (
+    MULTIPART_DICOM,
+    DicomwebError,
+    Server,
+    connected,
+    json_in,
+    values_of,
+)
 
 _STORED, _FAILED, _OTHER_FAILURES = "00081199", "00081198", "0008119A"
 _INSTANCE, _FAILURE_REASON = "00081155", "00081197"
@@ -45,8 +51,8 @@ class _Session:
         """One object a request, so that a status for the whole request is about that object."""
         response, uid, url = self._post(dataset), dataset.SOPInstanceUID, self.server.url
         answer = json_in(response)
-        for failure in _values(answer, _FAILED) + _values(answer, _OTHER_FAILURES):
-            reason = next(iter(_values(failure, _FAILURE_REASON)), None)
+        for failure in values_of(answer, _FAILED) + values_of(answer, _OTHER_FAILURES):
+            reason = next(iter(values_of(failure, _FAILURE_REASON)), None)
             status = reason if isinstance(reason, int) else _NO_REASON
             refusal = Refusal(status, f"{url} refused it with reason {status:04X}")
             return None if status == _ALREADY_THERE else refusal
@@ -57,7 +63,7 @@ class _Session:
             return Refusal(_NO_REASON, f"{url} refused it with HTTP {response.status_code}")
         self.server.require_success(response, "the request to store")
         # A proxy's login page comes with a 200 too.
-        named = any(uid in _values(each, _INSTANCE) for each in _values(answer, _STORED))
+        named = any(uid in values_of(each, _INSTANCE) for each in values_of(answer, _STORED))
         if not (named or self._has(uid)):
             raise TransientError(f"{url} answered, but did not confirm the object. Check `url`.")
         return None
@@ -109,10 +115,3 @@ def _outcome(error: DicomwebError) -> DeliveryError:
     if error.status is None or error.status in _BUSY or httpx.codes.is_server_error(error.status):
         return TransientError(str(error), retry_after=error.retry_after)
     return (RefusedError if error.status in _ABOUT_THE_OBJECT else ShutOutError)(str(error))
-
-
-def _values(dataset: object, tag: str) -> list[Any]:
-    """Of an attribute in DICOM JSON. Whatever has another shape has none."""
-    element = dataset.get(tag) if isinstance(dataset, dict) else None
-    values = element.get("Value") if isinstance(element, dict) else None
-    return values if isinstance(values, list) else []

@@ -19,11 +19,13 @@ _LONGEST_FULL_NAME = 64  # A DICOM person name, PS3.5 table 6.2-1.
 
 
 class Role(StrEnum):
-    """Each may look at patients. Neither of the other two includes the other."""
+    """All but a sender may look at patients. Beyond that, none includes another."""
 
     VIEWER = "viewer"
     EMBRYOLOGIST = "embryologist"
     ADMINISTRATOR = "administrator"
+    SENDER = "sender"
+    """A PACS, which stores by STOW-RS."""
 
 
 class Account(Frozen):

@@ -109,3 +109,10 @@ def json_in(response: httpx.Response) -> object:
         return json.loads(response.content)
     except (ValueError, RecursionError):
         return None
+
+
+def values_of(dataset: object, tag: str) -> list[Any]:
+    """Of an attribute in DICOM JSON. Whatever has another shape has none."""
+    element = dataset.get(tag) if isinstance(dataset, dict) else None
+    values = element.get("Value") if isinstance(element, dict) else None
+    return values if isinstance(values, list) else []

@@ -15,7 +15,7 @@ from embryonode.web.templating import Renderer
 def wants_a_page(request: Request) -> bool:
     """Whether a person is going there, as against a script or an image element."""
     return (
-        not request.scope["path"].startswith("/api/")
+        not request.scope["path"].startswith(("/api/", "/dicomweb/"))
         and request.headers.get("sec-fetch-dest", "document") == "document"
         # For a browser that does not send the header above.
         and not request.headers.get("accept", "").startswith(("application/json", "image/"))

@@ -3,6 +3,7 @@
 It is middleware, not a dependency, so that a stranger is refused before their body is read.
 """
 
+import base64
 import hmac
 from datetime import datetime, timedelta
 from urllib.parse import urlencode
@@ -14,6 +15,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from embryonode.config import WebSettings
+from embryonode.store.accounts import Role
 from embryonode.store.accounts_credentials import Credential, Credentials, Kind
 from embryonode.store.audit import Action
 from embryonode.web.access.visit import Visit, actor_of, console_of, visit_of
@@ -21,6 +23,7 @@ from embryonode.web.errors import failure, wants_a_page
 
 PUBLIC = frozenset({"/login", "/login/once", "/login/oidc", "/login/oidc/callback"})
 STATIC = "/static/"
+DICOMWEB = "/dicomweb/"
 SAFE_METHODS = ("GET", "HEAD")
 FORM_BYTES = 1 << 20
 LOGIN_BYTES = 16 << 10
@@ -52,6 +55,8 @@ class Gate:
             answer: ASGIApp = failure(request, 403, "The request came from another site.")
         elif not (visit_of(request).credential or scope["path"] in PUBLIC):
             answer = _turned_away(request)
+        elif _is_a_straying_sender(request):
+            answer = failure(request, 403, "This account may only store images, by STOW-RS.")
         elif declared.isdecimal() and int(declared) > limit:
             answer = failure(request, 413, f"The request is over its limit of {limit >> 10:,} kB.")
         else:
@@ -72,13 +77,10 @@ async def check_csrf_token(request: Request) -> None:
 def _identify(request: Request) -> Visit:
     console = console_of(request)
     settings, now = console.config.web, console.clock()
-    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    kind = Kind.TOKEN
-    if scheme.lower() != "bearer" or not request.scope["path"].startswith("/api/"):
-        kind, secret = Kind.SESSION, request.cookies.get(cookie_name(settings), "")
+    kind, secret = _presented(request, settings)
     credentials = Credentials(console.store.index)
     found = credentials.find(secret.strip(), kind, now) if secret else None
-    if found is None and kind == Kind.TOKEN:
+    if found is None and kind == Kind.TOKEN and secret:
         console.recorder.add(actor_of(request).did(Action.REFUSED, detail="an invalid API token"))
     if found is None or (kind == Kind.SESSION and now >= ends_at(found, settings)):
         return Visit()
@@ -87,6 +89,30 @@ def _identify(request: Request) -> Visit:
     if active and now - found.used_at >= TOUCH_EVERY:
         credentials.touch(found, now)
     return Visit(found, secret)
+
+
+def _presented(request: Request, settings: WebSettings) -> tuple[Kind, str]:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    scheme, path = scheme.lower(), request.scope["path"]
+    if scheme == "bearer" and path.startswith(("/api/", DICOMWEB)):
+        return Kind.TOKEN, secret
+    if path.startswith(DICOMWEB):  # Many a PACS can send a token only as a password.
+        return Kind.TOKEN, _password_in(secret) if scheme == "basic" else ""
+    return Kind.SESSION, request.cookies.get(cookie_name(settings), "")
+
+
+def _password_in(basic: str) -> str:
+    try:
+        return base64.b64decode(basic).decode().partition(":")[2]
+    except ValueError:
+        return ""
+
+
+def _is_a_straying_sender(request: Request) -> bool:
+    """Here, since most routes ask only for an account."""
+    credential, path = visit_of(request).credential, request.scope["path"]
+    only_sends = credential is not None and credential.account.roles == {Role.SENDER}
+    return only_sends and not (path.startswith(DICOMWEB) or path in PUBLIC or path == "/logout")
 
 
 def _is_from_another_site(request: Request) -> bool:
@@ -101,13 +127,19 @@ def _largest_body(request: Request) -> int:
     credential = visit_of(request).credential
     if credential is None or request.scope["path"] in PUBLIC:
         return LOGIN_BYTES
+    config = console_of(request).config
+    if request.scope["path"].startswith(DICOMWEB):  # Room for the largest object, and its wrapping.
+        return max(config.web.max_upload_megabytes, config.dicom.max_object_megabytes + 1) << 20
     has_files = request.headers.get("content-type", "").startswith("multipart/form-data")
     if has_files and (credential.account.signs or credential.account.administers):
-        return console_of(request).config.web.max_upload_megabytes << 20
+        return config.web.max_upload_megabytes << 20
     return FORM_BYTES
 
 
 def _turned_away(request: Request) -> Response:
+    if request.scope["path"].startswith(DICOMWEB):
+        how = "Send a valid API token, as a bearer token or as the password."
+        return failure(request, 401, how, {"WWW-Authenticate": 'Basic realm="embryonode", Bearer'})
     if request.method in SAFE_METHODS and wants_a_page(request):
         # Without the query, which may be a search for a patient.
         return RedirectResponse(f"/login?{urlencode({'next': request.scope['path']})}", 303)

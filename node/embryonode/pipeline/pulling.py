@@ -1,0 +1,78 @@
+"""From an archive into the store, which alone says what has arrived."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from embryonode.config.sources import SourceSettings
+from embryonode.domain.instance import Instance
+from embryonode.errors import EmbryonodeError
+from embryonode.pipeline.receiving import Receiving
+from embryonode.pulling.dicomweb import DicomwebArchive
+from embryonode.pulling.dimse import DimseArchive
+from embryonode.pulling.matching import Series, instances_of, plain
+from embryonode.pulling.sources import open_source
+from embryonode.store.audit import Action, Actor, AuditTrail
+from embryonode.store.folder import node_is_running
+from embryonode.store.pulled import embryos_holding
+
+
+@dataclass(frozen=True)
+class Pulled:
+    series: Series
+    listed: int
+    known: int
+    """Those that the node had before."""
+    missing: int
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class Pulling:
+    receiving: Receiving
+    source: SourceSettings
+
+    def pull(self, wanted: Sequence[Series], by: Actor) -> Iterator[Pulled]:
+        """A series that fails does not stop the others, unless the archive itself fails."""
+        config, store = self.receiving.config, self.receiving.store
+        archive = open_source(self.source, config.dicom.ae_title)
+        if isinstance(archive, DimseArchive) and not node_is_running(store.place):
+            raise EmbryonodeError(
+                f"{self.source.name} sends the images to the node's DICOM port, and the node is "
+                "not running. Start `embryonode serve`, and pull again."
+            )
+        trail, origin = AuditTrail(store.index), f"from {self.source.name}"
+        trail.add(by.did(Action.PULLED, detail=f"asked for {len(wanted)} series {origin}"))
+        for series in wanted:
+            listed = instances_of(archive, series)
+            before, problem = embryos_holding(store, listed), None
+            try:
+                if len(before) < len(listed) or not listed:
+                    problem = self._fetch(archive, series)
+            finally:
+                after = embryos_holding(store, listed)
+                for embryo in sorted({after[uid] for uid in after if uid not in before}):
+                    trail.add(by.did(Action.PULLED, embryo=embryo, detail=origin))
+            yield Pulled(series, len(listed), len(before), len(listed) - len(after), problem)
+
+    def _fetch(self, archive: DimseArchive | DicomwebArchive, series: Series) -> str | None:
+        if isinstance(archive, DimseArchive):
+            return archive.fetch(series)
+        dicom, folder = self.receiving.config.dicom, self.receiving.store.files.incoming
+        problem = None
+        for batch in archive.retrieve(series, folder, dicom.max_object_megabytes << 20):
+            for each in self.receiving.receive_many(
+                batch, self.source.name.upper(), dicom.ae_title, expect=lambda i: _stray(i, series)
+            ):
+                if isinstance(each.error, OSError):
+                    raise EmbryonodeError(f"The node cannot store them: {each.error.strerror}.")
+                problem = problem or (str(each.error) if each.error else each.ignored)
+        return problem
+
+
+def _stray(instance: Instance, series: Series) -> str | None:
+    if (instance.dicom.study.uid, instance.dicom.series_uid) != tuple(series.keys.values()):
+        return "The archive sent an object of another series, which was not kept."
+    patient = instance.specimen.patient
+    if patient and plain(patient.id) != series.study["PatientID"]:
+        return "The archive sent an object that names another patient, which was not kept."
+    return None

@@ -1,0 +1,1 @@
+"""Fetches a patient's or an order's embryo images from an archive."""

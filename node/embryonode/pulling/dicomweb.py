@@ -1,0 +1,99 @@
+"""QIDO-RS and WADO-RS (PS3.18 sections 10.6 and 10.4)."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+import httpx
+from dicomweb_client import DICOMwebClient
+from pydicom.tag import Tag
+
+from embryonode.config.sources import DicomwebSource
+from embryonode.pulling.matching import Match, Series
+from embryonode.transport.dicomweb import MULTIPART_DICOM, Server, connected, values_of
+from embryonode.transport.multipart import Parts
+
+PAGE = 500
+_AS_STORED = {"Accept": f"{MULTIPART_DICOM}; transfer-syntax=*"}
+
+
+@dataclass(frozen=True)
+class _Session:
+    """All that dicomweb-client uses of a session to search, on the node's one HTTP client."""
+
+    server: Server
+
+    def get(self, url: str, **its_own: object) -> httpx.Response:
+        response = self.server.ask("GET", url)
+        self.server.require_success(response, "a search")
+        return response
+
+
+@dataclass(frozen=True)
+class DicomwebArchive:
+    settings: DicomwebSource
+
+    def check(self) -> str:
+        with connected(self.settings, self.settings.timeout_seconds) as server:
+            return server.check()
+
+    def find(self, level: str, keys: Match, limit: int) -> Iterator[Match]:
+        """A server may give less than a page, so only one with nothing new is the last."""
+        with connected(self.settings, self.settings.timeout_seconds) as server:
+            search, within = _search(server, level, keys)
+            seen: list[list[Match]] = []
+            while page := search(limit=PAGE, offset=sum(map(len, seen))):
+                matches = [
+                    {key: _text(each, key) or within.get(key, "") for key in keys} for each in page
+                ]
+                if matches in seen:  # It ignores the offset.
+                    return
+                seen.append(matches)
+                yield from matches
+
+    def retrieve(
+        self, series: Series, folder: Path, max_bytes: int
+    ) -> Iterator[list[bytes | Path]]:
+        """In batches, byte for byte. dicomweb-client would parse each, whole and in memory."""
+        with connected(self.settings, self.settings.timeout_seconds) as server:
+            url = f"{server.url}/studies/{series.keys['StudyInstanceUID']}/series/{series.uid}"
+            with server.stream("GET", url, headers=_AS_STORED) as response:
+                server.require_success(response, "a retrieval")
+                with Parts(response.headers.get("content-type", ""), folder, max_bytes) as parts:
+                    yield from filter(None, map(parts.feed, response.iter_raw()))
+                    yield parts.finish()
+
+
+def _search(server: Server, level: str, keys: Match) -> tuple[Callable[..., list[Any]], Match]:
+    """Also gives the UIDs that the address holds, which an answer need not repeat."""
+    session = cast(Any, _Session(server))
+    client = DICOMwebClient(server.url, session, permissive_uid=True)
+    client.set_http_retry_params(retry=False)
+    fields = [key for key, value in keys.items() if not value]
+    given = {key: value for key, value in keys.items() if value}
+    by_level: dict[str, Callable[..., list[Any]]] = {
+        "STUDY": partial(client.search_for_studies, search_filters=given),
+        "SERIES": partial(client.search_for_series, given.get("StudyInstanceUID")),
+        "IMAGE": partial(
+            client.search_for_instances,
+            given.get("StudyInstanceUID"),
+            given.get("SeriesInstanceUID"),
+        ),
+    }
+
+    def search(**page: int) -> list[Any]:
+        try:
+            found = by_level[level](fields=fields, **page)
+        except (ValueError, RecursionError) as error:
+            raise server.not_dicomweb("a search") from error
+        if not isinstance(found, list):
+            raise server.not_dicomweb("a search")
+        return found
+
+    return search, {} if level == "STUDY" else given
+
+
+def _text(match: object, keyword: str) -> str:
+    return "\\".join(str(each or "") for each in values_of(match, f"{Tag(keyword):08X}"))

@@ -1,0 +1,1 @@
+"""STOW-RS: images that are sent to the console's port."""

@@ -1,7 +1,6 @@
 """The installed command, run as a user would run it."""
 
 import json
-import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -98,8 +97,7 @@ def serving(config, program=EMBRYONODE, *, under=(), **options):
 
     def listening():
         assert process.poll() is None, log.read_text()
-        old = re.findall(r"event=listening.* port=(\d+)", log.read_text())
-        return events(log, "listening") or [{"port": int(port)} for port in old]
+        return events(log, "listening")
 
     try:
         yield Served(process, config.parent, wait_for(listening, "the node", seconds=90)[0]["port"])

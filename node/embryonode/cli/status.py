@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 from zoneinfo import ZoneInfo
@@ -15,7 +15,8 @@ from embryonode.store.place import Place
 
 if TYPE_CHECKING:
     from embryonode.store.folder import Store
-    from embryonode.store.overview import DeliveryProblem, Overview, SupplementProblem
+    from embryonode.store.overview import Overview
+    from embryonode.store.problems import DeliveryProblem, SupplementProblem
 
 ConfigFile = Annotated[
     Path | None,
@@ -34,11 +35,11 @@ def status(
 
     logs.configure()
     settings = load_config(config)
-    found = overview(settings.place)
+    found = overview(settings.place, settings.storage.min_free_megabytes)
     if as_json:
         print(found.model_dump_json())
         return
-    for line in (*_summary(found), *_problems(found, settings.time_zone)):
+    for line in (*_summary(found), *_waiting(found), *_problems(found, settings.time_zone)):
         print(line)
 
 
@@ -110,6 +111,10 @@ def _summary(found: "Overview") -> Iterator[str]:
         "quarantined": found.quarantined,
     }
     yield f"Node        {'running' if found.running else 'not running'} on {found.data_dir}"
+    for node in found.nodes:
+        yield printable(f"{'':12}{node.name}, version {node.version}: {', '.join(node.roles)}")
+    if disk := found.disk:
+        yield f"Disk        {disk.room}"
     yield f"Images      {counts(images)}"
     yield f"Embryos     {counts(found.embryos)}"
     yield f"Reports     {found.reports or 'none'}"
@@ -118,6 +123,19 @@ def _summary(found: "Overview") -> Iterator[str]:
     yield f"Deliveries  {counts(found.deliveries)}"
     sent = counts(found.supplement_deliveries)
     yield f"Pictures    {counts(found.supplements)}; deliveries {sent}"
+
+
+def _waiting(found: "Overview") -> Iterator[str]:
+    from embryonode.store.backlog import waited_in_words
+
+    backlog, now = found.backlog, datetime.now(UTC)
+    queues = {"analyses": backlog.analyses, "pictures": backlog.pictures}
+    queues |= {f"deliveries to {name}": each for name, each in backlog.destinations.items()}
+    for name, queue in queues.items():
+        if waited := waited_in_words(queue, now):
+            yield f"Waiting     {name}: {queue.waiting}, the oldest for {waited}"
+    for alarm in found.alarms:
+        yield f"\n{printable(alarm)}"
 
 
 def _problems(found: "Overview", zone: ZoneInfo) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Joins the log, the metrics and the endpoints, for the life of `serve`."""
 
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -12,6 +11,8 @@ from embryonode.config import Config
 from embryonode.monitoring.endpoints import answering
 from embryonode.monitoring.events import EventCounts
 from embryonode.monitoring.gathering import gathered_log
+from embryonode.monitoring.gauges import Gauges
+from embryonode.store.backlog import disk
 from embryonode.store.folder import Store
 
 log = structlog.get_logger()
@@ -24,6 +25,8 @@ class Monitor:
         self._config = config
         self._probes: Mapping[str, Probe] | None = None
         self.registry = CollectorRegistry()
+        self._gauges = Gauges(config, self.readiness)
+        self.registry.register(self._gauges)
         ProcessCollector(registry=self.registry)
 
     @contextmanager
@@ -34,18 +37,18 @@ class Monitor:
             "disk": self._has_room,
             **probes,
         }
+        self._gauges.store = store
         try:
             yield
         finally:
-            self._probes = None
+            self._probes = self._gauges.store = None
 
     def readiness(self) -> dict[str, bool]:
         probes = self._probes or {}
         return {"serving": bool(probes)} | {name: _passes(each) for name, each in probes.items()}
 
     def _has_room(self) -> bool:
-        free = shutil.disk_usage(self._config.data_dir).free
-        return free >= self._config.storage.min_free_megabytes << 20
+        return not disk(self._config.data_dir, self._config.storage.min_free_megabytes).is_full
 
 
 @contextmanager

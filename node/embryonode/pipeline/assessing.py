@@ -1,5 +1,6 @@
 """From an embryo's stored images to a report in the outbox."""
 
+import time
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -50,9 +51,12 @@ class Assessing:
 
     def assess(self, embryo_id: int) -> None:
         """Safe to repeat: it does nothing unless the embryo is due, and records all or nothing."""
-        embryo = self.store.embryos.load_if_due(embryo_id, self.clock())
-        if embryo is None:
-            return
+        started = time.monotonic()
+        if embryo := self.store.embryos.load_if_due(embryo_id, self.clock()):
+            with logs.about(embryo=embryo.id):
+                self._assess(embryo, started)
+
+    def _assess(self, embryo: DueEmbryo, started: float) -> None:
         record, route, route_name = None, EVERYWHERE, _route_of(embryo)
         try:
             if record := None if embryo.is_retracted else _record(embryo):
@@ -65,7 +69,7 @@ class Assessing:
         except EmbryonodeError as error:
             outcome = self._failure(embryo, str(error))
         except Exception as error:
-            log.error("assessment crashed", embryo=embryo.id, error=logs.origin(error))
+            log.error("assessment crashed", error=logs.origin(error))
             outcome = self._failure(embryo, f"{type(error).__name__}: {error}")
         if record:
             cohort = cohort_of_record(record, self.config.time_zone)
@@ -75,7 +79,8 @@ class Assessing:
         destinations = self.config.destinations_on(route)
         if self.store.embryos.conclude(embryo, outcome, destinations, self.clock()):
             write = log.warning if outcome.reason else log.info
-            write("assessed", embryo=embryo.id, images=len(embryo.instances), state=outcome.state)
+            images, seconds = len(embryo.instances), logs.since(started)
+            write("assessed", embryo=embryo.id, images=images, state=outcome.state, seconds=seconds)
             if record and outcome.report:
                 self._shadow(record, outcome.report, route)
 

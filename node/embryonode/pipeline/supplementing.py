@@ -60,9 +60,12 @@ class Supplementing:
 
     def make(self, supplement_id: int) -> None:
         """Safe to repeat: it does nothing unless it is due, and records all or nothing."""
-        supplement = self.store.supplements.get(supplement_id, due_by=self.clock())
-        if supplement is None:
-            return
+        if supplement := self.store.supplements.get(supplement_id, due_by=self.clock()):
+            embryo = supplement.embryo_id
+            with logs.about(**{"embryo": embryo} if embryo else {"cohort": supplement.cohort_id}):
+                self._make(supplement)
+
+    def _make(self, supplement: Supplement) -> None:
         try:
             self.store.supplements.conclude(supplement.id, *self._made(supplement), self.clock())
         except WorkerStoppedError:

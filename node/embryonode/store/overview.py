@@ -1,17 +1,26 @@
 """What the store holds, and everything in it that is stuck, with the reason."""
 
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from embryonode.sdk import Frozen
+from embryonode.store import problems
+from embryonode.store.backlog import Backlog, Disk, backlog, disk
 from embryonode.store.deliveries import IS_OF_A_REPORT
-from embryonode.store.folder import Store, node_is_running, visit
-from embryonode.store.holdings import IN_USE
+from embryonode.store.folder import visit
+from embryonode.store.nodes import RunningNode
 from embryonode.store.place import Place
+from embryonode.store.problems import (
+    CohortProblem,
+    DeliveryProblem,
+    EmbryoProblem,
+    ObjectProblem,
+    SupplementProblem,
+)
+from embryonode.store.roles import Role
 from embryonode.store.tables import (
     CohortState,
     DeliveryState,
@@ -26,66 +35,18 @@ from embryonode.store.tables import (
     supplements,
 )
 
-LISTED = 100
-"""The newest of each kind that are listed. The counts cover them all."""
-_OF_A_REPORT = (
-    embryos.c.id.label("embryo"),
-    cohorts.c.id.label("cohort"),
-    sa.func.coalesce(embryos.c.identifier, cohorts.c.name).label("identifier"),
-    reports.c.version,
-)
-
-
-class EmbryoProblem(Frozen):
-    embryo: int
-    identifier: str
-    state: EmbryoState
-    reason: str
-    last_received_at: datetime
-
-
-class CohortProblem(Frozen):
-    cohort: int
-    name: str
-    state: CohortState
-    reason: str
-
-
-class _OfAReport(Frozen):
-    embryo: int | None
-    cohort: int | None
-    identifier: str
-    """The embryo's or the cohort's name."""
-    version: int
-
-
-class SupplementProblem(_OfAReport):
-    code: str
-    """The finding to be explained. Empty for the report's own pictures."""
-    state: SupplementState
-    reason: str
-
-
-class DeliveryProblem(_OfAReport):
-    destination: str
-    is_supplement: bool
-    state: DeliveryState
-    reason: str
-    attempts: int
-    next_attempt_at: datetime | None
-
-
-class ObjectProblem(Frozen):
-    state: ObjectState
-    reason: str
-    calling_ae: str
-    received_at: datetime
-    path: Path
+_WITHOUT = {
+    Role.INTAKE: "No running node has the role intake, so nothing is received.",
+    Role.WORKER: "No running node has the role worker, so nothing is analysed or sent.",
+}
 
 
 class Overview(Frozen):
     data_dir: Path
     running: bool = False
+    nodes: tuple[RunningNode, ...] = ()
+    disk: Disk | None = None
+    backlog: Backlog = Backlog()
     instances: int = 0
     entries: int = 0
     conflicting: int = 0
@@ -104,6 +65,21 @@ class Overview(Frozen):
     object_problems: tuple[ObjectProblem, ...] = ()
 
     @property
+    def alarms(self) -> list[str]:
+        """What stops the node as a whole, or all that goes to one destination."""
+        played = {role for node in self.nodes for role in node.roles}
+        found = [said for role, said in _WITHOUT.items() if role not in played]
+        if not played:
+            found = ["The node is not running, so nothing is received, analysed or sent."]
+        if self.disk and self.disk.is_full:
+            found.append(f"{self.disk.shortage} Make room in {self.data_dir}.")
+        return found + [
+            f"Deliveries to {name} are failing. {each.failure or ''}".strip()
+            for name, each in self.backlog.destinations.items()
+            if each.failing_since
+        ]
+
+    @property
     def is_settled(self) -> bool:
         """Whether nothing is left to analyse, draw or send."""
         return not (
@@ -114,16 +90,21 @@ class Overview(Frozen):
         )
 
 
-def overview(place: Place) -> Overview:
+def overview(place: Place, min_free_megabytes: int | None = None) -> Overview:
+    """The disk is looked at only if `min_free_megabytes` is given."""
     data_dir = place.data_dir.absolute()
     with visit(replace(place, data_dir=data_dir)) as store:
         if store is None:
             return Overview(data_dir=data_dir)
+        nodes = store.nodes.alive()
         with store.index.reading() as connection:
             kept = _count(connection, objects, ObjectState)
             return Overview(
                 data_dir=data_dir,
-                running=node_is_running(place),
+                running=bool(nodes),
+                nodes=tuple(nodes),
+                disk=None if min_free_megabytes is None else disk(data_dir, min_free_megabytes),
+                backlog=backlog(connection),
                 instances=kept[ObjectState.STORED],
                 entries=kept[ObjectState.ENTRY],
                 conflicting=kept[ObjectState.CONFLICTING] + kept[ObjectState.DISPUTED],
@@ -141,11 +122,11 @@ def overview(place: Place) -> Overview:
                 supplement_deliveries=_count(
                     connection, deliveries, DeliveryState, ~IS_OF_A_REPORT
                 ),
-                embryo_problems=_embryo_problems(connection),
-                cohort_problems=_cohort_problems(connection),
-                delivery_problems=_delivery_problems(connection),
-                supplement_problems=_supplement_problems(connection),
-                object_problems=_object_problems(connection, store),
+                embryo_problems=problems.embryo_problems(connection),
+                cohort_problems=problems.cohort_problems(connection),
+                delivery_problems=problems.delivery_problems(connection),
+                supplement_problems=problems.supplement_problems(connection),
+                object_problems=problems.object_problems(connection, store),
             )
 
 
@@ -155,76 +136,3 @@ def _count(
     query = sa.select(table.c.state, sa.func.count()).where(*where)
     rows = connection.execute(query.group_by(table.c.state))
     return dict.fromkeys(states, 0) | {states(state): count for state, count in rows}
-
-
-def _embryo_problems(connection: sa.Connection) -> tuple[EmbryoProblem, ...]:
-    query = (
-        sa.select(
-            embryos.c.id.label("embryo"),
-            *embryos.c["identifier", "state", "reason", "last_received_at"],
-        )
-        .where(embryos.c.reason.is_not(None))
-        # Empty wells are many and need nobody, so they must not crowd out what does.
-        .order_by(
-            embryos.c.state.in_([EmbryoState.HELD, EmbryoState.FAILED]).desc(),
-            embryos.c.last_received_at.desc(),
-        )
-        .limit(LISTED)
-    )
-    return tuple(EmbryoProblem(**row) for row in connection.execute(query).mappings())
-
-
-def _cohort_problems(connection: sa.Connection) -> tuple[CohortProblem, ...]:
-    query = (
-        sa.select(cohorts.c.id.label("cohort"), *cohorts.c["name", "state", "reason"])
-        .where(cohorts.c.reason.is_not(None))
-        .order_by(cohorts.c.changed_at.desc())
-        .limit(LISTED)
-    )
-    return tuple(CohortProblem(**row) for row in connection.execute(query).mappings())
-
-
-def _delivery_problems(connection: sa.Connection) -> tuple[DeliveryProblem, ...]:
-    query = (
-        sa.select(
-            *_OF_A_REPORT,
-            (~IS_OF_A_REPORT).label("is_supplement"),
-            *deliveries.c["destination", "state", "reason", "attempts"],
-            deliveries.c.due_at.label("next_attempt_at"),
-        )
-        .select_from(deliveries.join(reports).outerjoin(embryos).outerjoin(cohorts))
-        .where(deliveries.c.reason.is_not(None))
-        .order_by(deliveries.c.id.desc())
-        .limit(LISTED)
-    )
-    return tuple(DeliveryProblem(**row) for row in connection.execute(query).mappings())
-
-
-def _supplement_problems(connection: sa.Connection) -> tuple[SupplementProblem, ...]:
-    query = (
-        sa.select(*_OF_A_REPORT, *supplements.c["code", "state", "reason"])
-        .select_from(supplements.join(reports).outerjoin(embryos).outerjoin(cohorts))
-        .where(supplements.c.state != SupplementState.DONE, supplements.c.reason.is_not(None))
-        .order_by(supplements.c.id.desc())
-        .limit(LISTED)
-    )
-    return tuple(SupplementProblem(**row) for row in connection.execute(query).mappings())
-
-
-def _object_problems(connection: sa.Connection, store: Store) -> tuple[ObjectProblem, ...]:
-    query = (
-        sa.select(*objects.c["state", "reason", "calling_ae", "received_at", "fingerprint"])
-        .where(objects.c.state.in_(set(ObjectState) - {*IN_USE, ObjectState.DISCARDED}))
-        .order_by(objects.c.id.desc())
-        .limit(LISTED)
-    )
-    return tuple(
-        ObjectProblem(
-            state=row.state,
-            reason=row.reason,
-            calling_ae=row.calling_ae,
-            received_at=row.received_at,
-            path=store.files.path(row.fingerprint),
-        )
-        for row in connection.execute(query)
-    )

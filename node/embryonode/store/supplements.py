@@ -36,6 +36,8 @@ class Supplement:
     attempts: int
     reason: str | None
     explanation: Explanation | None
+    embryo_id: int | None
+    cohort_id: int | None
 
 
 def request(
@@ -89,7 +91,7 @@ class Supplements:
 
     def get(self, supplement_id: int, due_by: datetime | None = None) -> Supplement | None:
         query = (
-            sa.select(supplements, reports.c.uid)
+            sa.select(supplements, *reports.c["uid", "embryo_id", "cohort_id"])
             .select_from(supplements.join(reports))
             .where(supplements.c.id == supplement_id)
             .where(supplements.c.due_at <= due_by if due_by else sa.true())
@@ -99,7 +101,8 @@ class Supplements:
                 return None
         explanation = Explanation.model_validate_json(row.document) if row.document else None
         state = SupplementState(row.state)
-        return Supplement(row.id, row.uid, row.code, state, row.attempts, row.reason, explanation)
+        progress = state, row.attempts, row.reason, explanation
+        return Supplement(row.id, row.uid, row.code, *progress, row.embryo_id, row.cohort_id)
 
     def conclude(
         self,

@@ -1,5 +1,6 @@
 """What is waiting and what is stuck, with a retry."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
@@ -9,7 +10,9 @@ from pydantic import Field
 from embryonode.errors import EmbryonodeError
 from embryonode.sdk import Frozen
 from embryonode.store.audit import Action
-from embryonode.store.overview import LISTED, Overview, overview
+from embryonode.store.backlog import waited_in_words
+from embryonode.store.overview import Overview, overview
+from embryonode.store.problems import LISTED
 from embryonode.store.retrying import Retried, retry_stuck
 from embryonode.web.access.dependencies import (
     LARGEST_ID,
@@ -36,7 +39,7 @@ class Retry(Frozen):
 def status(config: TheConfig, audit: Audit) -> Overview:
     """What `embryonode status --json` prints."""
     audit(Action.VIEWED, detail="queues")  # A reason can name a patient.
-    return overview(config.place)
+    return overview(config.place, config.storage.min_free_megabytes)
 
 
 @router.post("/api/retry")
@@ -52,13 +55,15 @@ def show_queues(
     config: TheConfig,
     audit: Audit,
     render: Render,
+    clock: TheClock,
     retried: int | None = None,
     discarded: int | None = None,
     sent: int | None = None,
 ) -> Response:
     found = status(config, audit)
     outcome = {"retried": retried, "discarded": discarded, "sent": sent}
-    return render("admin/queues.html", 200, found=found, listed=LISTED, **outcome)
+    waited = partial(waited_in_words, now=clock())
+    return render("admin/queues.html", 200, found=found, listed=LISTED, waited=waited, **outcome)
 
 
 @router.post("/admin/retry", include_in_schema=False)

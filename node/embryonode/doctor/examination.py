@@ -1,0 +1,79 @@
+"""Runs the checks in processes of their own, which a crash or a stalled peer cannot outlast."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from embryonode.config import load_config
+from embryonode.doctor.checks import Check, Finding, run_together
+from embryonode.errors import EmbryonodeError
+from embryonode.store.roles import Role
+from embryonode.worker import Worker
+
+_LOADING_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Examination:
+    file: Path | None
+    roles: Collection[Role]
+    timeout_seconds: float
+
+    def findings(self) -> Iterator[Finding]:
+        remedy = "Correct that. Nothing else can be checked until then."
+        [loaded] = Check("configuration", self._configuration, remedy).run()
+        yield loaded
+        if loaded.state == "fault":
+            return
+        yield from self._apart("surroundings", _surroundings)
+        yield from self._apart("codecs", _codecs)
+        if Role.WORKER in self.roles:
+            yield from self._apart("models", _models)
+
+    def _configuration(self) -> str:
+        load_config(self.file)
+        return f"{self.file} is valid." if self.file else "No file is named, so defaults apply."
+
+    def _apart(self, name: str, part: "_Part") -> list[Finding]:
+        seconds = _LOADING_SECONDS + self.timeout_seconds
+        worker = Worker(partial(_given, part), seconds, job=name)
+        try:
+            return worker.ask(self)
+        except EmbryonodeError as error:
+            remedy = "Install embryonode again, into a new virtual environment."
+            return [Finding(subject=name, state="fault", detail=str(error), remedy=remedy)]
+        finally:
+            worker.stop()
+
+
+_Part = Callable[[Examination], list[Finding]]
+
+
+def _given(part: _Part) -> _Part:
+    return part
+
+
+def _surroundings(examination: Examination) -> list[Finding]:
+    from embryonode.doctor import credentials, machine, peers
+
+    config = load_config(examination.file)
+    checks = (
+        *machine.checks(config, examination.roles),
+        *credentials.checks(config),
+        *peers.checks(config),
+    )
+    return run_together(checks, examination.timeout_seconds)
+
+
+def _codecs(examination: Examination) -> list[Finding]:
+    from embryonode.doctor import codecs
+
+    return [finding for check in codecs.checks() for finding in check.run()]
+
+
+def _models(examination: Examination) -> list[Finding]:
+    from embryonode.doctor import models
+
+    checks = models.checks(load_config(examination.file))
+    return [finding for check in checks for finding in check.run()]

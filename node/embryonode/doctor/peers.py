@@ -1,0 +1,40 @@
+"""Each destination and source, reached as the node would reach it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from embryonode.config import Config
+from embryonode.config.sources import SourceSettings
+from embryonode.delivery.destinations import open_destination
+from embryonode.delivery.settings import DestinationSettings
+from embryonode.doctor.checks import Check
+
+_OVER_HTTP = "Check `url` and the credentials, and that a firewall lets this machine through."
+_REMEDIES = {
+    "dicom": "Check `host`, `port`, `ae_title` and `tls`, that a firewall lets this machine "
+    "through, and that the peer knows the AE title {title}.",
+    "hl7": "Check `host`, `port` and `tls`, and that the interface is started.",
+    "folder": "Mount the folder, let the node's user write there, or correct `path`.",
+    "plugin": "See `embryonode plugins list`, and the plugin's own manual.",
+}
+
+
+def checks(config: Config) -> Iterator[Check]:
+    def remedy(kind: str) -> str:
+        return _REMEDIES.get(kind, _OVER_HTTP).format(title=config.dicom.ae_title)
+
+    for each in config.destinations:
+        yield Check(f"destination {each.name}", partial(_reach, config, each), remedy(each.kind))
+    for source in config.sources:
+        yield Check(f"source {source.name}", partial(_ask, config, source), remedy(source.kind))
+
+
+def _reach(config: Config, settings: DestinationSettings) -> str:
+    title = config.dicom.ae_title
+    return open_destination(settings, calling_ae=title, plugins=config.plugins).check()
+
+
+def _ask(config: Config, settings: SourceSettings) -> str:
+    from embryonode.pulling.sources import open_source
+
+    return open_source(settings, config.dicom.ae_title).check()

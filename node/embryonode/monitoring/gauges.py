@@ -1,0 +1,98 @@
+"""Gauges, read from the index, the disk and the certificate files at each scrape."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from prometheus_client.core import GaugeMetricFamily
+
+from embryonode.config import Config
+from embryonode.errors import EmbryonodeError
+from embryonode.monitoring.certificates import CertificateFile, certificate_files
+from embryonode.store.backlog import Outbox, Queue, backlog, disk
+from embryonode.store.folder import Store
+from embryonode.store.roles import Role
+
+_STATES = ("waiting", "held", "failed")
+
+
+class Gauges:
+    """A part that cannot be read is left out, and `embryonode_check` shows why."""
+
+    def __init__(self, config: Config, readiness: Callable[[], Mapping[str, bool]]) -> None:
+        self._config, self._readiness = config, readiness
+        self._version = version("embryonode")
+        self.store: Store | None = None
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        checks = self._readiness()
+        yield _gauge("build_info", "Always 1.", ["version"], [(self._version, 1)])
+        yield _gauge("ready", "1 if /readyz says so.", [], [(all(checks.values()),)])
+        yield _gauge("check", "1 for each check of /readyz that passes.", ["check"], checks.items())
+        yield _gauge(
+            "certificate_expiry_timestamp_seconds",
+            "When a certificate file stops working. 0 if it cannot be read.",
+            ["key"],
+            [(file.key, _expiry(file)) for file in certificate_files(self._config)],
+        )
+        for part in (self._disk, self._index):
+            try:
+                yield from list(part())
+            except OSError:
+                continue
+
+    def _disk(self) -> Iterator[GaugeMetricFamily]:
+        room = disk(self._config.data_dir, self._config.storage.min_free_megabytes)
+        for name, meaning in (
+            ("free_bytes", "The room left in data_dir."),
+            ("size_bytes", "The size of its file system."),
+            ("floor_bytes", "With less room than this, images are refused."),
+        ):
+            yield _gauge(f"disk_{name}", meaning, [], [(getattr(room, name),)])
+
+    def _index(self) -> Iterator[GaugeMetricFamily]:
+        if not (store := self.store):
+            return
+        with store.index.reading() as connection:
+            found = backlog(connection)
+        queues = {"analyses": found.analyses, "summaries": found.summaries}
+        yield from _queues("work", "queue", queues | {"pictures": found.pictures})
+        outboxes = {each.name: Outbox() for each in self._config.destinations} | found.destinations
+        yield from _queues("deliveries", "destination", outboxes)
+        yield _gauge(
+            "destination_failing",
+            "1 if the last attempt failed, and it has not answered since.",
+            ["destination"],
+            [(name, bool(each.failing_since)) for name, each in outboxes.items()],
+        )
+        played = [role for node in store.nodes.alive() for role in node.roles]
+        roles = [(role.value, played.count(role)) for role in Role]
+        yield _gauge("nodes", "The store's running nodes that have a role.", ["role"], roles)
+
+
+def _queues(name: str, label: str, queues: Mapping[str, Queue]) -> Iterator[GaugeMetricFamily]:
+    now = datetime.now(UTC)
+    counts = [
+        (key, state, getattr(each, state)) for key, each in queues.items() for state in _STATES
+    ]
+    yield _gauge(name, "What is not done.", [label, "state"], counts)
+    ages = [(key, each.waited_seconds(now)) for key, each in queues.items()]
+    yield _gauge(f"{name}_oldest_waiting_seconds", "Since it first fell due.", [label], ages)
+
+
+def _gauge(
+    name: str, meaning: str, labels: list[str], rows: Iterable[tuple[Any, ...]]
+) -> GaugeMetricFamily:
+    """Each row is its labels' values, and then the number."""
+    gauge = GaugeMetricFamily(f"embryonode_{name}", meaning, labels=labels)
+    for *values, number in rows:
+        gauge.add_metric(values, float(number))
+    return gauge
+
+
+def _expiry(file: CertificateFile) -> float:
+    try:
+        return file.expiry().timestamp()
+    except (EmbryonodeError, OSError):
+        return 0

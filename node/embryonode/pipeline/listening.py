@@ -15,10 +15,11 @@ from embryonode.intake.listener.decoders import broken_decoders
 from embryonode.intake.listener.processes import Processes
 from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.clock import Clock, system_clock
+from embryonode.pipeline.committing import Committing
 from embryonode.pipeline.receiving import Receiving
 from embryonode.store.folder import Store
 from embryonode.transport.accepting import bound_socket
-from embryonode.transport.spool import discard_left_by
+from embryonode.transport.spool import SpoolFolder
 from embryonode.transport.tls import server_context
 
 log = structlog.get_logger()
@@ -38,8 +39,9 @@ def listening(
         number = port.getsockname()[1]
         if count:
             make = partial(_listener_apart, config, syntaxes)
-            bury = partial(discard_left_by, folder=store.files.incoming)
-            processes = Processes(make, port, ready, bury)
+            processes = Processes(
+                make, port, ready, SpoolFolder(store.files.incoming).discard_left_by
+            )
             stack.enter_context(processes.running(count, dicom.drain_seconds + _EXIT_SECONDS))
         else:
             listener.start(port)
@@ -67,6 +69,7 @@ def _listener_apart(config: Config, syntaxes: Sequence[UID]) -> Iterator[Listene
 def _listener(config: Config, store: Store, clock: Clock, syntaxes: Sequence[UID]) -> Listener:
     dicom = config.dicom
     archives = [each.ae_title.strip() for each in config.destinations if each.kind == "dicom"]
+    floor = config.storage.min_free_megabytes << 20
     return Listener(
         dicom.ae_title,
         str(dicom.host),
@@ -81,5 +84,6 @@ def _listener(config: Config, store: Store, clock: Clock, syntaxes: Sequence[UID
         ),
         syntaxes=syntaxes,
         tls=server_context(dicom) if dicom.tls_certificate else None,
-        spool_dir=store.files.incoming,
+        spool=SpoolFolder(store.files.incoming, partial(store.files.check_room, floor_bytes=floor)),
+        on_commitment=Committing(store, clock) if archives else None,
     )

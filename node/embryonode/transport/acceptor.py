@@ -8,38 +8,28 @@ import select
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 import structlog
 from pynetdicom import AE, evt
 from pynetdicom.association import Association
-from pynetdicom.dimse import DIMSEServiceProvider
-from pynetdicom.dimse_messages import DIMSEMessage
 from pynetdicom.dul import DULServiceProvider
-from pynetdicom.pdu_primitives import P_DATA
 from pynetdicom.presentation import PresentationContext
-from pynetdicom.sop_class import uid_to_service_class
 from pynetdicom.transport import AddressInformation, AssociationSocket
 
 from embryonode.transport.accepting import Caller
 from embryonode.transport.associations import PDU_BYTES, TOLERATED_PDU_BYTES, acknowledge_at_once
-from embryonode.transport.spool import Spool
+from embryonode.transport.requests import NewSpool, Requests
 
 log = structlog.get_logger()
-_COMMAND_BYTES = 1 << 14  # A real one is 200.
-_READ_BYTES = (
-    1 << 16
-)  # More than a TLS record, so that none is left half read where `poll` is blind.
+_READ_BYTES = 1 << 16  # More than a TLS record, since `poll` cannot see the rest of one.
 _TICK_SECONDS = 0.1
 _RELEASE_SECONDS = 0.5
 """While the node stops, how long a sender has to release its association in good order."""
 # PS3.8 section 9.2.1
 _AWAITING_REQUEST, _ESTABLISHED, _CLOSING = "Sta2", "Sta6", "Sta13"
-
-NewSpool = Callable[[DIMSEMessage, "Acceptor"], Spool]
 
 
 class Acceptor(Association):
@@ -53,9 +43,10 @@ class Acceptor(Association):
     ) -> None:
         super().__init__(ae, "acceptor")
         self.caller, self.stopping = caller, stopping
+        self.is_dropped = False
         self.idle_seconds = ae.network_timeout or 0
         self.dul = _Reader(self)
-        self.requests = self.dimse = _Requests(self, new_spool)
+        self.requests = self.dimse = Requests(self, new_spool)
         self.network_timeout = None  # Its timer would also run while an object is being stored.
         self.set_socket(_Connection(self))
         self.acceptor.ae_title, self.acceptor.maximum_length = ae.ae_title, PDU_BYTES
@@ -79,10 +70,13 @@ class Acceptor(Association):
             self.caller.hang_up()
             self.dul.kill_dul()
             self.dul.join()
+            if self.requests.message:
+                self.drop("broken")
             self.requests.forget()
 
     def drop(self, reason: str) -> None:
-        if not self.is_aborted:
+        if not self.is_dropped:
+            self.is_dropped = True
             who = {"sender": self.requestor.ae_title, "address": str(self.caller.address)}
             log.warning("association dropped", reason=reason, **who)
             self.abort(block=False)
@@ -145,62 +139,3 @@ class _Connection(AssociationSocket):
     def send(self, bytestream: bytes) -> None:
         super().send(bytestream)
         self._active_at = time.monotonic()
-
-
-class _Requests(DIMSEServiceProvider):
-    """Hands each request to its service class, with its data set in a `Spool`."""
-
-    def __init__(self, acceptor: Acceptor, new_spool: NewSpool) -> None:
-        super().__init__(acceptor)
-        self._acceptor, self._new_spool = acceptor, new_spool
-        self._spool: Spool
-        self._refused_at: float | None = None
-
-    def receive_primitive(self, primitive: P_DATA) -> None:
-        self._acceptor.agreed.wait(1)  # The first request can overtake the other thread.
-        self.end_if_stopping()
-        if self.assoc.is_aborted:
-            return
-        try:
-            self._gather(primitive)
-        except Exception:  # Whatever pydicom makes of a command that is not one.
-            self._acceptor.drop("protocol")
-
-    def get_msg(self, block: bool = False) -> tuple[None, None]:
-        """The other thread has only the association's end to wait for."""
-        news = self.dul.to_user_queue
-        with news.not_empty:
-            news.not_empty.wait_for(lambda: news.queue)
-        return None, None
-
-    def end_if_stopping(self) -> None:
-        if self._acceptor.stopping.is_set() and not self.message:
-            self._acceptor.drop("stopping")
-
-    def forget(self) -> None:
-        if self.message:
-            self._spool.discard()
-        self.message = self._refused_at = None
-
-    def _gather(self, primitive: P_DATA) -> None:
-        if not (message := self.message):
-            message = self.message = DIMSEMessage()
-            message.data_set = self._spool = self._new_spool(message, self._acceptor)
-        is_whole = message.decode_msg(primitive)
-        if not message.command_set and message.encoded_command_set.tell() > _COMMAND_BYTES:
-            self._acceptor.drop("protocol")
-        elif self._refused_at:
-            if time.monotonic() - self._refused_at > self._acceptor.idle_seconds:
-                self._acceptor.drop("endless")
-        elif is_whole or self._spool.fault:  # A refusal need not wait (PS3.7 section 9.3.1.3).
-            self._answer(message)
-            self._refused_at = time.monotonic()
-        if is_whole:
-            self.forget()
-
-    def _answer(self, message: DIMSEMessage) -> None:
-        request: Any = message.message_to_primitive()
-        context = self._acceptor.contexts[message.context_id]
-        if not request.is_valid_request:
-            raise ValueError("It is no request.")
-        uid_to_service_class(context.abstract_syntax or "")(self.assoc).SCP(request, context)

@@ -4,6 +4,7 @@ import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -18,16 +19,33 @@ class TooLargeError(EmbryonodeError):
     """The object is over the limit."""
 
 
+@dataclass(frozen=True)
+class SpoolFolder:
+    path: Path
+    check_room: Callable[[int], None] = lambda size_bytes: None
+    """Raises `OSError` unless that much more may be written."""
+
+    def new_file(self) -> IO[bytes]:
+        return NamedTemporaryFile(dir=self.path, prefix=_prefix(os.getpid()), delete=False)
+
+    def discard_left_by(self, pid: int) -> None:
+        """What a process was receiving when it was killed."""
+        for path in self.path.glob(f"{_prefix(pid)}*"):
+            path.unlink(missing_ok=True)
+
+
 class Spool(BytesIO):
     """pynetdicom writes a data set here. Its own spooling is unbounded, and in the system's folder.
 
     `head` gives what precedes the data set in a file. With no `folder`, all stays in memory.
     """
 
-    def __init__(self, head: Callable[[], bytes], limit_bytes: int, folder: Path | None) -> None:
+    def __init__(
+        self, head: Callable[[], bytes], limit_bytes: int, folder: SpoolFolder | None
+    ) -> None:
         super().__init__()
         self._head, self._limit_bytes, self._folder = head, limit_bytes, folder
-        self._size = 0
+        self._size, self._room_bytes = 0, MEMORY_BYTES
         self._file: IO[bytes] | None = None
         self.fault: TooLargeError | OSError | None = None
         """Once set, the rest is thrown away."""
@@ -61,18 +79,17 @@ class Spool(BytesIO):
     def _keep(self, fragment: bytes) -> None:
         if self._size > self._limit_bytes:
             raise TooLargeError(f"It is larger than the limit of {self._limit_bytes:,} bytes.")
-        if self._folder and self._size > MEMORY_BYTES and not self._file:
-            prefix = _prefix(os.getpid())
-            self._file = NamedTemporaryFile(dir=self._folder, prefix=prefix, delete=False)  # noqa: SIM115
-            self._file.writelines((self._head(), self.getvalue()))
-            self.truncate(0)
-        (self._file or super()).write(fragment)
-
-
-def discard_left_by(pid: int, folder: Path) -> None:
-    """What a process was receiving when it was killed."""
-    for path in folder.glob(f"{_prefix(pid)}*"):
-        path.unlink(missing_ok=True)
+        if self._folder and self._size > self._room_bytes:
+            self._folder.check_room(MEMORY_BYTES)
+            self._room_bytes += MEMORY_BYTES
+            if not self._file:
+                self._file = self._folder.new_file()
+                self._file.writelines((self._head(), self.getvalue()))
+                self.truncate(0)
+        if self._file:
+            self._file.write(fragment)
+        else:
+            super().write(fragment)
 
 
 def _prefix(pid: int) -> str:

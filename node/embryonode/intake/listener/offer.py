@@ -40,13 +40,23 @@ def offer(image_syntaxes: Sequence[uid.UID], *, storage: bool, commitment: bool)
 def follow_proposal(
     proposal: Iterable[PresentationContext], offered: Offer
 ) -> list[PresentationContext]:
-    """Of the syntaxes in a context, take the sender's first: the one that its file is in."""
-    wanted: dict[uid.UID, list[str]] = {}
-    for context in sorted(proposal, key=lambda each: len(each.transfer_syntax) == 1):
-        if (sop_class := context.abstract_syntax) in offered:
-            known = [each for each in context.transfer_syntax if each in offered[sop_class]]
-            wanted.setdefault(sop_class, []).extend(known)
-    contexts = [build_context(each, wanted[each] or list(UNCOMPRESSED)) for each in wanted]
+    """Of the syntaxes in a context, take the sender's first: the one that its file is in.
+
+    pynetdicom has one order for each SOP class. So all first choices precede all second ones, and
+    a syntax that is proposed alone, and so needs no preference, comes last.
+    """
+    ranked: dict[uid.UID, list[tuple[bool, int, str]]] = {}
+    for context in proposal:
+        if (sop_class := context.abstract_syntax) and sop_class in offered:
+            ranked.setdefault(sop_class, []).extend(
+                (len(context.transfer_syntax) == 1, rank, syntax)
+                for rank, syntax in enumerate(context.transfer_syntax)
+                if syntax in offered[sop_class]
+            )
+    contexts = [
+        build_context(sop_class, [syntax for *_, syntax in sorted(choices)] or list(UNCOMPRESSED))
+        for sop_class, choices in ranked.items()
+    ]
     for context in contexts:
         if context.abstract_syntax == STORAGE_COMMITMENT:
             context.scu_role, context.scp_role = False, True  # The caller's (PS3.4 J.3.3.1.2).

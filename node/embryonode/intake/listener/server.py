@@ -5,9 +5,8 @@ import ssl
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 import structlog
 from pydicom import Dataset
@@ -19,11 +18,11 @@ from embryonode import logs
 from embryonode.imaging.dicom_frames import TRANSFER_SYNTAXES
 from embryonode.intake.listener.admission import Admission, Rejection
 from embryonode.intake.listener.offer import follow_proposal, offer
-from embryonode.intake.listener.storing import SUCCESS, Receive, file_head, store
+from embryonode.intake.listener.storing import SUCCESS, Receive, head_of, store
 from embryonode.transport.accepting import Accepting, Caller, bound_socket
 from embryonode.transport.acceptor import Acceptor
 from embryonode.transport.dimse import tuned_ae
-from embryonode.transport.spool import Spool
+from embryonode.transport.spool import Spool, SpoolFolder
 from embryonode.transport.tally import Tally
 
 log = structlog.get_logger()
@@ -44,7 +43,7 @@ class Limits:
 class Listener:
     """`receive(part10, calling_ae, called_ae)` is called on each association's own thread.
 
-    The sender is told of success only when it has returned. With a `spool_dir`, a large object
+    The sender is told of success only when it has returned. With a `spool`, a large object
     comes as a file there, which `receive` may take by renaming it.
     """
 
@@ -53,11 +52,11 @@ class Listener:
     port: int
     """Once started, the port that is bound, also where 0 was asked for."""
     receive: Receive
-    admission: Admission = Admission()  # noqa: RUF009
-    limits: Limits = Limits()  # noqa: RUF009
+    admission: Admission = field(default_factory=Admission)
+    limits: Limits = Limits()
     syntaxes: Sequence[UID] = TRANSFER_SYNTAXES
     tls: ssl.SSLContext | None = None
-    spool_dir: Path | None = None
+    spool: SpoolFolder | None = None
     on_commitment: Callable[[str, Dataset], None] | None = None
     """Takes the calling AE title and the event information of a storage commitment result."""
 
@@ -117,8 +116,8 @@ class Listener:
         association.kill()
 
     def _new_spool(self, message: DIMSEMessage, acceptor: Acceptor) -> Spool:
-        head = partial(file_head, message, acceptor)
-        return Spool(head, self.limits.object_bytes, self.spool_dir)
+        head = partial(head_of, message, acceptor)
+        return Spool(head, self.limits.object_bytes, self.spool)
 
     def _commitment(self, event: evt.Event) -> tuple[int, None]:
         sender, spool = event.assoc.requestor.ae_title, event.request.EventInformation  # type: ignore[union-attr]

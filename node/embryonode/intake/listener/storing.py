@@ -1,17 +1,17 @@
 """C-STORE: an object is handed on as a Part 10 file, and what became of it is its status."""
 
-import struct
 from collections.abc import Callable
 from pathlib import Path
 
 import structlog
 from pydicom import Dataset
-from pynetdicom import PYNETDICOM_IMPLEMENTATION_UID, evt
+from pynetdicom import evt
 from pynetdicom.dimse_messages import DIMSEMessage
 
 from embryonode import logs
 from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
 from embryonode.transport.acceptor import Acceptor
+from embryonode.transport.encoding import file_head
 from embryonode.transport.spool import Spool, TooLargeError
 
 log = structlog.get_logger()
@@ -44,21 +44,9 @@ def store(event: evt.Event, receive: Receive) -> int | Dataset:
     return SUCCESS
 
 
-def file_head(message: DIMSEMessage, acceptor: Acceptor) -> bytes:
-    """PS3.10 section 7.1. pydicom takes longer over these five elements than the disk does."""
-    command = message.command_set
-    uids = {
-        0x02: command.AffectedSOPClassUID,
-        0x03: command.AffectedSOPInstanceUID,
-        0x10: acceptor.contexts[message.context_id].transfer_syntax[0],
-        0x12: PYNETDICOM_IMPLEMENTATION_UID,
-    }
-    group = struct.pack("<HH2s2xI2s", 2, 1, b"OB", 2, b"\0\1")
-    for element, uid in uids.items():
-        value = str(uid).encode("ascii", "replace")
-        value += b"\0" * (len(value) % 2)
-        group += struct.pack("<HH2sH", 2, element, b"UI", len(value)) + value
-    return struct.pack("<128x4sHH2sHI", b"DICM", 2, 0, b"UL", 4, len(group)) + group
+def head_of(message: DIMSEMessage, acceptor: Acceptor) -> bytes:
+    command, [syntax] = message.command_set, acceptor.contexts[message.context_id].transfer_syntax
+    return file_head(str(command.AffectedSOPClassUID), str(command.AffectedSOPInstanceUID), syntax)
 
 
 def _refusal(status: int, comment: str, **fields: str) -> Dataset:

@@ -1,6 +1,7 @@
 """Images stored per second from DCMTK's storescu, by the node and by Orthanc.
 
-Run `python -m benchmarks.intake [IMAGES ALREADY IN THE INDEX]` from the checkout.
+Run `python -m benchmarks.intake [IMAGES ALREADY IN THE INDEX]` from the checkout. Rounds alternate
+between the two. `EMBRYONODE_DICOM__PROCESSES` sets the number of listener processes.
 """
 
 import os
@@ -11,8 +12,10 @@ import tempfile
 import time
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
+import psutil
 import sqlalchemy as sa
 
 from embryonode.exports.conversion import convert
@@ -24,12 +27,21 @@ from embryonode.store.folder import own
 from embryonode.store.place import Place
 from embryonode.store.tables import objects
 from tests.end_to_end.commands import serving, write_config
-from tests.peers.orthanc import running_orthanc
+from tests.peers.orthanc import dcmtk_environment, running_orthanc
+from tests.peers.waiting import wait_for
 
 STORESCU = "/usr/bin/storescu"  # pynetdicom installs one of the same name.
-IMAGES = 400
-ROUNDS = 3
+IMAGES = 800
+SLOW_IMAGES = 40
+"""For each association to Orthanc as shipped."""
+ROUNDS = 5
 _patients = count()
+
+
+class Receiver(NamedTuple):
+    ae_title: str
+    port: int
+    processes: list[psutil.Process]
 
 
 def new_images(export: Path, out: Path) -> list[Path]:
@@ -50,18 +62,54 @@ def fill_index(data_dir: Path, rows: int) -> None:
             connection.execute(sa.insert(objects).values(**same, received_at=system_clock()), batch)
 
 
-def rate(files: list[Path], ae_title: str, port: int, associations: int) -> float:
-    command = [STORESCU, "-R", "-xy", "-aec", ae_title, "127.0.0.1", str(port)]
-    began = time.perf_counter()
+def cpu_seconds(processes: list[psutil.Process]) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in processes)
+
+
+def send(
+    files: list[Path], receiver: Receiver, associations: int, no_delay: bool
+) -> tuple[float, float]:
+    """Images a second, and the receiver's milliseconds of CPU for each."""
+    command = [STORESCU, "-R", "-xy", "-aec", receiver.ae_title, "127.0.0.1", str(receiver.port)]
+    began, used = time.perf_counter(), cpu_seconds(receiver.processes)
     senders = [
-        subprocess.Popen(
-            [*command, *files[first::associations]], env=os.environ | {"TCP_NODELAY": "1"}
-        )
+        subprocess.Popen([*command, *files[first::associations]], env=dcmtk_environment(no_delay))
         for first in range(associations)
     ]
     if any(sender.wait() for sender in senders):
         sys.exit("storescu failed")
-    return len(files) / (time.perf_counter() - began)
+    seconds = time.perf_counter() - began
+    return len(files) / seconds, 1000 * (cpu_seconds(receiver.processes) - used) / len(files)
+
+
+def compare(folder: Path, node: Receiver, no_delay: bool) -> int:
+    """Gives the number of images that the node was sent."""
+    sent, others = 0, set(psutil.Process().children())
+    with running_orthanc(folder / f"orthanc-{no_delay}", no_delay=no_delay) as orthanc:
+        orthanc.add_modality("STORESCU")
+        processes = list(set(psutil.Process().children()) - others)
+        peer = Receiver(orthanc.ae_title, orthanc.dicom_port, processes)
+        for associations in (1, 4):
+            ours, theirs = [], []
+            for _ in range(ROUNDS):
+                files = new_images(folder / "export", folder / "dicom")
+                ours.append(send(files, node, associations, no_delay))
+                few = files if no_delay else files[: SLOW_IMAGES * associations]
+                theirs.append(send(few, peer, associations, no_delay))
+                sent += len(files)
+            ratio = statistics.median(a[0] / b[0] for a, b in zip(ours, theirs, strict=True))
+            print(
+                f"{'TCP_NODELAY' if no_delay else 'As shipped'}, associations {associations}: "
+                f"node {summary(ours)}; Orthanc {summary(theirs)}; {ratio:.2f}x",
+                flush=True,
+            )
+    return sent
+
+
+def summary(rounds: list[tuple[float, float]]) -> str:
+    rates, costs = zip(*rounds, strict=True)
+    spread = f"{min(rates):.0f} to {max(rates):.0f}"
+    return f"{statistics.median(rates):.0f}/s ({spread}), {statistics.median(costs):.2f} ms of CPU"
 
 
 def main(folder: Path, rows: int) -> None:
@@ -71,22 +119,12 @@ def main(folder: Path, rows: int) -> None:
     for run in range(1, IMAGES + 1):
         (export / f"WELL1_RUN{run}.jpg").write_bytes(picture.tobytes())
     fill_index(folder / "var", rows)
-    config = write_config(folder, default_models_dir(), quiet_seconds=3600)
-    with running_orthanc(folder / "orthanc") as orthanc, serving(config) as node:
-        orthanc.add_modality("STORESCU")
-        receivers = {"EMBRYONODE": node.port, "ORTHANC": orthanc.dicom_port}
-        for associations in (1, 4):
-            rates: dict[str, list[float]] = {name: [] for name in receivers}
-            for _ in range(ROUNDS + 1):
-                files = new_images(export, folder / "dicom")
-                for name, port in receivers.items():
-                    rates[name].append(rate(files, name, port, associations))
-            # The first round shares the machine with the worker's start.
-            medians = (
-                f"{name} {statistics.median(each[1:]):.0f}/s" for name, each in rates.items()
-            )
-            print(f"Associations {associations}:", ", ".join(medians))
-        assert node.status().instances == rows + 2 * (ROUNDS + 1) * IMAGES
+    with serving(write_config(folder, default_models_dir(), quiet_seconds=3600)) as served:
+        wait_for(lambda: served.ask("/readyz").is_success, "the node to warm up", seconds=300)
+        process = psutil.Process(served.process.pid)
+        node = Receiver("EMBRYONODE", served.port, [process, *process.children()])
+        sent = sum(compare(folder, node, no_delay) for no_delay in (False, True))
+        assert served.status().instances == rows + sent
 
 
 if __name__ == "__main__":

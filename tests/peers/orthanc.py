@@ -61,8 +61,16 @@ def tls_settings(ca_file, certificate, key):
     }
 
 
+def dcmtk_environment(no_delay):
+    """As shipped, DCMTK and Orthanc leave Nagle's algorithm on, and wait 40 ms for each image."""
+    shipped = {name: value for name, value in os.environ.items() if name != "TCP_NODELAY"}
+    return shipped | {"TCP_NODELAY": "1"} if no_delay else shipped
+
+
 @contextmanager
-def running_orthanc(folder, *, dicom_port=None, http_port=None, dicomweb=False, **settings):
+def running_orthanc(
+    folder, *, dicom_port=None, http_port=None, dicomweb=False, no_delay=True, **settings
+):
     """Only modalities added with `add_modality` may store, since it listens on every interface.
 
     `settings` are keys of Orthanc's configuration, such as those from `tls_settings`.
@@ -92,7 +100,7 @@ def running_orthanc(folder, *, dicom_port=None, http_port=None, dicomweb=False, 
     )
     log = folder / "orthanc.log"
     process = subprocess.Popen(
-        [executable, f"--logfile={log}", configuration], env={**os.environ, "TCP_NODELAY": "1"}
+        [executable, f"--logfile={log}", configuration], env=dcmtk_environment(no_delay)
     )
     try:
         with httpx.Client(

@@ -101,7 +101,6 @@ def erase(
 ) -> None:
     """Remove a patient from the data folder and the index, for good."""
     from embryonode.cli.users import command_line
-    from embryonode.domain.wording import printable
     from embryonode.learning.attempts import is_training
     from embryonode.store.keeping import erasure, leftovers
 
@@ -110,7 +109,7 @@ def erase(
     with _opened(config) as (settings, store):
         planned = erasure.plan(store, patient_id, issuer and issuer.strip())
         for line in _described(planned):
-            print(printable(line))
+            print(line)
         if not planned:
             if not dry_run:
                 with _turn(store):
@@ -159,10 +158,12 @@ def _turn(store: "Store") -> Iterator[None]:
 
 
 def _described(planned: "Erasure") -> Iterator[str]:
+    from embryonode.domain.wording import printable
+
     traces = planned.traces
     for patient in sorted({each for each, _ in traces.owners}, key=str):
         born = f", born {patient.birth_date}" if patient.birth_date else ""
-        yield f"Patient     {_named(*patient.key)} {patient.name}{born}"
+        yield f"Patient     {printable(f'{_named(*patient.key)} {patient.name}')}{born}"
     if planned:
         objects = len(traces.objects) + len(planned.quarantined) + len(planned.strays)
         yield f"Embryos     {_numbers(traces.embryos) or 'none'}"
@@ -173,7 +174,7 @@ def _described(planned: "Erasure") -> Iterator[str]:
     if traces.others:
         yield f"Staying     embryos {_numbers(traces.others)}, without this patient's name and ID"
     for key in sorted(traces.lookalikes):
-        yield f"Left alone  {_named(*key)}, which counts as another patient"
+        yield f"Left alone  {printable(_named(*key))}, which counts as another patient"
 
 
 def _out_of_reach(done: "Erasure", settings: "Config") -> Iterator[str]:

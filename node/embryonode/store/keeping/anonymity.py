@@ -19,7 +19,7 @@ from embryonode.store.keeping.traces import Traces
 ERASED = "ERASED"
 _PATIENT_GROUP = 0x0010
 _OF_THE_VISIT = ("AccessionNumber", "StudyID", "ReferringPhysicianName", "AdmissionID")
-_TYPED = ("reason", "comment", "doubt", "identifier", "container")
+_LABELS = ("doubt", "identifier", "container")
 _TEXT_VRS = STR_VR - {"UI", "DS", "IS", "DA", "DT", "TM", "AS", "CS"}
 
 
@@ -56,11 +56,16 @@ class Anonymity:
         write_durably(path, content.getvalue(), scratch=scratch)
 
     def _part(self, part: dict[str, Any]) -> dict[str, Any]:
-        part |= {key: self.text(part[key]) for key in _TYPED if isinstance(part.get(key), str)}
+        # A name may be a common word, so what was found or signed for another is left as it is.
+        typed = ["reason"] * ("by" in part) + ["comment"] * ("signed_at" not in part)
+        texts = (key for key in (*_LABELS, *typed) if isinstance(part.get(key), str))
+        part |= {key: self.text(part[key]) for key in texts}
         if (patient := part.get("patient")) and (patient["issuer"], patient["id"]) == self._key:
             part["patient"] = self._nobody.model_dump()
             part |= {"cycle": self.text(part["cycle"])} if "cycle" in part else {}
         is_theirs = (part.get("specimen") or {}).get("patient") == self._nobody.model_dump()
+        if is_theirs and part.get("review"):
+            part["review"]["comment"] = ""
         if part.get("misfiled") or is_theirs:
             _blank_studies(part)
         return part

@@ -20,6 +20,7 @@ from embryonode.store.keeping.leftovers import Kind
 from embryonode.store.keeping.mentions import file_names
 from embryonode.store.keeping.traces import Traces, find
 from embryonode.store.learning_tables import learnt, tallies, totals
+from embryonode.store.peers_tables import filings
 from embryonode.store.tables import (
     EmbryoState,
     ObjectState,
@@ -84,15 +85,17 @@ def erase(store: Store, planned: Erasure, by: Actor) -> Erasure:
             schema.delete(connection, objects, objects.c.fingerprint.in_(some))
             schema.delete(connection, expired, expired.c.fingerprint.in_(some))
         leftovers.add_objects(connection, store, fingerprints)
-        leftovers.add(connection, Kind.OBJECT, (each.name for each in planned.strays))
+        arriving = [each for each in planned.strays if each.is_relative_to(store.files.incoming)]
+        leftovers.add(
+            connection, Kind.OBJECT, (e.name for e in planned.strays if e not in arriving)
+        )
         leftovers.add(connection, Kind.ATTACHMENT, undrawn)
         leftovers.add(connection, Kind.ERASURE, [""])
         hide(connection, traces, anonymity)
         _delete_reports(connection, store, traces)
         _delete_embryos(connection, traces, by)
-        for each in planned.strays:
-            if each.is_relative_to(store.files.incoming):
-                each.unlink(missing_ok=True)
+        for each in arriving:
+            each.unlink(missing_ok=True)
         counts = f"objects {len(fingerprints)}, reports {len(traces.reports)}"
         for number in sorted(traces.embryos):
             audit.record(connection, by.did(Action.ERASED, embryo=number))
@@ -110,12 +113,16 @@ def _rewrite(store: Store, anonymity: Anonymity, fingerprints: set[str]) -> None
 def _delete_reports(connection: sa.Connection, store: Store, traces: Traces) -> None:
     """Another patient's embryo keeps the rows, since its versions are numbered on from them."""
     these = reports.c.id.in_(traces.reports)
-    drawn = sa.select(attachments.c.document).join(supplements).join(reports).where(these)
+    drawn = sa.select(attachments.c.document).select_from(
+        attachments.join(supplements).join(reports)
+    )
+    drawn = drawn.where(these)
     pictures = map(Attachment.model_validate_json, connection.scalars(drawn).all())
     names = [store.files._attachment_path(each).name for each in pictures]
     leftovers.add(connection, Kind.ATTACHMENT, names)
     uids = sa.select(reports.c.uid).where(these)
     schema.delete(connection, learnt, learnt.c.report_uid.in_(uids))
+    schema.delete(connection, filings, filings.c.uid.in_(uids))
     schema.delete(connection, withdrawals, withdrawals.c.uid.in_(traces.withdrawals))
     for table in (deliveries, supplements, tables.shadows):
         schema.delete(connection, table, table.c.report_id.in_(traces.reports))

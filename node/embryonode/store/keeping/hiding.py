@@ -34,6 +34,7 @@ _OF_AN_EMBRYO = (
 def hide(connection: sa.Connection, traces: Traces, anonymity: Anonymity) -> None:
     staying = traces.shells | traces.others
     its_reports = sa.select(reports.c.id).where(reports.c.embryo_id.in_(staying))
+    its_cohorts = sa.select(members.c.cohort_id).where(members.c.embryo_id.in_(staying))
     its_supplements = sa.select(supplements.c.id).where(supplements.c.report_id.in_(its_reports))
     # The reason for a correction is repeated in each withdrawal that it caused.
     made = (each for n in staying | traces.embryos for each in around(connection, n))
@@ -44,6 +45,7 @@ def hide(connection: sa.Connection, traces: Traces, anonymity: Anonymity) -> Non
     )
     for column, which in (
         *((each, each.table.c.embryo_id.in_(staying)) for each in _OF_AN_EMBRYO),
+        (reports.c.document, reports.c.cohort_id.in_(its_cohorts)),
         (attachments.c.document, attachments.c.supplement_id.in_(its_supplements)),
         (withdrawals.c.document, sa.or_(sa.false(), *quoting)),
     ):

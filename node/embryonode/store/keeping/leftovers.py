@@ -73,7 +73,7 @@ def _unlink_some(store: Store, kind: Kind) -> bool:
         paths = [_path(store, kind, name) for name in _unused(connection, kind, names)]
         for path in paths:
             path.unlink(missing_ok=True)
-        for folder in {path.parent for path in paths}:
+        for folder in {path.parent for path in paths if path.parent.exists()}:
             flush_names(folder)
         done = sa.delete(leftovers).filter_by(kind=kind).where(leftovers.c.name.in_(names))
         connection.execute(done)

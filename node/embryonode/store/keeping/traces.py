@@ -136,9 +136,8 @@ def _owners(
 
 def _add_dependants(connection: sa.Connection, traces: Traces) -> None:
     its = sa.select(objects.c.id, objects.c.fingerprint)
-    traces.objects |= dict(
-        connection.execute(its.where(objects.c.embryo_id.in_(traces.embryos))).tuples().all()
-    )
+    rows = connection.execute(its.where(objects.c.embryo_id.in_(traces.embryos)))
+    traces.objects |= {row.id: row.fingerprint for row in rows}
     # A cohort without a summary names no patient, and goes if nobody else is left in it.
     strangers = sa.exists().where(
         members.c.cohort_id == cohorts.c.id, members.c.embryo_id.not_in(traces.embryos)

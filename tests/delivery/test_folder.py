@@ -65,3 +65,28 @@ def test_pages_lie_beside_their_report_and_their_other_forms_apart(tmp_path):
         *("attachments/E_fused.dcm", "attachments/E_fused.fhir.json"),
         *("attachments/E_report.dcm", "attachments/E_report.fhir.json"),
     ]
+
+
+def test_a_check_leaves_nothing_behind_and_names_what_is_in_the_way(tmp_path):
+    def check(path):
+        settings = FolderSettings(name="export", kind="folder", path=path)
+        return open_destination(settings, calling_ae="NODE").check()
+
+    assert "can be written to" in check(tmp_path)
+    assert "can be created" in check(tmp_path / "new/out")
+    assert list(tmp_path.iterdir()) == []
+    (tmp_path / "file").touch()
+    with pytest.raises(TransientError, match=r"file: Not a directory. Check `path`"):
+        check(tmp_path / "file/out")
+
+
+def test_a_folders_bundle_has_the_sites_codes(tmp_path):
+    mapped = {"code_system": "urn:site", "codes": {"t2": 1234}}
+    settings = FolderSettings(name="export", kind="folder", path=tmp_path, **mapped)
+    open_destination(settings, calling_ae="NODE").deliver(report_of())
+    [file] = tmp_path.glob("*.fhir.json")
+    codings = [
+        e["resource"].get("code", {}).get("coding") for e in json.loads(file.read_text())["entry"]
+    ]
+    [(ours, theirs)] = (each for each in codings if each and len(each) > 1)
+    assert (ours["code"], theirs) == ("t2", {"system": "urn:site", "code": "1234"})

@@ -40,7 +40,7 @@ class Link:
         raise ConnectionError(f"it sent {MAX_ANSWER_BYTES >> 20} MB and no acknowledgement")
 
     def wait_for_refusal(self) -> None:
-        """A peer that dislikes the node's address, or with TLS 1.3 its certificate, says so late."""
+        """A peer refuses the node's address, or with TLS 1.3 its certificate, only afterwards."""
         self._connection.settimeout(_REFUSAL_SECONDS)
         with suppress(TimeoutError):
             if not self._connection.recv(1):

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from embryonode.delivery.fhir.server import FhirServer
-from embryonode.delivery.fhir.single_writes import unfinished
 from embryonode.delivery.outcomes import HeldError
 from embryonode.domain.cohort import Document
 from embryonode.domain.identifiers import derived_uuid
@@ -15,6 +14,7 @@ from embryonode.report.fhir.addresses import (
     Json,
     attached_uids,
     identifier_values,
+    unfinished,
 )
 from embryonode.report.fhir.labels import WITHDRAWN
 from embryonode.report.versions import authors, result_codes

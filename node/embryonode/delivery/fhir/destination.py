@@ -16,7 +16,7 @@ from embryonode.delivery.fhir.chart import check_subject, find_one, is_this_vers
 from embryonode.delivery.fhir.exchange import MAX_ANSWER_BYTES, exchange_with
 from embryonode.delivery.fhir.patients import find_patient
 from embryonode.delivery.fhir.server import FhirServer
-from embryonode.delivery.fhir.single_writes import unfinished, write_each, write_singly
+from embryonode.delivery.fhir.single_writes import write_each, write_singly
 from embryonode.delivery.fhir.smart import SmartClient
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.delivery.release import check_released
@@ -31,6 +31,7 @@ from embryonode.report.fhir.addresses import (
     Json,
     attached_uids,
     identifier_values,
+    unfinished,
 )
 from embryonode.report.fhir.bundle import attachments_against, bundle_against, reservation
 from embryonode.report.fhir.labels import SIGNED, WITHDRAWN, review_of

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from embryonode.delivery.outcomes import DeliveryError, RefusedError, TransientError
-from embryonode.errors import EmbryonodeError
+from embryonode.delivery.outcomes import DeliveryError, RefusedError, ShutOutError, TransientError
 from embryonode.report.fhir.addresses import Json
 from embryonode.transport.deadline import Deadline
 from embryonode.transport.http import client_for, retry_after
@@ -41,13 +40,18 @@ class Answer(NamedTuple):
         is_down = httpx.codes.is_server_error(self.status)
         return self.status in _PASSING or (is_down and self.status != HTTPStatus.NOT_IMPLEMENTED)
 
-    def failure(self, message: str, advice: str = "") -> DeliveryError:
+    @property
+    def is_about_access(self) -> bool:
+        return self.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+
+    def failure(self, message: str, advice: str = "", *, shuts_out: bool = False) -> DeliveryError:
         """The advice is for a fault that will not pass by itself."""
         if self.is_passing:
             return TransientError(message, retry_after=self.retry_after)
         if httpx.codes.is_redirect(self.status):
             advice = "Redirects are not followed: configure the final address."
-        return RefusedError(f"{message} {advice}".rstrip())
+        kind = ShutOutError if shuts_out or self.is_about_access else RefusedError
+        return kind(f"{message} {advice}".rstrip())
 
 
 class Exchange:
@@ -67,8 +71,6 @@ class Exchange:
                         raise RefusedError(
                             f"The answer from {server} is over {MAX_ANSWER_BYTES >> 20} MB."
                         )
-        except httpx.LocalProtocolError:  # Its message would quote the Authorization header.
-            raise RefusedError("The token holds characters that HTTP forbids. Check it.") from None
         except httpx.HTTPError as error:
             self._time_left(server)
             raise TransientError(f"No answer from {server}: {advice_on(error)}") from error
@@ -88,11 +90,8 @@ class Exchange:
 
 @contextmanager
 def exchange_with(peer: HttpPeer, timeout_seconds: float) -> Iterator[Exchange]:
-    try:
-        # Uncompressed, so that the limit on an answer also limits memory.
-        client = client_for(peer, {"Accept-Encoding": "identity"})
-    except EmbryonodeError as error:
-        raise RefusedError(str(error)) from error
+    # Uncompressed, so that the limit on an answer also limits memory.
+    client = client_for(peer, {"Accept-Encoding": "identity"})
     with client, Deadline(timeout_seconds) as deadline:
         yield Exchange(client, deadline)
 

@@ -1,11 +1,14 @@
 """The few FHIR interactions that a delivery needs."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import quote, urlencode, urljoin, urlsplit
+from urllib.parse import quote, urlencode
 
-from embryonode.delivery.fhir.exchange import Answer, Exchange, origin_of
+import httpx
+
+from embryonode.delivery.fhir.exchange import Answer, Exchange
 from embryonode.delivery.fhir.smart import SmartClient
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.delivery.settings import FhirSettings
@@ -21,7 +24,7 @@ _HEADERS = {
 }
 _ABSENT = (HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
 _ADVICE: dict[int, str] = {
-    HTTPStatus.UNAUTHORIZED: "Check the destination's credentials: SMART, a token or a password.",
+    HTTPStatus.UNAUTHORIZED: "Check the destination's credentials, and renew any that expired.",
     HTTPStatus.FORBIDDEN: "Have the EHR allow the node this, and with SMART check `scopes`.",
     HTTPStatus.NOT_FOUND: "Check the destination's `url`.",
 }
@@ -113,10 +116,10 @@ class FhirServer:
         if (link := next(links, None)) is None:
             return None
         base = self._settings.base_url
-        if origin_of(url := urljoin(f"{base}/", str(link))) == origin_of(base):
-            path, root = (urlsplit(each).path for each in (url, base))
-            if f"{path}/".startswith(f"{root}/"):
-                return f"{path.removeprefix(root)}?{urlsplit(url).query}".removesuffix("?")
+        with suppress(httpx.InvalidURL):
+            url = str(httpx.URL(f"{base}/").join(str(link)).copy_with(fragment=None))
+            if url == base or url.startswith((f"{base}/", f"{base}?")):
+                return url.removeprefix(base)
         raise RefusedError(
             f"The FHIR server's link to the next page of a search leads outside {base}, and is not "
             "followed. Give the server its public base URL, or change `url`."
@@ -136,8 +139,6 @@ class FhirServer:
             answer = self._exchange.ask(method, url, headers=sent, **request)
             if answer.status != HTTPStatus.UNAUTHORIZED:
                 return answer
-        if file := self._settings.token_file:
-            raise TransientError(f"The FHIR server refused the token (HTTP 401). Renew {file}.")
         return answer._replace(body={})  # An explanation may repeat the credentials.
 
 
@@ -148,10 +149,9 @@ def _expect(resource_type: str, answer: Answer, action: str, advice: str = "") -
         raise RefusedError(
             f"The answer to {action} is not a FHIR {resource_type}. Check the destination's `url`."
         )
-    is_about_access = answer.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
     raise answer.failure(
         f"The FHIR server answered {action} with HTTP {answer.status}{_explanation(answer.body)}.",
-        advice if advice and not is_about_access else _ADVICE.get(answer.status, ""),
+        advice if advice and not answer.is_about_access else _ADVICE.get(answer.status, ""),
     )
 
 

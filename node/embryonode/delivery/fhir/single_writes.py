@@ -6,7 +6,7 @@ follow, and the new DiagnosticReport, which has no such marks, comes last.
 """
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Any
 
 from embryonode.delivery.fhir.server import FhirServer
 from embryonode.delivery.outcomes import TransientError
@@ -20,12 +20,6 @@ from embryonode.report.fhir.addresses import (
 # Each refers only to those before it, and to the DiagnosticReport, which is there already.
 _ORDER = ("Device", "Specimen", "ImagingStudy", "DocumentReference", "Observation", "Provenance")
 _SERVERS_OWN = ("versionId", "lastUpdated", "source")
-
-
-def unfinished(report: Json, kind: Literal["version", "result", "document"]) -> list[str]:
-    """The version numbers, result codes or document UIDs of writes that were cut short."""
-    marks = (each.partition("/") for each in identifier_values(report, UNFINISHED_SYSTEM))
-    return [value for marked, _, value in marks if marked == kind]
 
 
 def write_singly(server: FhirServer, transaction: Json, charted: Json) -> None:

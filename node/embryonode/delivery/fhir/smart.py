@@ -1,6 +1,5 @@
 """SMART Backend Services: a signed assertion is exchanged for a short-lived token."""
 
-import re
 import time
 from math import inf
 from typing import NamedTuple
@@ -14,12 +13,12 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from joserfc.jwk import ECKey, RSAKey
 
 from embryonode.delivery.fhir.exchange import Exchange, origin_of
-from embryonode.delivery.outcomes import RefusedError
+from embryonode.delivery.outcomes import ShutOutError
 from embryonode.delivery.settings import FhirSettings
 from embryonode.domain.wording import printable
-from embryonode.errors import EmbryonodeError
 from embryonode.report.fhir.addresses import Json
 from embryonode.secret import secret_of
+from embryonode.transport.http import is_a_token
 
 _ASSERTION_SECONDS = 240  # SMART allows 300, and the server's clock may be behind.
 _USED_LIFETIME = 0.9
@@ -45,20 +44,18 @@ class SigningKey(NamedTuple):
 def signing_key(settings: FhirSettings) -> SigningKey:
     """Read at each use, so that a rotated key needs no restart."""
     place = settings.private_key_file or "`private_key`"
+    pem = (secret_of(settings.private_key, settings.private_key_file) or "").encode()
     try:
-        pem = (secret_of(settings.private_key, settings.private_key_file) or "").encode()
         private = load_pem_private_key(pem, password=None)
-    except EmbryonodeError as error:
-        raise RefusedError(str(error)) from error
     except (ValueError, TypeError, UnsupportedAlgorithm):
-        raise RefusedError(f"{place} must be a private key in PEM, with no passphrase.") from None
+        raise ShutOutError(f"{place} must be a private key in PEM, with no passphrase.") from None
     key: RSAKey | ECKey
     if isinstance(private, rsa.RSAPrivateKey) and private.key_size >= 2048:
         key, algorithm = RSAKey.import_key(private), "RS384"
     elif isinstance(private, ec.EllipticCurvePrivateKey) and private.curve.name == "secp384r1":
         key, algorithm = ECKey.import_key(private), "ES384"
     else:
-        raise RefusedError(f"For SMART, {place} must be RSA of 2048 bits or more, or EC on P-384.")
+        raise ShutOutError(f"For SMART, {place} must be RSA of 2048 bits or more, or EC on P-384.")
     return SigningKey(key, algorithm, settings.key_id or key.thumbprint())
 
 
@@ -97,16 +94,17 @@ class SmartClient:
         asked_at = time.monotonic()
         answer = exchange.ask("POST", url, headers=headers, content=form)
         value, error = answer.body.get("access_token"), str(answer.body.get("error", ""))
-        if not (answer.is_success and isinstance(value, str) and re.fullmatch("[!-~]+", value)):
+        if not (answer.is_success and is_a_token(value)):
             why = printable(f"{error} {answer.body.get('error_description', '')}"[:200])
             raise answer.failure(
                 f"{url} gave no token: HTTP {answer.status}{why and f' ({why})'}.",
                 _ADVICE.get(error, "Check `token_url`, `client_id` and the client's registration."),
+                shuts_out=True,
             )
         seconds = str(answer.body.get("expires_in"))
         lifetime = float(seconds) if seconds.isdecimal() else inf  # Then a 401 will tell.
         granted = printable(str(answer.body.get("scope") or scopes)[:1000])
-        return Token(value, asked_at + _USED_LIFETIME * lifetime, granted)
+        return Token(str(value), asked_at + _USED_LIFETIME * lifetime, granted)
 
     def _discover(self, exchange: Exchange) -> str:
         base = self._settings.base_url
@@ -115,9 +113,10 @@ class SmartClient:
             raise answer.failure(
                 f"The FHIR server names no token endpoint (HTTP {answer.status}).",
                 "Set `token_url`.",
+                shuts_out=True,
             )
         if origin_of(url) != origin_of(base):
-            raise RefusedError(
+            raise ShutOutError(
                 f"The FHIR server names the token endpoint {printable(str(url)[:200])}, which is "
                 "on a server that the configuration does not name. If it is right, set `token_url`."
             )

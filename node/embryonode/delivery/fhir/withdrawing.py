@@ -8,11 +8,16 @@ from collections.abc import Callable, Iterator
 
 from embryonode.delivery.fhir import chart as fhir_chart
 from embryonode.delivery.fhir.server import FhirServer
-from embryonode.delivery.fhir.single_writes import unfinished
 from embryonode.domain.cohort import Document
 from embryonode.domain.withdrawal import Withdrawal
 from embryonode.report.fhir import withdrawal as fhir_withdrawal
-from embryonode.report.fhir.addresses import VERSION_SYSTEM, Addresses, Json, identifier_values
+from embryonode.report.fhir.addresses import (
+    VERSION_SYSTEM,
+    Addresses,
+    Json,
+    identifier_values,
+    unfinished,
+)
 from embryonode.report.fhir.labels import WITHDRAWN
 from embryonode.report.versions import subject_of
 
@@ -69,7 +74,11 @@ def _specimen(server: FhirServer, last: Document, reports: list[Json]) -> list[J
     address = Addresses(last).specimen(subject_of(last).uid)
     _, specimen = fhir_chart.first_not_withdrawn(server, address)
     if specimen is None or not any(_rests_on(e, specimen) or _never_finished(e) for e in reports):
-        return []
+        # An attempt that was cut short may have marked it, and the Provenance is still to list it.
+        references = (each for report in reports for each in report.get("specimen", []))
+        ids = dict.fromkeys(fhir_chart.ids_in(references, "Specimen"))
+        named = (server.read("Specimen", each) for each in ids)
+        return [each for each in named if each and each.get("status") == WITHDRAWN]
     # Not by number: this server may never have been sent the assessments in between.
     query = {"specimen": f"Specimen/{specimen['id']}", "_count": "100"}
     others = server.search("DiagnosticReport", query)

@@ -73,10 +73,11 @@ def _error(err: hl7.Segment) -> tuple[str, str]:
 
 
 def _part(segment: hl7.Segment, field: int, component: int = 1) -> str:
-    try:
-        return str(segment.extract_field(field_num=field, component_num=component)).strip()
-    except IndexError:
-        return ""
+    """Not unescaped, since one formatting command can ask for gigabytes of spaces."""
+    repetitions, components, subcomponents = segment.separators[2:5]
+    first = str(segment[field]).split(repetitions)[0] if field < len(segment) else ""
+    parts = [*first.split(components), *[""] * component]
+    return parts[component - 1].split(subcomponents)[0].strip()
 
 
 def _refusal(answer: _Acknowledgement, control_id: str) -> DeliveryError:

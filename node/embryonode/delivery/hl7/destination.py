@@ -8,14 +8,13 @@ from contextlib import contextmanager
 from datetime import tzinfo
 
 from embryonode.delivery.hl7.acknowledgements import await_acceptance
-from embryonode.delivery.outcomes import DeliveryError, HeldError, RefusedError, TransientError
+from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.delivery.release import check_released, patient_of
 from embryonode.delivery.settings.ehr import Hl7Settings
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document, is_signed
 from embryonode.domain.withdrawal import Withdrawal
 from embryonode.domain.wording import printable
-from embryonode.errors import EmbryonodeError
 from embryonode.report.hl7.messages import Message, Messages
 from embryonode.report.hl7.results import CORRECTED, status_of
 from embryonode.transport.mllp import Link, MllpError, linked
@@ -109,9 +108,5 @@ class Hl7Destination:
         try:
             with linked(self._settings, self._settings.timeout_seconds) as link:
                 yield link
-        except DeliveryError:
-            raise
         except MllpError as error:
             raise TransientError(str(error)) from error
-        except EmbryonodeError as error:  # The node's own certificate files.
-            raise RefusedError(str(error)) from error

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.embryo import Patient
@@ -103,6 +103,12 @@ def identifier_values(resource: Json, system: str) -> list[str]:
         for identifier in resource.get("identifier", [])
         if identifier.get("system") == system and "value" in identifier
     ]
+
+
+def unfinished(report: Json, kind: Literal["version", "result", "document"]) -> list[str]:
+    """The version numbers, result codes or document UIDs of writes that were cut short."""
+    marks = (each.partition("/") for each in identifier_values(report, UNFINISHED_SYSTEM))
+    return [value for marked, _, value in marks if marked == kind]
 
 
 def attached_uids(diagnostic_report: Json) -> list[str]:

@@ -7,10 +7,10 @@ from embryonode.domain import signature_wording, wording
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.results import Report
-from embryonode.report.fhir.addresses import Addresses, Chart, Json, search_token
+from embryonode.report.fhir.addresses import Addresses, Chart, Json, search_token, unfinished
 from embryonode.report.fhir.cohort import cohort_bundle
 from embryonode.report.fhir.documents import documents, linking
-from embryonode.report.fhir.labels import SIGNED, TERMINOLOGY, labels, review_of
+from embryonode.report.fhir.labels import SIGNED, TERMINOLOGY, WITHDRAWN, labels, review_of
 from embryonode.report.fhir.observations import (
     concept,
     finding_elements,
@@ -33,11 +33,13 @@ def bundle(report: Document, *, patient_system: str | None = None) -> Json:
 def bundle_against(report: Document, chart: Chart) -> Json:
     """The transaction that brings `chart` up to this report, and fails if it has since changed."""
     addresses = Addresses(report)
+    # What a write that was cut short has taken out still belongs in this version's Provenance.
+    begun = unfinished(chart.resources.get(addresses.diagnostic_report, {}), "result")
     earlier = {
-        code: resource["status"] in SIGNED
+        code: resource["status"] in (*SIGNED, WITHDRAWN)
         for resource in chart.resources.values()
-        if resource.get("status") in ("preliminary", *SIGNED)
-        and (code := addresses.code_of(resource))
+        if (code := addresses.code_of(resource))
+        and (resource.get("status") in ("preliminary", *SIGNED) or code in begun)
     }
     subject = {"reference": chart.patient}
     return _bundle(report, Transaction(report, subject, chart.resources, chart.fresh_ids), earlier)

@@ -33,7 +33,7 @@ def components(*values: str, separator: str = "^") -> str:
 
 
 def coded(term: codes.Concept | FindingDefinition, site_codes: codes.SiteCodes) -> str:
-    """CE. The site's own code comes first, where receivers look, and the node's is the alternate."""
+    """CE. The site's code comes first, where receivers look, and the node's is the alternate."""
     ours = (term.code, term.meaning, codes.HL7_SYSTEM)
     if theirs := site_codes.get(term.code):
         return components(theirs.code, theirs.display or term.meaning, theirs.system, *ours)

@@ -13,6 +13,7 @@ from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.embryo import Patient
 from embryonode.domain.identifiers import derived_uuid
+from embryonode.domain.review import Reviewer
 from embryonode.domain.withdrawal import Withdrawal
 from embryonode.report import codes, statements
 from embryonode.report.hl7 import results
@@ -21,6 +22,7 @@ from embryonode.report.hl7.results import Result
 from embryonode.report.versions import study_of, subject_of
 
 _ID_LENGTH = 20  # Of MSH-10, and of OBX-4.
+_NAME_LENGTH = 64  # Even with every character escaped, it fits in an ST.
 
 
 class Message(NamedTuple):
@@ -125,17 +127,17 @@ class Messages:
                 22: moment(at, self.zone),
                 24: "LAB",
                 25: status,
-                32: components(signer.account, signer.name, separator="&") if signer else "",
+                32: _person(signer, "&"),
             },
         )
         for index, result in enumerate(found, 1):
             yield from self._result(index, result, subject.name)
         if report:
-            name = text(report.specimen.identifier)
+            name = text(report.specimen.identifier[:_NAME_LENGTH])
             yield segment("SPM", {1: "1", 2: name and f"^{name}", 4: "C28147^Embryo^NCIt"})
 
     def _result(self, index: int, result: Result, subject: str) -> Iterator[str]:
-        signer, author = result.signer, result.author
+        author = result.author
         fields = {
             1: str(index),
             2: result.type,
@@ -146,9 +148,15 @@ class Messages:
             8: "IND" if result.is_uncertain else "",
             11: result.status,
             14: moment(result.at, self.zone),
-            16: components(signer.account, signer.name) if signer else "",
-            18: text(f"{author.name} {author.version}"[:199]) if author else "",
+            16: _person(result.signer, "^"),
+            18: text(f"{author.name} {author.version}"[:_NAME_LENGTH]) if author else "",
         }
         yield segment("OBX", fields)
         if result.note:
             yield segment("NTE", {1: "1", 2: "L", 3: text(result.note)})
+
+
+def _person(person: Reviewer | None, separator: str) -> str:
+    """The login, and the whole name as the family name."""
+    parts = (person.account, person.name) if person else ()
+    return components(*(each[:_NAME_LENGTH] for each in parts), separator=separator)

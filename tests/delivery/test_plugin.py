@@ -1,0 +1,22 @@
+import pytest
+
+from embryonode.config import load_config
+from embryonode.delivery.destinations import open_destination
+from embryonode.delivery.outcomes import RefusedError, TransientError
+from tests.pipeline.test_extensions import configure  # noqa: F401
+
+
+def check(file, **changes):
+    config = load_config(file)
+    settings = config.destinations[0].model_copy(update=changes)
+    return open_destination(settings, calling_ae="NODE", plugins=config.plugins).check()
+
+
+def test_a_check_loads_the_plugin_hands_it_nothing_and_names_a_fault(configure, tmp_path):  # noqa: F811
+    file = configure()
+    assert "loads and offers it" in check(file)
+    assert list((tmp_path / "inbox").iterdir()) == []
+    with pytest.raises(RefusedError, match="It offers: acme-inbox"):
+        check(file, name="acme")
+    with pytest.raises(TransientError, match=r"The plugin 'acme'.*no inbox"):
+        check(configure("yield AcmeInbox(settings.inbox)", "raise OSError('no inbox')"))

@@ -6,6 +6,7 @@ Reasons can name a patient, so they go to the index, where `embryonode status` r
 import json
 import logging
 import os
+import sys
 import threading
 import time
 import traceback
@@ -38,7 +39,8 @@ def configure(level: int = logging.INFO) -> None:
 def send_to(receive: Callable[[EventDict], object]) -> None:
     """For `serve`, where a fault's own message would go into a file that is kept."""
     _install(_Formatting(), lambda _, __, event: (receive(event), "")[1], logging.INFO)
-    threading.excepthook = _thread_crashed
+    sys.excepthook = lambda _, error, __: _crashed(error)
+    threading.excepthook = lambda crash: _crashed(crash.exc_value)
     warnings.showwarning = _warned
 
 
@@ -47,7 +49,7 @@ def as_json(event: EventDict) -> str:
 
 
 def as_text(event: EventDict) -> str:
-    return _logfmt(None, "", event)
+    return _logfmt(None, "", dict(event))
 
 
 def since(started: float) -> float:
@@ -111,9 +113,9 @@ def _without_values(logger: object, method: str, event: EventDict) -> EventDict:
     return event
 
 
-def _thread_crashed(crash: threading.ExceptHookArgs) -> None:
-    if crash.exc_value and not isinstance(crash.exc_value, SystemExit):
-        structlog.get_logger().error("thread crashed", error=origin(crash.exc_value))
+def _crashed(error: BaseException | None) -> None:
+    if error and not isinstance(error, SystemExit):
+        structlog.get_logger().error("crashed", error=origin(error))
 
 
 def _warned(message: Any, category: type, filename: str, lineno: int, *_: Any, **__: Any) -> None:

@@ -112,7 +112,8 @@ def _summary(found: "Overview") -> Iterator[str]:
     }
     yield f"Node        {'running' if found.running else 'not running'} on {found.data_dir}"
     for node in found.nodes:
-        yield printable(f"{'':12}{node.name}, version {node.version}: {', '.join(node.roles)}")
+        roles = ", ".join(node.roles) or "a command"
+        yield printable(f"{'':12}{node.name}, version {node.version}: {roles}")
     if disk := found.disk:
         yield f"Disk        {disk.room}"
     yield f"Images      {counts(images)}"

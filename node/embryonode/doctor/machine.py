@@ -69,7 +69,7 @@ def _data_folder(folder: Path) -> str:
 
 def _disk(config: Config) -> str:
     found = disk(_nearest(config.data_dir), config.storage.min_free_megabytes)
-    remedy = "Make room, or set `storage.keep_images_days`."
+    remedy = "Make room, set `storage.keep_images_days`, or lower `storage.min_free_megabytes`."
     if found.is_full:
         raise UnwellError(found.shortage, remedy)
     if found.free_bytes < _LOW * found.floor_bytes:

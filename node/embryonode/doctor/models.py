@@ -14,7 +14,7 @@ from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import LOCALISER, Bundle
 from embryonode.models.downloads import DOWNLOADS, is_intact
-from embryonode.models.install import BACKBONE_LAYERS, require_installed, segment_path
+from embryonode.models.install import BACKBONE_LAYERS, draft_path, require_installed, segment_path
 from embryonode.models.runtime import Network
 from embryonode.simulator import Simulation
 from embryonode.store.learning import live_models
@@ -44,7 +44,8 @@ def _downloads(models_dir: Path) -> str:
                 f"{models_dir / download.filename} is damaged: its hash is wrong."
             )
     for layer in BACKBONE_LAYERS:
-        Network(segment_path(models_dir, layer))
+        for path in (segment_path, draft_path):
+            Network(path(models_dir, layer))
     return f"The files in {models_dir} have their pinned hashes, and the backbone loads."
 
 

@@ -14,10 +14,11 @@ _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 
 
 # Event, metric, meaning and labels. The node words each of these fields, and a peer none of them.
 COUNTERS = (
-    ("received", "objects_received", "Objects that were stored.", ()),
+    ("received", "arrivals", "Runs of images of one embryo.", ()),
     ("quarantined", "objects_quarantined", "Objects that were kept and not used.", ()),
-    ("object refused", "objects_refused", "Objects that were refused.", ("status",)),
+    ("object refused", "objects_refused", "Objects that were refused.", ("status", "reason")),
     ("association rejected", "associations_rejected", "Senders turned away.", ("reason",)),
+    ("association dropped", "associations_dropped", "Senders cut off.", ("reason",)),
     ("assessed", "assessments", "Analyses of an embryo, by outcome.", ("state",)),
     ("ranked", "rankings", "Rankings of a cohort, by outcome.", ("state",)),
     ("delivery attempted", "delivery_attempts", "Attempts, by outcome.", ("destination", "state")),

@@ -1,16 +1,17 @@
 """Gauges, read from the index, the disk and the certificate files at each scrape."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
 from embryonode.monitoring.certificates import CertificateFile, certificate_files
-from embryonode.store.backlog import Outbox, Queue, backlog, disk
+from embryonode.store.backlog import Outbox, Queue, backlog, disk, newest_object
 from embryonode.store.folder import Store
 from embryonode.store.roles import Role
 
@@ -23,9 +24,20 @@ class Gauges:
     def __init__(self, config: Config, readiness: Callable[[], Mapping[str, bool]]) -> None:
         self._config, self._readiness = config, readiness
         self._version = version("embryonode")
-        self.store: Store | None = None
+        self._store: Store | None = None
+        self._first_number = self._newest_number = 0
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
+    @contextmanager
+    def reading(self, store: Store) -> Iterator[None]:
+        with store.index.reading() as connection:
+            self._first_number = self._newest_number = newest_object(connection)[0]
+        self._store = store
+        try:
+            yield
+        finally:
+            self._store = None
+
+    def collect(self) -> Iterator[Metric]:
         checks = self._readiness()
         yield _gauge("build_info", "Always 1.", ["version"], [(self._version, 1)])
         yield _gauge("ready", "1 if /readyz says so.", [], [(all(checks.values()),)])
@@ -51,11 +63,20 @@ class Gauges:
         ):
             yield _gauge(f"disk_{name}", meaning, [], [(getattr(room, name),)])
 
-    def _index(self) -> Iterator[GaugeMetricFamily]:
-        if not (store := self.store):
+    def _index(self) -> Iterator[Metric]:
+        if not (store := self._store):
             return
         with store.index.reading() as connection:
             found = backlog(connection)
+            number, received_at = newest_object(connection)
+        self._newest_number = max(self._newest_number, number)  # Erasure may take the newest.
+        yield CounterMetricFamily(
+            "embryonode_objects_received",
+            "New objects in the store, by any way in, since this node started.",
+            self._newest_number - self._first_number,
+        )
+        when = received_at.timestamp() if received_at else 0
+        yield _gauge("last_received_timestamp_seconds", "When the newest came.", [], [(when,)])
         queues = {"analyses": found.analyses, "summaries": found.summaries}
         yield from _queues("work", "queue", queues | {"pictures": found.pictures})
         outboxes = {each.name: Outbox() for each in self._config.destinations} | found.destinations

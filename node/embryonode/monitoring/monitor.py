@@ -37,11 +37,11 @@ class Monitor:
             "disk": self._has_room,
             **probes,
         }
-        self._gauges.store = store
         try:
-            yield
+            with self._gauges.reading(store):
+                yield
         finally:
-            self._probes = self._gauges.store = None
+            self._probes = None
 
     def readiness(self) -> dict[str, bool]:
         probes = self._probes or {}

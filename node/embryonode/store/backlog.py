@@ -10,7 +10,14 @@ import sqlalchemy as sa
 
 from embryonode.sdk import Frozen
 from embryonode.store.peers_tables import outages
-from embryonode.store.tables import DeliveryState, cohorts, deliveries, embryos, supplements
+from embryonode.store.tables import (
+    DeliveryState,
+    cohorts,
+    deliveries,
+    embryos,
+    objects,
+    supplements,
+)
 
 _OUTAGES = sa.select(outages.c.destination, outages.c.since, deliveries.c.reason).outerjoin(
     deliveries, deliveries.c.id == outages.c.last_delivery_id
@@ -60,7 +67,7 @@ class Disk(Frozen):
     def shortage(self) -> str:
         return (
             f"The disk has {self.free_bytes >> 20:,} MB free, less than the "
-            f"{self.floor_bytes >> 20:,} of `storage.min_free_megabytes`, so images are refused."
+            f"{self.floor_bytes >> 20:,} MB that are kept free, so images are refused."
         )
 
 
@@ -101,6 +108,13 @@ def backlog(connection: sa.Connection) -> Backlog:
             for name in sorted({row.destination for row in rows})
         },
     )
+
+
+def newest_object(connection: sa.Connection) -> tuple[int, datetime | None]:
+    """Its number and when it came. Objects are numbered in turn, so this spares counting them."""
+    query = sa.select(*objects.c["id", "received_at"]).order_by(objects.c.id.desc()).limit(1)
+    row = connection.execute(query).first()
+    return (row.id, row.received_at) if row else (0, None)
 
 
 def _undone(table: sa.Table, waiting: str, since: sa.ColumnElement[Any]) -> Any:

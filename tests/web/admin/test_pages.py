@@ -1,5 +1,7 @@
 import re
+import socket
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -159,3 +161,23 @@ class TestWithVendors:
         page.click("nav >> text=Audit trail")
         assert HOSTILE in page.inner_text("tbody")
         page.audit("trail")
+
+
+def test_a_failing_destination_a_full_disk_and_the_nodes_are_shown(
+    stuck, stages, browse, monkeypatch
+):
+    stages.receive(image("E4"))
+    stages.run()
+    stages.receive(image("E5"))
+    stages.clock.advance(minutes=7)
+    nearly_full = SimpleNamespace(total=500 << 30, free=1 << 20)
+    monkeypatch.setattr("embryonode.store.backlog.shutil.disk_usage", lambda folder: nearly_full)
+    page = browse("administrator")
+    page.goto("/admin")
+    notices = page.locator(".notice.problem").all_inner_texts()
+    assert "so images are refused" in notices[-2]
+    assert notices[-1].startswith("Deliveries to export are failing. ")
+    assert "the oldest for 7 min" in page.get_by_role("row", name="Analyses").inner_text()
+    assert "Failing" in page.get_by_role("region", name="Destinations with").inner_text()
+    assert socket.gethostname() in page.get_by_role("region", name="Running nodes").inner_text()
+    page.audit("queues-in-trouble")

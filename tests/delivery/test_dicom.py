@@ -3,13 +3,19 @@ import socket
 import pytest
 from pydicom.uid import BasicTextSRStorage, Comprehensive3DSRStorage, SecondaryCaptureImageStorage
 from pynetdicom import AE, evt
+from typer.testing import CliRunner
 
+from embryonode.cli import app
 from embryonode.delivery.destinations import open_destination
-from embryonode.delivery.outcomes import RefusedError, TransientError
+from embryonode.delivery.outcomes import DeliveryError, RefusedError, TransientError
 from embryonode.delivery.settings import DicomSettings
 from embryonode.domain.embryo import Study
 from embryonode.rendering.documents import render
-from tests.peers.orthanc import running_orthanc
+from embryonode.report.sr_classes import SR_CLASSES
+from tests.intake.objects import image, saved
+from tests.peers.archives import ScriptedPacs, dripping
+from tests.peers.certificates import Authority
+from tests.peers.orthanc import running_orthanc, tls_settings
 from tests.rendering.drawn import STAGE, pixels_of
 from tests.report.samples import STUDY, analysis_of, report_of, stack_at
 from tests.report.signatures import ENTRIES, graded, signed, withdrawal_of
@@ -120,3 +126,75 @@ def test_a_pacs_without_the_pdf_class_refuses_only_the_pdf(pacs):
         destination_at(pacs(0, SecondaryCaptureImageStorage)).attach(
             report_of(), render(report_of())
         )
+
+
+def test_a_pacs_that_drips_its_answer_is_cut_off_at_the_deadline():
+    long_pdu = b"\x02\x00" + (100_000).to_bytes(4, "big")
+    with dripping(long_pdu) as port, pytest.raises(TransientError, match=r"ended after 0\.5 s"):
+        deliver(port, report_of(), timeout_seconds=0.5)
+
+
+def test_only_the_classes_being_sent_are_proposed():
+    proposed = []
+    with ScriptedPacs(Comprehensive3DSRStorage) as pacs:
+        pacs._server.bind(
+            evt.EVT_ACCEPTED,
+            lambda event: proposed.extend(event.assoc.requestor.requested_contexts),
+        )
+        deliver(pacs.port, report_of())
+    assert {each.abstract_syntax for each in proposed} == set(SR_CLASSES.values())
+
+
+def test_a_check_names_what_is_accepted_and_stores_nothing(orthanc):
+    before = orthanc.instances()
+    assert "3D SR Storage and all that follows" in destination_at(orthanc.dicom_port).check()
+    assert orthanc.instances() == before
+    with ScriptedPacs(SR_CLASSES["enhanced"], SecondaryCaptureImageStorage) as pacs:
+        assert "Enhanced SR Storage but not Encapsulated PDF" in destination_at(pacs.port).check()
+        with pytest.raises(RefusedError, match="does not offer storage commitment"):
+            destination_at(pacs.port, commitment=True).check()
+        with pytest.raises(RefusedError, match="accepts none of Comprehensive SR"):
+            destination_at(pacs.port, sr_classes=["comprehensive"]).check()
+
+
+@pytest.fixture(scope="module")
+def secured(tmp_path_factory):
+    """An Orthanc whose certificate names only 127.0.0.1, and the keys that it lets in."""
+    authority = Authority(folder := tmp_path_factory.mktemp("tls"))
+    its_own = authority.issue("pacs", hosts=["127.0.0.1"])
+    with running_orthanc(folder, **tls_settings(authority.file, *its_own)) as orthanc:
+        orthanc.add_modality("NODE")
+        yield orthanc, {"tls": True, **authority.keys_for("node")}
+
+
+def test_a_report_goes_over_tls_with_a_client_certificate(secured):
+    (orthanc, keys), report = secured, report_of()
+    deliver(orthanc.dicom_port, report, **keys)
+    assert len(orthanc.instances(SOPInstanceUID=report.uid)) == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"host": "localhost"}, "not trusted: Hostname mismatch"),
+        ({"tls_ca_file": None}, "not trusted: self-signed"),
+        ({"tls_certificate": None, "tls_key": None}, "trusts this certificate"),
+        (
+            dict.fromkeys(["tls_ca_file", "tls_certificate", "tls_key"]) | {"tls": False},
+            "needs TLS",
+        ),
+    ],
+)
+def test_a_fault_of_tls_is_named(secured, change, cause):
+    orthanc, keys = secured
+    with pytest.raises(DeliveryError, match=cause):
+        deliver(orthanc.dicom_port, report_of(), **keys | change)
+
+
+def test_send_takes_the_same_certificates(secured, tmp_path):
+    orthanc, keys = secured
+    file = saved(dataset := image(), tmp_path / "a.dcm")
+    options = [f"--{key.replace('_', '-')}={keys[key]}" for key in keys if key != "tls"]
+    titles = ["--ae-title=ORTHANC", "--calling-ae=NODE", f"--port={orthanc.dicom_port}"]
+    assert CliRunner().invoke(app, ["send", str(file), *titles, *options]).exit_code == 0
+    assert len(orthanc.instances(SOPInstanceUID=dataset.SOPInstanceUID)) == 1

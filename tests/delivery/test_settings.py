@@ -1,3 +1,4 @@
+import json
 import re
 import tomllib
 
@@ -7,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from embryonode.delivery.settings import (
     DestinationSettings,
     DicomSettings,
-    FhirSettings,
+    DicomwebSettings,
     FolderSettings,
     PluginDestinationSettings,
 )
@@ -16,7 +17,7 @@ from tests.requirements import ROOT
 PAGE = ROOT / "docs/destinations.md"
 KINDS = {
     "dicom": DicomSettings,
-    "fhir": FhirSettings,
+    "dicomweb": DicomwebSettings,
     "folder": FolderSettings,
     "plugin": PluginDestinationSettings,
 }
@@ -24,12 +25,16 @@ EHR = {"name": "ehr", "kind": "fhir", "url": "http://127.0.0.1/fhir"}
 parse = TypeAdapter(DestinationSettings).validate_python
 
 
+def as_typed(default):
+    return "none" if default in (None, {}) else f"`{json.dumps(default)}`"
+
+
 def table_rows():
     fields = {key: f for model in KINDS.values() for key, f in model.model_fields.items()}
     del fields["kind"]
     for key, field in fields.items():
         kinds = [kind for kind, model in KINDS.items() if key in model.model_fields]
-        default = "required" if field.is_required() else field.default or "none"
+        default = "required" if field.is_required() else as_typed(field.default)
         kinds = "all" if len(kinds) == len(KINDS) else ", ".join(kinds)
         yield f"| `{key}` | {kinds} | {default} | {field.description} |"
 
@@ -37,7 +42,7 @@ def table_rows():
 def test_the_manuals_example_loads_and_its_table_is_current():
     page = PAGE.read_text("utf-8")
     example = tomllib.loads(re.search(r"```toml\n(.*?)```", page, re.S)[1])
-    assert [parse(table).kind for table in example["destinations"]] == ["dicom", "fhir", "folder"]
+    assert [parse(table).kind for table in example["destinations"]] == list(KINDS)[:3]
     assert "\n".join(table_rows()) in page
 
 

@@ -68,12 +68,16 @@ class _Session:
         assert self.commitments, "Storage commitment needs the index."
         commitments, transaction = self.commitments, generate_uid(None)
         commitments.ask(transaction, [each.SOPInstanceUID for each in stored])
+
+        def on_result(result: commitment.Result) -> None:
+            commitments.answer(*result, datetime.now(UTC))
+
         ask = partial(
             commitment.request,
             self.association,
             transaction,
             stored,
-            on_result=lambda result: commitments.answer(*result, datetime.now(UTC)),
+            on_result=on_result,
             is_answered=partial(commitments.is_answered, transaction),
         )
         if why := refusal_in(answer_to(ask, self.peer)):

@@ -57,6 +57,7 @@ class Delivering:
                 calling_ae=config.dicom.ae_title,
                 plugins=config.plugins,
                 index=store.index,
+                zone=config.time_zone,
             )
             for name, settings in self._settings.items()
         }
@@ -124,6 +125,8 @@ class Delivering:
         takes_it = self._settings[name].takes_unreviewed or is_signed(report)
         if not (takes_it or delivery.withdrawal_uid):
             raise HeldError(f"'{name}' now takes only signed results.")
+        if self._settings[name].keeps_the_last and store.deliveries.is_overtaken(delivery.id):
+            return DeliveryState.CANCELLED
         if not store.deliveries.begin(delivery.id, self._clock()):
             return DeliveryState.CANCELLED
         destination = self._destinations[name]

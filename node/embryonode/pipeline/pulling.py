@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from embryonode.config.sources import SourceSettings
-from embryonode.domain.instance import Instance
 from embryonode.errors import EmbryonodeError
+from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError
 from embryonode.pipeline.receiving import Receiving
 from embryonode.pulling.dicomweb import DicomwebArchive
 from embryonode.pulling.dimse import DimseArchive
@@ -58,21 +59,25 @@ class Pulling:
         if isinstance(archive, DimseArchive):
             return archive.fetch(series)
         dicom, folder = self.receiving.config.dicom, self.receiving.store.files.incoming
-        problem = None
+        titles, problem = (self.source.name.upper(), dicom.ae_title), None
         for batch in archive.retrieve(series, folder, dicom.max_object_megabytes << 20):
-            for each in self.receiving.receive_many(
-                batch, self.source.name.upper(), dicom.ae_title, expect=lambda i: _stray(i, series)
-            ):
+            checked = [(each, self._stray(each, series, titles)) for each in batch]
+            problem = problem or next((stray for _, stray in checked if stray), None)
+            wanted = [each for each, stray in checked if not stray]
+            for each in self.receiving.receive_many(wanted, *titles):
                 if isinstance(each.error, OSError):
                     raise EmbryonodeError(f"The node cannot store them: {each.error.strerror}.")
                 problem = problem or (str(each.error) if each.error else each.ignored)
         return problem
 
-
-def _stray(instance: Instance, series: Series) -> str | None:
-    if (instance.dicom.study.uid, instance.dicom.series_uid) != tuple(series.keys.values()):
-        return "The archive sent an object of another series, which was not kept."
-    patient = instance.specimen.patient
-    if patient and plain(patient.id) != series.study["PatientID"]:
-        return "The archive sent an object that names another patient, which was not kept."
-    return None
+    def _stray(self, source: bytes | Path, series: Series, titles: tuple[str, str]) -> str | None:
+        try:
+            instance = self.receiving.read(source, *titles)
+        except (UnreadableObjectError, NotForAnalysisError):
+            return None  # It is set aside, like any other such object.
+        dicom, patient = instance.dicom, instance.specimen.patient
+        if patient and plain(patient.id) != series.study["PatientID"]:
+            return "The archive sent an object that names another patient. It was not kept."
+        if (dicom.study.uid, dicom.series_uid) != (series.study["StudyInstanceUID"], series.uid):
+            return "The archive sent an object of another series. It was not kept."
+        return None

@@ -43,7 +43,7 @@ class DicomwebArchive:
         """A server may give less than a page, so only one with nothing new is the last."""
         with connected(self.settings, self.settings.timeout_seconds) as server:
             search, within = _search(server, level, keys)
-            seen: list[list[Match]] = []
+            seen: list[list[dict[str, str]]] = []
             while page := search(limit=PAGE, offset=sum(map(len, seen))):
                 matches = [
                     {key: _text(each, key) or within.get(key, "") for key in keys} for each in page

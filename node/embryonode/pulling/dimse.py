@@ -40,7 +40,7 @@ class DimseArchive:
         with self._associated(FIND) as association:
             for status, match in association.send_c_find(_identifier(level, keys), FIND):
                 if self._is_pending(status, "search"):
-                    found.append({key: str((match or {}).get(key) or "") for key in keys})
+                    found.append({key: str((match or Dataset()).get(key) or "") for key in keys})
                 elif why := refusal_in(status):
                     raise EmbryonodeError(f"{peer} refused the search with {why}.")
                 if len(found) > limit:

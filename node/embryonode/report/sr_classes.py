@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from pydicom import Dataset
-from pydicom.uid import Comprehensive3DSRStorage, ComprehensiveSRStorage, EnhancedSRStorage
+from pydicom.uid import UID, Comprehensive3DSRStorage, ComprehensiveSRStorage, EnhancedSRStorage
 
 SR_CLASSES = {
     "comprehensive-3d": Comprehensive3DSRStorage,
@@ -21,7 +21,7 @@ def reports_in(dataset: Dataset) -> set[str]:
 def reclassify(dataset: Dataset, class_of: Mapping[str, str]) -> None:
     """Give each of those its class, in place."""
     if own := class_of.get(dataset.SOPInstanceUID):
-        dataset.SOPClassUID = dataset.file_meta.MediaStorageSOPClassUID = own
+        dataset.SOPClassUID = dataset.file_meta.MediaStorageSOPClassUID = UID(own)
     for each in _references(dataset):
         each.ReferencedSOPClassUID = class_of[each.ReferencedSOPInstanceUID]
 

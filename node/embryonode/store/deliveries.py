@@ -119,6 +119,10 @@ class Deliveries:
         with self._index.reading() as connection:
             return schedule.load_if_due(connection, delivery_id, now)
 
+    def is_overtaken(self, delivery_id: int) -> bool:
+        with self._index.reading() as connection:
+            return schedule.is_overtaken(connection, delivery_id)
+
     def begin(self, delivery_id: int, now: datetime) -> bool:
         """From now on the destination may have it. False if it has just been cancelled."""
         first = sa.func.coalesce(deliveries.c.first_sent_at, sa.literal(now, Instant))

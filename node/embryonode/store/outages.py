@@ -71,4 +71,6 @@ def forget(connection: sa.Connection, which_deliveries: sa.ColumnElement[bool]) 
 
 def _destination_of(connection: sa.Connection, delivery_id: int) -> str | None:
     """None if the patient has been erased meanwhile."""
-    return connection.scalar(sa.select(deliveries.c.destination).filter_by(id=delivery_id))
+    its = sa.select(deliveries.c.destination).filter_by(id=delivery_id)
+    destination: str | None = connection.scalar(its)
+    return destination

@@ -13,7 +13,7 @@ _AT_ONCE = 500
 
 def embryos_holding(store: Store, sop_instance_uids: Collection[str]) -> dict[str, int]:
     """The embryo of each that is in use. One whose file retention has removed is not had."""
-    uids, found = list(sop_instance_uids), {}
+    uids, found = list(sop_instance_uids), dict[str, int]()
     query = sa.select(*objects.c["sop_instance_uid", "embryo_id", "fingerprint"])
     with store.index.reading() as connection:
         for start in range(0, len(uids), _AT_ONCE):

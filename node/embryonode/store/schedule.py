@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -66,21 +67,41 @@ def due(connection: sa.Connection, now: datetime) -> list[tuple[int, str]]:
     A destination's supplements wait for its reports, and then go one by one, so that no report
     queues behind more than one.
     """
-    rows = _with_one_for_each_outage(sorted(connection.execute(_DUE, {"now": now})))
+    rows = _in_turn(sorted(connection.execute(_DUE, {"now": now})))
     found = [(row.id, row.destination) for row in rows if row.supplement_id is None]
     busy = {destination for _, destination in found}
     oldest = {row.destination: row.id for row in reversed(rows) if row.destination not in busy}
     return found + [(row_id, destination) for destination, row_id in oldest.items()]
 
 
-def _with_one_for_each_outage(rows: Sequence[sa.Row[Any]]) -> list[sa.Row[Any]]:
-    """They take turns, in case the fault is a report's own. None overtakes an earlier version."""
-    heads = {(r.destination, r.embryo_id, r.cohort_id): r for r in reversed(rows) if r.is_down}
-    by_turn = sorted(heads.values(), key=lambda row: (row.attempts, row.id), reverse=True)
-    chosen = {row.destination: row.id for row in by_turn}
-    return [row for row in rows if not row.is_down or chosen[row.destination] == row.id]
+def _in_turn(rows: Sequence[sa.Row[Any]]) -> list[sa.Row[Any]]:
+    """Only the first, for a destination that is down.
+
+    What has failed most goes last, in case the fault is its own. No version overtakes another.
+    """
+    subject = attrgetter("destination", "embryo_id", "cohort_id")
+    failures = {subject(row): row.attempts for row in reversed(rows)}
+    ordered = sorted(rows, key=lambda row: failures[subject(row)])
+    first = {row.destination: row.id for row in reversed(ordered)}
+    return [row for row in ordered if not row.is_down or first[row.destination] == row.id]
 
 
 def load_if_due(connection: sa.Connection, delivery_id: int, now: datetime) -> DueDelivery | None:
     row = connection.execute(_ONE, {"id": delivery_id, "now": now}).mappings().first()
     return DueDelivery(**row) if row else None
+
+
+def is_overtaken(connection: sa.Connection, delivery_id: int) -> bool:
+    """Whether the destination may have a later version of the same assessment."""
+    sent, later = deliveries.alias(), reports.alias()
+    has_a_later = sa.exists().where(
+        sent.c.destination == deliveries.c.destination,
+        sent.c.first_sent_at.is_not(None),
+        sent.c.report_id == later.c.id,
+        (later.c.embryo_id == reports.c.embryo_id) | (later.c.cohort_id == reports.c.cohort_id),
+        later.c.assessment == reports.c.assessment,
+        later.c.version > reports.c.version,
+    )
+    this_one = (deliveries.c.id == delivery_id) & deliveries.c.withdrawal_uid.is_(None)
+    query = sa.select(deliveries.c.id).join(reports).where(this_one, has_a_later)
+    return connection.scalar(query) is not None

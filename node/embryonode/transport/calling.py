@@ -59,7 +59,7 @@ def _noting_faults() -> Iterator[None]:
 def associate(
     ae: AE,
     peer: Callee,
-    proposal: Iterable[tuple[str, UID | Sequence[UID]]],
+    proposal: Iterable[tuple[str, Sequence[UID]]],
     deadline: Deadline | None = None,
 ) -> Association:
     # pynetdicom overlooks a rejection if the peer has hung up by the time that it looks.
@@ -74,7 +74,7 @@ def associate(
         association = ae.associate(
             peer.host,
             peer.port,
-            [build_context(sop_class, syntaxes) for sop_class, syntaxes in proposal],
+            [build_context(sop_class, [*syntaxes]) for sop_class, syntaxes in proposal],
             peer.ae_title,
             PDU_BYTES,
             tls_args=(peer.tls, peer.host) if peer.tls else None,

@@ -64,7 +64,7 @@ def request(
 
     association.bind(evt.EVT_N_EVENT_REPORT, on_report)
     # pynetdicom acknowledges from a thread of its own, and a release must not overtake that.
-    association.bind(evt.EVT_PDU_SENT, lambda _: handled.is_set() and acknowledged.set())
+    association.bind(evt.EVT_PDU_SENT, lambda _: acknowledged.set() if handled.is_set() else None)
     action = Dataset()
     action.TransactionUID = transaction_uid
     action.ReferencedSOPSequence = list(map(_reference, stored))

@@ -132,12 +132,12 @@ def _next(waiting: deque[_File]) -> _File | None:
     return None
 
 
-def _proposal(files: Iterable[_File]) -> list[tuple[UID, UID]]:
+def _proposal(files: Iterable[_File]) -> list[tuple[UID, list[UID]]]:
     """A context for each syntax, so that the peer cannot choose one that a file is not in."""
     kinds = {(file.sop_class, syntax) for file in files for syntax in file.possible_syntaxes}
     if len(kinds) > _MAX_CONTEXTS:
         raise EmbryonodeError("The files are of too many kinds to send at once. Send fewer.")
-    return sorted(kinds)
+    return [(sop_class, [syntax]) for sop_class, syntax in sorted(kinds)]
 
 
 def _store(association: Association, file: _File, peer: Callee) -> Stored:

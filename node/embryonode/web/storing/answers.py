@@ -28,7 +28,7 @@ Attributes = dict[str, dict[str, Any]]
 
 
 def media_type_for(accept: str) -> str:
-    wishes = []
+    wishes: list[tuple[float, bool, int, str]] = []
     for each in (accept.lower() or "*/*").split(","):
         name, stated = each.partition(";")[0].strip(), _WEIGHT.search(each)
         if name in _OFFERED and (weight := float(stated[1]) if stated else 1):
@@ -87,7 +87,7 @@ def _xml(body: Attributes) -> bytes:
 def _fill(parent: Element, attributes: Attributes) -> None:
     for tag, each in attributes.items():
         keyword = keyword_for_tag(int(tag, 16))
-        element = SubElement(parent, "DicomAttribute", tag=tag, vr=each["vr"], keyword=keyword)
+        element = SubElement(parent, "DicomAttribute", {"tag": tag}, vr=each["vr"], keyword=keyword)
         for number, value in enumerate(each.get("Value", ()), 1):
             if each["vr"] == "SQ":
                 _fill(SubElement(element, "Item", number=str(number)), value)

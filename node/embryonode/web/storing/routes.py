@@ -11,7 +11,7 @@ import structlog
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from embryonode.domain.instance import Instance
+from embryonode.intake.headers import UnreadableObjectError, read_uids
 from embryonode.intake.identity import UID_PATTERN
 from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.receiving import Receipt, Receiving
@@ -54,14 +54,16 @@ class _Storing:
     def _keep(self, batch: list[bytes | Path]) -> None:
         if len(self.receipts) + len(batch) > MAX_OBJECTS:
             raise HTTPException(413, f"Send at most {MAX_OBJECTS:,} objects in a request.")
-        if batch:
+        if batch := [each for each in batch if self._admit(each)]:
             called = self.receiving.config.dicom.ae_title
-            kept = self.receiving.receive_many(batch, self.sender, called, expect=self._expect)
-            self.receipts.extend(kept)
+            self.receipts.extend(self.receiving.receive_many(batch, self.sender, called))
 
-    def _expect(self, instance: Instance) -> str | None:
-        is_other = self.study_uid not in (None, instance.dicom.study.uid)
-        return "It is of another study than the address names." if is_other else None
+    def _admit(self, source: bytes | Path) -> bool:
+        if self.study_uid is None or (uids := read_uids(source))[2] in ("", self.study_uid):
+            return True
+        error = UnreadableObjectError("It is of another study than the address names.")
+        self.receipts.append(Receipt(*uids, error=error))
+        return False
 
 
 @router.post("/studies")

@@ -1,0 +1,190 @@
+import json
+from contextlib import contextmanager
+
+import pytest
+from typer.testing import CliRunner
+
+from embryonode.cli import app
+from embryonode.config import load_config
+from embryonode.errors import EmbryonodeError
+from embryonode.intake.listener import Listener
+from embryonode.intake.profiles import load_profiles
+from embryonode.pipeline.clock import system_clock
+from embryonode.pipeline.receiving import Receiving
+from embryonode.pulling.sources import open_source
+from embryonode.store.audit import AuditTrail
+from embryonode.store.folder import own
+from embryonode.store.overview import overview
+from tests.intake.objects import encoded, image
+from tests.peers.archives import multipart_of, scripted_http
+from tests.peers.orthanc import running_orthanc
+from tests.peers.waiting import free_port
+
+STUDIES = [
+    ("P1", "", "A1"),
+    ("p1", "", "a1"),
+    ("P10", "", "SHARED"),
+    ("P*", "", "SHARED"),
+    ("P2", "NORTH", "A2"),
+    ("P2", "SOUTH", "A3"),
+    ("Zoë & 1,2+3", "", "A 4"),
+]
+BOTH = pytest.mark.parametrize("source", ["dimse", "web"])
+
+
+def picture(study, series=1, **more):
+    patient, issuer, accession = STUDIES[study]
+    return image(
+        **{"SpecificCharacterSet": "ISO_IR 192", "PatientID": patient} | more,
+        IssuerOfPatientID=issuer,
+        AccessionNumber=accession,
+        StudyInstanceUID=f"2.25.{study + 1}",
+        SeriesInstanceUID=f"2.25.{study + 1}.{series}",
+    )
+
+
+@pytest.fixture(scope="module")
+def orthanc(tmp_path_factory):
+    with running_orthanc(tmp_path_factory.mktemp("orthanc"), dicomweb=True) as orthanc:
+        others = [picture(0, n, Modality=kind) for n, kind in enumerate(["US", "SR", "DOC"], 2)]
+        for each in (*map(picture, range(len(STUDIES))), picture(0), picture(0), *others):
+            orthanc.http.post("/instances", content=encoded(each)).raise_for_status()
+        yield orthanc
+
+
+class Site:
+    def __init__(self, folder, dicom_port, url):
+        self.file = folder / "node.toml"
+        self.file.write_text(
+            f'data_dir = "var"\n[[sources]]\nname = "web"\nkind = "dicomweb"\nurl = "{url}"\n'
+            '[[sources]]\nname = "dimse"\nkind = "dicom"\nae_title = "ORTHANC"\n'
+            f'host = "127.0.0.1"\nport = {dicom_port}\n'
+        )
+        self.config = load_config(self.file)
+        with own(self.config.place):
+            pass
+
+    def pull(self, source, *options):
+        """Whether it succeeded, and all that it said."""
+        command = ["pull", f"--config={self.file}", f"--source={source}", *options]
+        try:
+            result = CliRunner().invoke(app, command, catch_exceptions=False)
+        except EmbryonodeError as error:
+            return False, str(error)
+        return result.exit_code == 0, result.output
+
+    @property
+    def images(self):
+        return overview(self.config.place).instances
+
+    @contextmanager
+    def running(self, orthanc, receive=None):
+        with own(self.config.place) as store:
+            receiving = Receiving(self.config, store, load_profiles(), system_clock)
+            listener = Listener("EMBRYONODE", "127.0.0.1", 0, receive or receiving.receive)
+            listener.start()
+            orthanc.add_modality("EMBRYONODE", listener.port)
+            try:
+                yield store
+            finally:
+                listener.stop()
+
+
+@pytest.fixture
+def site(orthanc, tmp_path):
+    orthanc.add_modality("EMBRYONODE", free_port())
+    return Site(tmp_path, orthanc.dicom_port, orthanc.dicomweb_url)
+
+
+@BOTH
+def test_only_the_embryo_images_come_and_only_once(site, orthanc, source, monkeypatch):
+    monkeypatch.setattr("embryonode.pulling.dicomweb.PAGE", 2)
+    with site.running(orthanc) as store:
+        assert site.pull(source, "--accession=A1", "--list")[0]
+        assert site.images == 0
+        done, said = site.pull(source, "--accession", " A1 ")
+        assert (done, site.images, overview(store.place).quarantined) == (True, 3, 0), said
+        assert "Pulled 3 objects" in said
+        assert "1 DOC, 1 SR, 1 US" in said
+        assert "Pulled 0 objects. The node had 3" in site.pull(source, "--patient-id=P1")[1]
+        entries = AuditTrail(store.index).find(action="pulled").values()
+    assert {each.embryo for each in entries} == {None, 1, 2, 3}
+    assert not any("P1" in each.detail or "A1" in each.detail for each in entries)
+
+
+@BOTH
+@pytest.mark.parametrize(
+    ("options", "lines", "words"),
+    [
+        (["--patient-id=P*"], 1, "P*  SHARED"),
+        (["--patient-id=Zoë & 1,2+3"], 1, "A 4"),
+        (["--accession=A 4"], 1, "Zoë"),
+        (["--patient-id=p1"], 1, "p1  a1"),
+        (["--patient-id=P2", "--issuer=SOUTH"], 1, "P2/SOUTH  A3"),
+        (["--accession=SHARED", "--patient-id=P10"], 1, "P10"),
+        (["--patient-id=P?"], 0, "nothing that matches exactly"),
+        (["--patient-id=P1\\P10"], 0, "nothing that matches exactly"),
+        (["--accession=*"], 0, "nothing that matches exactly"),
+        (["--accession= "], 0, "with a value"),
+        (["--patient-id=P2"], 0, 'several issuers, "NORTH" and "SOUTH"'),
+        (["--patient-id=P1", "--issuer=NORTH"], 0, "Nothing matches with that issuer"),
+        (["--accession=SHARED"], 0, "Several patients"),
+    ],
+)
+def test_what_is_typed_is_matched_exactly(site, source, options, lines, words):
+    done, said = site.pull(source, *options, "--list")
+    assert (done, said.count("GM"), words in said) == (bool(lines), lines, True), said
+
+
+def test_a_move_needs_a_running_node_and_wado_does_not(site):
+    assert "Start `embryonode serve`" in site.pull("dimse", "--accession=A2")[1]
+    assert "once it starts" in site.pull("web", "--accession=A2")[1]
+    assert site.images == 1
+
+
+def test_a_move_that_fails_or_goes_elsewhere_is_no_success(site, orthanc):
+    with site.running(orthanc, receive=lambda *_: None):
+        done, said = site.pull("dimse", "--accession=A1")
+        assert (done, "3 of 3 objects are missing" in said, "elsewhere" in said) == (
+            False,
+            True,
+            True,
+        )
+        orthanc.add_modality("EMBRYONODE", free_port())
+        done, said = site.pull("dimse", "--accession=A1")
+        assert (done, "has EMBRYONODE as a move destination" in said) == (False, True), said
+
+
+def test_a_check_finds_out_whether_the_node_may_search(site):
+    web, dimse = site.config.sources
+    assert "QIDO-RS" in open_source(web, "EMBRYONODE").check()
+    assert "offers C-MOVE" in open_source(dimse, "EMBRYONODE").check()
+    with pytest.raises(EmbryonodeError, match="lets STRANGER search"):
+        open_source(dimse, "STRANGER").check()
+
+
+def test_a_careless_archive_brings_in_nobody_elses_images(tmp_path):
+    """It ignores every filter and offset, and has another patient's image in the series."""
+    held = [picture(0), picture(0, PatientID="OTHER"), picture(2)]
+    matches = [each.to_json_dict() for each in held]
+
+    def archive(path, headers, body):
+        if "multipart" in headers["Accept"]:
+            content_type, parts = multipart_of(*map(encoded, held))
+            return 200, {"Content-Type": content_type}, parts
+        return 200, {}, json.dumps(matches).encode()
+
+    with scripted_http(archive) as url:
+        site = Site(tmp_path, free_port(), url)
+        done, said = site.pull("web", "--patient-id=P1")
+    assert (done, site.images, "names another patient" in said) == (False, 1, True), said
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "words"),
+    [(302, b"", "Redirects are not"), (200, b"<html>", "not DICOMweb"), (401, b"", "the token")],
+)
+def test_an_answer_that_is_no_search_result_is_named(tmp_path, monkeypatch, status, body, words):
+    monkeypatch.setenv("ALL_PROXY", f"http://127.0.0.1:{free_port()}")
+    with scripted_http(lambda *_: (status, {"Location": "/web/other"}, body)) as url:
+        assert words in Site(tmp_path, free_port(), url).pull("web", "--accession=A1")[1]

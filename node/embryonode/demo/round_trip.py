@@ -89,7 +89,7 @@ def _configuration(data_dir: Path, export: Path, pacs_port: int) -> Config:
     return Config.model_validate(
         {
             "data_dir": data_dir,
-            "dicom": {"port": 0, "quiet_seconds": 1},
+            "dicom": {"port": 0, "quiet_seconds": 1, "processes": 0},
             "web": {"port": 0, "idle_minutes": 720},
             "cohort": {"quiet_seconds": 86400},
             "explanations": {"automatic": False},

@@ -1,5 +1,6 @@
 """A listening port: a thread for each caller, and bounds on those that are not yet admitted."""
 
+import os
 import selectors
 import socket
 import ssl
@@ -31,10 +32,11 @@ def bound_socket(host: str, port: int) -> socket.socket:
             (host, port),
             family=socket.AF_INET6 if is_v6 else socket.AF_INET,
             backlog=_BACKLOG,
-            dualstack_ipv6=is_v6,
+            dualstack_ipv6=is_v6 and socket.has_dualstack_ipv6(),
         )
     except OSError as error:
-        raise EmbryonodeError(f"Cannot listen on {host}:{port}: {error.strerror}.") from error
+        cause = os.strerror(error.errno or 0)
+        raise EmbryonodeError(f"Cannot listen for DICOM on {host}:{port}: {cause}.") from error
 
 
 class Caller:

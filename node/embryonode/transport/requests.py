@@ -33,7 +33,8 @@ class Requests(DIMSEServiceProvider):
         self._refused_at: float | None = None
 
     def receive_primitive(self, primitive: P_DATA) -> None:
-        self._acceptor.agreed.wait(1)  # The first request can overtake the other thread.
+        # The first request can overtake the other thread.
+        self._acceptor.agreed.wait(self._acceptor.idle_seconds)
         self.end_if_stopping()
         if self._acceptor.is_dropped:
             return

@@ -33,4 +33,6 @@ def listen():
 def logged():
     """`logged(event, field)` gives that field of each such event so far."""
     with capture_logs() as lines:
-        yield lambda event, field="reason": [x[field] for x in lines if x["event"] == event]
+        yield lambda event, field="reason": [
+            line[field] for line in lines if line["event"] == event and field in line
+        ]

@@ -104,3 +104,7 @@ def test_an_archive_may_report_on_commitment_but_not_send(roles, listen):
     association.release()
     assert statuses == [0, 0x0110]
     assert heard == [("ARCHIVE", "1.2.3")]
+
+
+def test_an_ipv4_caller_on_an_ipv6_port_has_its_ipv4_address():
+    assert str(accepting.Caller(None, "::ffff:192.0.2.7", 1).address) == "192.0.2.7"

@@ -62,7 +62,8 @@ def test_each_failure_has_its_status_and_blocks_nothing_else(listen, logged):
         assert wire.answer.ErrorComment == "It has no pixel data."
         assert [wire.status(*c_store(image())) for _ in range(4)] == [0xA700, 0xC211, 0, 0]
     assert logged("object refused", "status") == ["C000", "A700", "C211"]
-    assert "Müller" not in str(logged("object refused", "detail"))
+    assert logged("object refused", "detail") == ["No space left on device"]
+    assert "Müller" not in str(logged("object refused", "error"))
 
 
 def test_senders_are_offered_a_large_pdu_and_small_ones_work_too(listen):

@@ -96,7 +96,7 @@ class Processes:
                     self._count(+1)
                     wait([process.sentinel, self._stopped])
                     self._count(-1)
-            process.join(stop_seconds)
+                process.join(stop_seconds)
         process.kill()
         process.join()
         tally.clear()

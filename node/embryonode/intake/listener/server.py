@@ -22,7 +22,7 @@ from embryonode.intake.listener.storing import SUCCESS, Receive, head_of, store
 from embryonode.transport.accepting import Accepting, Caller, bound_socket
 from embryonode.transport.acceptor import Acceptor
 from embryonode.transport.dimse import tuned_ae
-from embryonode.transport.spool import Spool, SpoolFolder
+from embryonode.transport.spool import Spool, SpoolFolder, TooLargeError
 from embryonode.transport.tally import Tally
 
 log = structlog.get_logger()
@@ -123,8 +123,8 @@ class Listener:
         sender, spool = event.assoc.requestor.ae_title, event.request.EventInformation  # type: ignore[union-attr]
         assert self.on_commitment
         try:
-            if isinstance(spool, Spool) and spool.fault:
-                raise spool.fault
+            if isinstance(spool, Spool) and not isinstance(spool.part10(), bytes):
+                raise TooLargeError("A result must fit in memory.")
             self.on_commitment(sender, event.event_information)
         except Exception as error:
             log.warning("commitment result refused", sender=sender, error=logs.origin(error))

@@ -36,8 +36,9 @@ def store(event: evt.Event, receive: Receive) -> int | Dataset:
     except UnreadableObjectError as error:
         return _refusal(CANNOT_UNDERSTAND, str(error), sender=sender, reason="unreadable")
     except OSError as error:
-        comment = f"It cannot be stored: {error.strerror}."
-        return _refusal(OUT_OF_RESOURCES, comment, sender=sender, reason="storage")
+        cause = str(error.strerror)
+        comment = f"It cannot be stored: {cause}."
+        return _refusal(OUT_OF_RESOURCES, comment, sender=sender, reason="storage", detail=cause)
     except Exception as error:
         comment = "The node has a fault. See its log."
         return _refusal(FAULT, comment, sender=sender, reason="fault", error=logs.origin(error))
@@ -50,7 +51,8 @@ def head_of(message: DIMSEMessage, acceptor: Acceptor) -> bytes:
 
 
 def _refusal(status: int, comment: str, **fields: str) -> Dataset:
-    log.warning("object refused", status=f"{status:04X}", detail=comment, **fields)
+    """The comment can quote a header, so it is for the sender alone."""
+    log.warning("object refused", status=f"{status:04X}", **fields)
     answer = Dataset()
     answer.Status = status
     # An LO in the default repertoire (PS3.7 table E.1-1).

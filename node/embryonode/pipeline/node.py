@@ -59,10 +59,12 @@ def running_node(
             stack.enter_context(working(config, store, presence, analyst, make_runner, clock))
         if Role.INTAKE in roles:
             from embryonode.pipeline.listening import listening
+            from embryonode.pipeline.watching import watching
 
             is_listening = threading.Event()
             port = stack.enter_context(listening(config, store, clock, is_listening))
             probes["listener"] = is_listening.is_set
+            stack.enter_context(watching(config, store, clock))
         log.info("started", node=presence.node.id, roles=",".join(presence.node.roles))
         yield Node(port, store, probes)
     log.info("stopped")

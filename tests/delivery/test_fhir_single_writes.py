@@ -81,19 +81,17 @@ def test_a_life_cut_short_at_every_write_ends_as_one_that_never_was(gateway):
     for step in steps:
         step(destination)
         expected.append(content(gateway))
-    for writes in count(1):
-        emptied(gateway)
-        cuts_before = cuts
-        for step, whole in zip(steps, expected, strict=True):
+    emptied(gateway)
+    # Each attempt gets one write further. All but a withdrawal's begin by marking the report.
+    for step, whole, stride in zip(steps, expected, (2, 2, 2, 1), strict=True):
+        for writes in (1, *[stride] * 20):
             cut_after(gateway, writes)
             try:
                 step(destination)
+                break
             except TransientError:
                 cuts += 1
-                step(destination)
-            assert content(gateway) == whole
-        if cuts == cuts_before:
-            break
+        assert content(gateway) == whole
     assert cuts >= 25
 
 

@@ -7,8 +7,11 @@ import pytest
 from embryonode.domain.embryo import Patient
 from embryonode.domain.results import Report
 from embryonode.report.fhir.bundle import bundle
+from embryonode.store.folder import own
+from embryonode.store.place import Place
 from tests.peers.medplum import running_medplum
 from tests.peers.validators import fhir_faults
+from tests.pipeline.laboratory import Laboratory, StillClock
 from tests.report.samples import (
     FINDINGS,
     MODEL,
@@ -175,3 +178,13 @@ def test_an_outline_and_each_weight_name_their_image():
         ("2.25.300.0.1, at 25.5 h", 0.2),
         ("2.25.300.1.1, at 26 h", 0.1),
     ]
+
+
+def test_an_image_time_without_a_zone_reaches_the_chart_in_the_sites(tmp_path):
+    with own(Place(tmp_path / "var")) as store:
+        lab = Laboratory(tmp_path, store, StillClock(), time_zone="Asia/Kolkata")
+        lab.photograph("E1", 44, AcquisitionDateTime="20240306080000")
+        lab.assess()
+        [report, *_] = (each["resource"] for each in bundle(store.reports.latest(1))["entry"])
+    assert report["effectiveDateTime"] == "2024-03-06T08:00:00+05:30"
+    assert report["issued"].endswith("+05:30")

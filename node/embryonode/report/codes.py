@@ -42,7 +42,7 @@ def value_concept(definition: FindingDefinition, value: Value) -> Concept:
 
 
 ASSESSMENT = Concept("en:assessment", "Embryo assessment")
-NOTICE = Concept("en:notice", "What a reader must know first")
+NOTICE = Concept("en:notice", "Subject and review status")
 HOURS = Concept("en:hours", "Hours post insemination of the assessed image")
 CONFIDENCE = Concept("en:confidence", "Confidence")
 INTERVAL = Concept("en:interval", "Interval")

@@ -8,8 +8,7 @@ _RESULTS = ("DiagnosticReport", "Observation")
 
 
 def takes_transactions(statement: Json) -> bool:
-    """One that publishes no statement is taken to, since a refusal does no harm."""
-    return not statement or any("transaction" in _interactions(each) for each in _rest(statement))
+    return any("transaction" in _interactions(each) for each in _rest(statement))
 
 
 def described(statement: Json) -> str:

@@ -123,9 +123,10 @@ class FhirDestination:
             yield FhirServer(exchange, self._settings, self._smart)
 
     def _uses_transactions(self, server: FhirServer) -> bool:
-        if self._transactions is None:
-            self._transactions = capabilities.takes_transactions(server.capabilities())
-        return self._transactions
+        """One that publishes no statement is taken to, since a refusal does no harm."""
+        if self._transactions is None and (statement := server.capabilities()):
+            self._transactions = capabilities.takes_transactions(statement)
+        return self._transactions is not False
 
     def _write(self, server: FhirServer, transaction: Json, current: Json) -> None:
         transaction = with_site_codes(transaction, self._settings.site_codes)

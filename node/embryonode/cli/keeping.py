@@ -70,7 +70,7 @@ def restore(
 
 
 def prune(config: ConfigFile = None, dry_run: DryRun = False) -> None:
-    """Apply retention now, and remove what crashes have left. A running node does so by itself."""
+    """Apply retention now. A running node does so by itself."""
     from embryonode.cli.users import command_line
     from embryonode.pipeline.keeping import policy_of
     from embryonode.store.keeping import retention
@@ -78,7 +78,7 @@ def prune(config: ConfigFile = None, dry_run: DryRun = False) -> None:
     with _opened(config) as (settings, store), _turn(store):
         by, policy = command_line(), policy_of(settings)
         pruned = retention.prune(store, policy, by, dry_run=dry_run)
-        retention.drop_orphans(store, by.at, pruned, dry_run=dry_run)
+        retention.drop_orphans(store, policy, by.at, pruned, dry_run=dry_run)
     print(
         f"{'Would remove' if dry_run else 'Removed'} {_size(pruned.size_bytes)}: images "
         f"{pruned.images} (of embryos {pruned.embryos}), quarantined objects {pruned.quarantined}, "
@@ -107,7 +107,7 @@ def erase(
     if not (patient_id := patient_id.strip()):
         raise EmbryonodeError("--patient-id is empty.")
     with _opened(config) as (settings, store):
-        planned = erasure.plan(store, patient_id, issuer and issuer.strip())
+        planned = erasure.plan(store, patient_id, issuer := issuer and issuer.strip())
         for line in _described(planned):
             print(line)
         if not planned:
@@ -124,6 +124,9 @@ def erase(
                 raise EmbryonodeError(
                     "A training is running, and has copies of images. Erase when it has ended."
                 )
+            # More may have come while the question was open.
+            issuer = planned.traces.key[0] if planned.traces.owners else issuer
+            planned = erasure.plan(store, patient_id, issuer)
             done = erasure.erase(store, planned, command_line())
     print("Erased. Out of this command's reach are:")
     for line in _out_of_reach(done, settings):

@@ -22,8 +22,8 @@ from embryonode.store.tables import EmbryoState
 
 CORRECTED = "Someone has corrected which images it has, or what they say."
 EXPIRED = (
-    "Its images have been removed at the end of their retention, but for those that a signed "
-    "report cites. Send them again to bring them back."
+    "Its images have been removed at the end of their retention, except any that a signed report "
+    "cites. Send them again to bring them back."
 )
 _OBSTACLES = {
     EmbryoState.HELD: "Its images are held until it is clear which embryo they show.",

@@ -32,11 +32,11 @@ def tidy(config: Config, store: Store, clock: Clock) -> None:
     """
     swept = store.place.data_dir / "swept"
     with suppress(Timeout), turn(store.place.data_dir).acquire(timeout=0):
-        now = clock()
-        pruned = retention.prune(store, policy_of(config), Actor(THE_NODE, now))
+        now, policy = clock(), policy_of(config)
+        pruned = retention.prune(store, policy, Actor(THE_NODE, now))
         store.files.drop_stale()
         if not swept.exists() or swept.stat().st_mtime < (now - _SWEEP_EVERY).timestamp():
-            retention.drop_orphans(store, now, pruned)
+            retention.drop_orphans(store, policy, now, pruned)
             swept.touch(mode=0o600)
         if pruned.size_bytes:
             log.info("pruned", **asdict(pruned))

@@ -7,8 +7,10 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from embryonode.domain.attachments import Attachment, Rendered
+from embryonode.errors import EmbryonodeError
 from embryonode.sdk import Explanation
 from embryonode.store import deliveries as outbox
+from embryonode.store import expiry
 from embryonode.store.files import Files
 from embryonode.store.index import Index
 from embryonode.store.tables import SupplementState, attachments, reports, supplements
@@ -81,6 +83,9 @@ class Supplements:
 
     def request(self, report_uid: str, code: str, now: datetime) -> int:
         with self._index.writing() as connection:
+            embryo_id = connection.scalar(sa.select(reports.c.embryo_id).filter_by(uid=report_uid))
+            if embryo_id and expiry.count(connection, embryo_id):
+                raise EmbryonodeError("Retention has removed its images. Send them again first.")
             return request(connection, report_uid, code, now, asked=True)
 
     def due(self, now: datetime, *, explanations: bool) -> Sequence[int]:

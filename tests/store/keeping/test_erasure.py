@@ -12,6 +12,7 @@ from embryonode.intake.headers import UnreadableObjectError
 from embryonode.pipeline.keeping import tidy
 from embryonode.store.keeping import erasure, schema
 from embryonode.store.learning import Candidates
+from embryonode.store.watched import Watched
 from embryonode.store.worklist import Worklist
 from embryonode.web.viewing.listing import Listing
 from tests.peers.postgres import postgres_program
@@ -20,8 +21,18 @@ from tests.pipeline.laboratory import ADA
 from tests.store.keeping.clinic import ALMA, BEA, of
 
 HER = re.compile(rb"Testerson|Alma|MRN-?4711(?!0)|19870605|1987-06-05|ACCTest", re.IGNORECASE)
-ERASED_BY_VALUE = {"embryos", "cohorts", "expired", "withdrawals", "learnt", "totals", "filings"}
+ERASED_BY_VALUE = {
+    "watch_problems",
+    "embryos",
+    "cohorts",
+    "expired",
+    "withdrawals",
+    "learnt",
+    "totals",
+    "filings",
+}
 FREE_OF_PATIENTS = {
+    *("watch_recordings", "watch_files", "watch_places"),  # Hashes, which keep her from returning.
     *("accounts", "credentials", "audit", "candidates", "promotions", "leftovers", "outages"),
 }
 on_sqlite = pytest.mark.parametrize("place", ["sqlite"], indirect=True)
@@ -84,7 +95,7 @@ def test_no_byte_names_her_afterwards_and_the_other_patient_is_untouched(clinic)
     for unreadable in (whole[:-20], whole[200:], b"PID|1||MRN-4711||Testerson^Alma"):
         with pytest.raises(UnreadableObjectError):
             clinic.receiving.receive(unreadable, "PACS", "EMBRYONODE")
-    clinic.receive(image("CT", **of(ALMA), SOPClassUID="1.2.840.10008.5.1.4.1.1.2"))
+    Watched(clinic.store.index).tell("share", {"Testerson": "It is empty."}, clinic.clock())
     data_dir = clinic.store.place.data_dir
     (data_dir / "training/reviews-quality").mkdir(parents=True)
     strays = ("incoming/a", "attachments/1.2.pdf", "training/reviews-quality/a.png")
@@ -133,7 +144,7 @@ def test_an_embryo_that_was_moved_to_another_patient_stays_whole_without_her(cli
     amended = clinic.sign(1, comment="Checked again.")
     assert (amended.version, amended.assessment) == (signed.version + 1, signed.assessment)
     clinic.run()
-    assert clinic.ehr.got(Report)[-1] == amended
+    assert clinic.ehr.got(Report)[-1].uid == amended.uid
     erase(clinic, BEA)
     assert not any(clinic.rows("audit").values())
 

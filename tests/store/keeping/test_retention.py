@@ -5,6 +5,7 @@ import pytest
 
 from embryonode.domain.results import Report
 from embryonode.domain.review import ReviewError
+from embryonode.errors import EmbryonodeError
 from embryonode.intake.headers import UnreadableObjectError
 from embryonode.pipeline.keeping import tidy
 from embryonode.store.audit import AuditTrail
@@ -30,7 +31,9 @@ def test_nothing_goes_unless_retention_is_set_and_the_time_is_up(reported):
     reported.wait(29)
     assert reported.prune().images == 0
     reported.wait(9000)
+    (stray := reported.store.files.path("a" * 64)).touch()
     tidy(reported.config, reported.store, reported.clock)
+    stray.unlink()  # It is still there.
     assert reported.prune(keep_unsigned=True).unfinished == 1
     assert reported.prune(dry_run=True).images == 5
     assert len(reported.files()) == 5
@@ -178,12 +181,14 @@ def test_an_entry_long_after_the_signature_needs_no_images(reported):
 
 
 @on_sqlite
-def test_nobody_signs_what_they_cannot_see(reported):
+def test_what_cannot_be_seen_is_neither_signed_nor_explained(reported):
     token = reported.desk.case(1).token
     reported.wait(31)
     reported.prune()
     with pytest.raises(ReviewError, match="images have been removed"):
         reported.sign(token=token)
+    with pytest.raises(EmbryonodeError, match="removed its images"):
+        reported.store.supplements.request(reported.desk.case(1).report.uid, "stage", LONG_AGO)
 
 
 def test_an_image_that_comes_while_retention_looks_saves_its_embryo(reported, monkeypatch):
@@ -219,7 +224,9 @@ def test_a_crash_before_the_unlinking_is_made_good_and_a_backup_has_the_right_of
 
 
 def test_quarantined_objects_and_old_strays_go_but_not_a_file_that_is_arriving(clinic, tmp_path):
-    clinic = Clinic(tmp_path, clinic.store, storage={"keep_quarantined_days": 7})
+    clinic = Clinic(
+        tmp_path, clinic.store, storage={"keep_quarantined_days": 7, "keep_images_days": 7}
+    )
     clinic.photograph("E1", 44)
     [image] = clinic.files()
     with pytest.raises(UnreadableObjectError):

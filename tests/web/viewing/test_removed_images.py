@@ -1,27 +1,19 @@
-from datetime import timedelta
-
 import pytest
 
-from embryonode.domain.review import Changes
-from embryonode.pipeline.desk import Desk
-from embryonode.store.audit import Actor
-from embryonode.store.keeping import retention
-from tests.pipeline.images import image
-from tests.pipeline.laboratory import ADA
+from tests.store.keeping.clinic import Clinic
 
 
 @pytest.fixture
-def pruned(stages):
+def pruned(stages, tmp_path):
     """Embryo 1 is signed, and embryo 2 is not."""
-    stages.receive(*(image(name, hours) for name in ("E1", "E2") for hours in (20, 30, 44)))
-    stages.assess()
-    desk = Desk(stages.config, stages.store, stages.clock, stages.assessing.composer)
-    desk.sign(1, ADA, desk.case(1).token, Changes())
-    stages.clock.advance(days=1)
-    for step in (stages.summarise, stages.supplement, stages.run, stages.run, stages.run):
-        step()
-    by = Actor("the node", stages.clock() + timedelta(days=31))
-    assert retention.prune(stages.store, retention.Policy(images_days=30), by).images == 5
+    clinic = Clinic(tmp_path, stages.store)
+    for name in ("E1", "E2"):
+        clinic.photograph(name, 20, 21, 30)
+    clinic.run()
+    clinic.sign(1)
+    clinic.run()
+    clinic.wait(31)
+    assert clinic.prune().images == 5
 
 
 def test_the_pages_say_that_images_were_removed_and_show_what_is_left(pruned, log_in, browse):
@@ -29,6 +21,7 @@ def test_the_pages_say_that_images_were_removed_and_show_what_is_left(pruned, lo
     [frame] = client.get("/api/embryos/1/recording").json()["frames"]
     assert client.get(f"/api/embryos/1/images/{frame['key']}/0").status_code == 200
     assert "have been removed" in client.get("/api/embryos/2/recording").json()["obstacle"]
+    assert client.get("/api/cohorts/1/export.pdf").content.startswith(b"%PDF")
     for path in ("/embryos/1", "/embryos/2", "/cohorts/1"):
         page.goto(path, wait_until="networkidle")
         page.get_by_text("have been removed").first.wait_for()

@@ -7,7 +7,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from embryonode.domain.attachments import Attachment
-from embryonode.store import audit, members, tables
+from embryonode.store import audit, members, tables, watch_tables
 from embryonode.store.analyses import earlier_analyses
 from embryonode.store.audit import Action, Actor
 from embryonode.store.drafts import drafts
@@ -139,5 +139,5 @@ def _delete_embryos(connection: sa.Connection, traces: Traces, by: Actor) -> Non
     connection.execute(sa.update(embryos).where(embryos.c.id.in_(traces.shells)).values(_NO_IMAGES))
     # These are derived, and are made again.
     schema.delete(connection, worklist, worklist.c.embryo_id.in_(traces.shells | traces.others))
-    for table in (tallies, totals):
+    for table in (tallies, totals, watch_tables.problems):
         schema.delete(connection, table, sa.true())

@@ -1,4 +1,4 @@
-"""Removes images whose work is done and whose time is up, and what a crash has left behind."""
+"""Removes images whose work is done and whose time is up, and files that a crash has left."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -30,7 +30,6 @@ from embryonode.store.tables import (
     supplements,
 )
 
-ORPHAN_AGE = timedelta(days=1)
 _FINISHED = (
     EmbryoState.REPORTED,
     EmbryoState.NO_EMBRYO,
@@ -105,10 +104,17 @@ def prune(store: Store, policy: Policy, by: Actor, *, dry_run: bool = False) -> 
     return pruned
 
 
-def drop_orphans(store: Store, now: datetime, pruned: Pruned, *, dry_run: bool = False) -> None:
-    """It looks at every file, so it is for once in a while."""
+def drop_orphans(
+    store: Store, policy: Policy, now: datetime, pruned: Pruned, *, dry_run: bool = False
+) -> None:
+    """It looks at every file, so it is for once in a while.
+
+    They are kept as long as any image. Where an index was lost, they are all that is left.
+    """
+    if not policy.images_days:
+        return
     for kind in (Kind.OBJECT, Kind.ATTACHMENT):
-        sizes = dict(_old_orphans(store, kind, now - ORPHAN_AGE))
+        sizes = dict(_old_orphans(store, kind, now - timedelta(days=policy.images_days)))
         pruned.orphans += len(sizes)
         pruned.size_bytes += sum(sizes.values())
         if sizes and not dry_run:

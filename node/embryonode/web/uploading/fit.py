@@ -28,6 +28,7 @@ def check_fit(
     if not new:
         return
     stills = [each for each in held[-_COMPARED:] if len(each.instance.frames) == 1]
+    stills = [each for each in stills if each.path.exists()]  # Retention may have removed them.
     if stills and not set(map(_pixels, stills)).isdisjoint(map(_pixels, new)):
         raise EmbryonodeError(
             f"Embryo {name} has this very image already, with other labels. If those are wrong, "

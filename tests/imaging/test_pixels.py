@@ -14,7 +14,7 @@ from pydicom.pixels import convert_color_space
 
 from embryonode.domain.instance import StoredInstance
 from embryonode.imaging import pixels
-from embryonode.imaging.dicom_frames import TRANSFER_SYNTAXES
+from embryonode.imaging.dicom_layout import H264, TRANSFER_SYNTAXES
 from embryonode.imaging.jpeg import decode_jpeg
 from embryonode.imaging.pixels import UnreadableImageError, decode, read_image_file
 from embryonode.intake.grouping import assemble
@@ -72,7 +72,7 @@ def jpeg(samples, *options):
 
 
 def test_the_cases_cover_all_that_is_accepted():
-    assert set(ENCODERS) == set(TRANSFER_SYNTAXES)
+    assert {*ENCODERS, *H264} == set(TRANSFER_SYNTAXES)  # Videos have tests of their own.
     assert {kind[0] for kind in KINDS.values()} == set(IMAGE_CLASSES)
 
 

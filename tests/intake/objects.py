@@ -41,6 +41,12 @@ def fill(dataset, **attributes):
     return dataset
 
 
+def without(dataset, *keywords):
+    for keyword in keywords:
+        delattr(dataset, keyword)
+    return dataset
+
+
 def image(
     sop_class=uid.VLMicroscopicImageStorage, pixels=None, model="MONOCHROME2", bits=8, **more
 ):

@@ -21,6 +21,7 @@ from tests.intake.objects import (
     read,
     specimen,
     stored,
+    without,
 )
 
 SC = uid.SecondaryCaptureImageStorage
@@ -124,12 +125,6 @@ def test_frames_with_slice_locations_are_one_focal_stack():
         (1, 0),
         (0, 15),
     ]
-
-
-def without(dataset, *keywords):
-    for keyword in keywords:
-        delattr(dataset, keyword)
-    return dataset
 
 
 @pytest.mark.parametrize(

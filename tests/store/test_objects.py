@@ -12,10 +12,10 @@ from pydicom.uid import ImplicitVRLittleEndian
 
 from embryonode.intake.headers import read_instance
 from embryonode.intake.profiles import load_profiles
+from embryonode.store.arrivals import Arrival, ToKeep
 from embryonode.store.content import fingerprint_of
 from embryonode.store.embryos import Outcome
 from embryonode.store.folder import own
-from embryonode.store.objects import Arrival
 from embryonode.store.overview import overview
 from embryonode.store.place import Place
 from embryonode.store.tables import EmbryoState
@@ -25,10 +25,14 @@ PROFILES = load_profiles()
 NOW = LONG_AGO
 
 
-def keep(store, dataset, due_at=NOW):
+def parcel(dataset, due_at=NOW):
     part10 = encoded(dataset)
     instance = read_instance(part10, PROFILES, calling_ae="PACS", site_zone=UTC)
-    return store.objects.keep(Arrival(part10, "PACS", NOW), instance, due_at)
+    return ToKeep(Arrival(part10, "PACS", NOW), instance, due_at)
+
+
+def keep(store, dataset, due_at=NOW):
+    return store.objects.take_one(parcel(dataset, due_at)).state
 
 
 def files(data_dir):
@@ -77,11 +81,20 @@ def test_a_full_disk_leaves_nothing_and_the_resend_is_taken(store, data_dir, mon
 
 def test_a_crash_between_file_and_index_does_not_swallow_the_resend(data_dir):
     with own(Place(data_dir)) as store:
-        store.files.write(fingerprint_of(encoded(image())), encoded(image()))
-        (data_dir / "incoming/half").write_bytes(b"half")
+        store.files.path(fingerprint_of(encoded(image()))).write_bytes(encoded(image()))
     with own(Place(data_dir)) as store:
         assert keep(store, image()) == "stored"
-    assert list((data_dir / "incoming").iterdir()) == []
+
+
+def test_a_start_drops_stale_spools_and_leaves_those_that_others_are_writing(store):
+    incoming = store.files.incoming
+    for name in ("stale", "fresh", "abandoned/part", "busy/part"):
+        (incoming / name).parent.mkdir(exist_ok=True)
+        (incoming / name).write_bytes(b"half")
+    for name in ("stale", "abandoned/part", "abandoned", "busy"):
+        os.utime(incoming / name, (0, 0))
+    store.files.prepare()
+    assert sorted(each.name for each in incoming.rglob("*")) == ["busy", "fresh", "part"]
 
 
 def test_everything_is_for_the_owner_alone(data_dir):
@@ -188,6 +201,7 @@ def test_intake_and_polling_scan_no_table(store):
 
     def explain(connection, cursor, statement, parameters, context, many):
         if not statement.startswith("BEGIN"):
+            parameters = parameters[0] if many else parameters
             plans.extend(
                 row[3] for row in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", parameters)
             )
@@ -196,6 +210,7 @@ def test_intake_and_polling_scan_no_table(store):
     try:
         for dataset in (image(), image(), image(hours=45)):
             keep(store, dataset)
+        store.objects.take([parcel(image(hours=hours)) for hours in (46, 47)])
         store.embryos.due(NOW), store.deliveries.due(NOW), store.embryos.load_if_due(1, NOW)
     finally:
         sa.event.remove(sa.Engine, "before_cursor_execute", explain)

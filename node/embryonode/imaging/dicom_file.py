@@ -21,7 +21,7 @@ from embryonode.imaging.dicom_elements import (
 )
 
 MAX_HEADER_BYTES = 16 << 20
-MAX_FRAGMENTS = 200_000
+MAX_FRAGMENTS = 100_000
 
 PIXEL_DATA = 0x7FE00010
 _USUAL_HEADER_BYTES = 16 << 10

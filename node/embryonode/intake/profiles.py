@@ -13,8 +13,18 @@ from embryonode.errors import EmbryonodeError
 from embryonode.intake.sources import Header, well_formed
 from embryonode.sdk import Frozen
 
+
+def _one_by_one(sources: tuple[str, ...]) -> tuple[str, ...]:
+    """In "A or B ~ pattern", two sources share a pattern."""
+    return tuple(
+        well_formed(place + tilde + pattern)
+        for places, tilde, pattern in (each.partition("~") for each in sources)
+        for place in places.split(" or ")
+    )
+
+
 Source = Annotated[str, AfterValidator(well_formed)]
-Sources = tuple[Source, ...]
+Sources = Annotated[tuple[str, ...], AfterValidator(_one_by_one)]
 
 
 class Reading(Frozen):

@@ -132,10 +132,10 @@ def _conclude(receipt: Receipt, parcel: Parcel, outcome: Taken | OSError) -> Rec
 
 
 def _log(arrival: Arrival, taken: Taken) -> None:
-    sender = arrival.calling_ae
-    if taken.begins_burst_of:
-        log.info("received", embryo=taken.begins_burst_of, sender=sender)
+    sender, name = arrival.calling_ae, arrival.fingerprint[:12]
+    if taken.begins_burst:
+        log.info("received", embryo=taken.embryo, sender=sender)
     if taken.state is ObjectState.QUARANTINED:
-        log.warning("quarantined", sender=sender, object=arrival.fingerprint[:12])
+        log.warning("quarantined", sender=sender, object=name)
     elif taken.state in (ObjectState.CONFLICTING, ObjectState.DISPUTED):
-        log.warning("conflicting resend", sender=sender, object=arrival.fingerprint[:12])
+        log.warning("conflicting resend", embryo=taken.embryo, sender=sender, object=name)

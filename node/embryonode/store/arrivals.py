@@ -42,5 +42,6 @@ Parcel = ToKeep | ToQuarantine
 class Taken(NamedTuple):
     state: ObjectState | None = None
     """None for a resend."""
-    begins_burst_of: int | None = None
-    """The embryo whose receipt this object put in the audit trail."""
+    embryo: int | None = None
+    begins_burst: bool = False
+    """Whether it put its embryo's receipt in the audit trail."""

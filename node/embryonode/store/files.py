@@ -48,9 +48,6 @@ class Files:
     def path(self, fingerprint: str) -> Path:
         return self._objects / f"{fingerprint[:2]}/{fingerprint}.dcm"
 
-    def write(self, fingerprint: str, encoded: bytes) -> None:
-        write_durably(self.path(fingerprint), encoded, scratch=self.incoming)
-
     def place(self, flushed: Mapping[str, Path]) -> None:
         """Move files, by fingerprint, out of `incoming`. Return once their names are durable."""
         for fingerprint, file in flushed.items():

@@ -92,12 +92,12 @@ class _Indexing:
         )
         if embryo_id := self._repeats_an_entry(joined):
             self._add(parcel, file, state, embryo_id)
-            return Taken(state)
+            return Taken(state, embryo_id)
         embryo, begins_burst = self._schedule.put_off(joined, parcel)
         if not is_corrected:
             self._schedule.expect(embryo, parcel)
         self._add(parcel, file, state, embryo.id)
-        return Taken(state, embryo.id if begins_burst else None)
+        return Taken(state, embryo.id, begins_burst)
 
     def _second(self, parcel: ToKeep, file: Path, first: sa.Row[Any]) -> Taken:
         """Of two with one SOP Instance UID."""
@@ -110,12 +110,12 @@ class _Indexing:
         if (resent.embryo_key, resent.patient) == (original.embryo_key, original.patient):
             reason = f"{again} with other content. The first copy is in use."
             self._add(parcel, file, ObjectState.CONFLICTING, first.embryo_id, reason)
-            return Taken(ObjectState.CONFLICTING)
+            return Taken(ObjectState.CONFLICTING, first.embryo_id)
         joined, _ = self._as_corrected(StoredInstance(original, kept, first.fingerprint, first.id))
         embryo, begins_burst = self._schedule.put_off(joined, parcel)
         reason = f"{again} for another patient or embryo. Find out at the sender which is right."
         self._add(parcel, file, ObjectState.DISPUTED, first.embryo_id, reason)
-        return Taken(ObjectState.DISPUTED, embryo.id if begins_burst else None)
+        return Taken(ObjectState.DISPUTED, embryo.id, begins_burst)
 
     def _as_corrected(self, stored: StoredInstance) -> tuple[Instance, bool]:
         """And whether any correction is in force around its embryo."""

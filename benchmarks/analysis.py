@@ -19,6 +19,7 @@ import psutil
 from benchmarks import reference_embryo
 from benchmarks.reference_embryo import DAILY, LARGE, REFERENCE, STILL, TENFOLD
 from embryonode.analysis.worker import AnalysisWorker, warm_runner
+from embryonode.domain.embryo import EmbryoRecord
 from embryonode.models.downloads import default_models_dir
 
 _OPTIONAL = "ignite matplotlib sklearn skimage transformers huggingface_hub onnx scipy PIL pydicom"
@@ -54,7 +55,8 @@ def unseen(record):
         planes = [p.model_copy(update={"fingerprint": mark + p.fingerprint}) for p in stack.planes]
         return stack.model_copy(update={"planes": tuple(planes)})
 
-    return record.model_copy(update={"stacks": tuple(map(anew, record.stacks))})
+    specimen = record.specimen.model_copy(update={"uid": mark})
+    return EmbryoRecord(specimen=specimen, stacks=tuple(map(anew, record.stacks)))
 
 
 @contextmanager

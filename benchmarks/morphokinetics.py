@@ -23,7 +23,7 @@ from embryonode.models.downloads import default_models_dir
 from embryonode.simulator import Optics, Simulation
 from embryonode.training.datasets import read_datasets
 from embryonode_plugins import staging
-from embryonode_plugins.staging import analyser, survey
+from embryonode_plugins.staging import looks, survey
 from embryonode_plugins.staging.durations import EVENTS, Durations
 from embryonode_plugins.staging.task import CLASSES, TASK, read_label
 
@@ -74,10 +74,7 @@ def agreement(runner, frames):
     """For each event, whether examining every frame puts it within a frame of the survey's time."""
     record, spacing = record_of(frames), np.median(np.diff([hours for hours, _ in frames]))
     few = times_of(runner, record)
-    with (
-        patch.object(survey, "FEW_FRAMES", len(frames)),
-        patch.object(analyser, "FEW_FRAMES", len(frames)),
-    ):
+    with patch.object(survey, "FEW_FRAMES", len(frames)):
         every = times_of(runner, record)
     # Times are reported to a tenth of an hour, so a frame's spacing is rounded likewise.
     return [
@@ -109,7 +106,7 @@ def main(data, recordings="3", bundle=TASK.bundle):
         for seed in range(int(recordings)):
             frames, truth = simulated_recording(seed, Path(folder))
             began = time.perf_counter()
-            with patch.object(analyser, "look_at", wraps=analyser.look_at) as look:
+            with patch.object(looks, "look_at", wraps=looks.look_at) as look:
                 found = times_of(runner, record_of(frames))
             seconds = time.perf_counter() - began
             print(f"Simulated {seed}: {look.call_count} of {len(frames)} frames, {seconds:.1f} s")

@@ -39,11 +39,15 @@ class BundledModel:
 
     def predict(self, time_point: TimePoint) -> Prediction:
         def compute() -> Floats:
-            logits = self.run(self.input_of(time_point)) / self.bundle.manifest.temperature
-            return np.append(softmax(logits), self.strangeness(time_point)).astype(np.float32)
+            chances = self.probabilities(time_point)
+            return np.append(chances, self.strangeness(time_point)).astype(np.float32)
 
         packed = time_point.remember(self.fingerprint, compute)
         return Prediction(packed[:-1], float(packed[-1]))
+
+    def probabilities(self, time_point: TimePoint) -> Floats:
+        logits = self.run(self.input_of(time_point)) / self.bundle.manifest.temperature
+        return np.asarray(softmax(logits), np.float32)
 
     def evidence_map(self, time_point: TimePoint, classes: Collection[str]) -> EvidenceMap | None:
         if not set(classes) <= set(self.classes):
@@ -52,7 +56,7 @@ class BundledModel:
 
         def compute() -> Floats:
             # The slope, in each logit, of the log odds of the named classes against the others.
-            chances = self.predict(time_point).probabilities + np.float32(1e-30)
+            chances = self.probabilities(time_point) + np.float32(1e-30)
             towards = chances / np.where(named, chances[named].sum(), -chances[~named].sum())
             grid = self.attribute(self.input_of(time_point), towards)
             return np.zeros((2, 2), np.float32) if grid is None else grid

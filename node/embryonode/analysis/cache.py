@@ -24,6 +24,10 @@ class Cache:
     def __len__(self) -> int:
         return len(self._values)
 
+    def clear(self) -> None:
+        with self._lock:
+            self._values.clear()
+
     def get(self, key: Hashable) -> Any:
         with self._lock:
             return self._values.get(key)

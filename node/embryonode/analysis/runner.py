@@ -15,6 +15,7 @@ from embryonode.analysis.bundled_model import BundledModel
 from embryonode.analysis.checks import checked_chances, checked_findings
 from embryonode.analysis.lookout import vetted
 from embryonode.analysis.plugins import Plugins, describe
+from embryonode.analysis.sealed import Record, SealedRecord
 from embryonode.analysis.settings import family
 from embryonode.analysis.shared_work import SharedWork
 from embryonode.analysis.time_points import StoredTimePoint
@@ -109,13 +110,13 @@ class Runner:
             self.analyse(record, only=[o.plugin for o in self._plugins.offers if o.is_built_in])
 
     def analyse(
-        self, record: EmbryoRecord, progress: Progress = silent, only: Collection[str] | None = None
+        self, record: Record, progress: Progress = silent, only: Collection[str] | None = None
     ) -> Analysis:
         """`only` names the plugins to run. Others are left out even if these need them."""
         plugins = self._plugins if only is None else self._plugins.only(only)
         return self._run(plugins, record, {}, progress, is_vetted=plugins.expects_a_stage)
 
-    def shadow(self, record: EmbryoRecord, live: Analysis, plugin: str) -> Analysis:
+    def shadow(self, record: Record, live: Analysis, plugin: str) -> Analysis:
         """A shadow plugin's findings alone. It reads the `live` ones, but for those it rivals."""
         if plugin not in self._plugins.shadows:
             raise EmbryonodeError(f"'{plugin}' is not an enabled plugin with `shadow = true`.")
@@ -127,7 +128,7 @@ class Runner:
     def _run(
         self,
         plugins: Plugins,
-        record: EmbryoRecord,
+        record: Record,
         given: Mapping[str, Finding],
         progress: Progress,
         *,
@@ -206,8 +207,10 @@ class Runner:
             raise EmbryonodeError(f"'{run.name}' or its model has changed since it gave '{code}'.")
         return found
 
-    def _time_points(self, record: EmbryoRecord) -> tuple[StoredTimePoint, ...]:
-        return tuple(StoredTimePoint(i, stack, self._work) for i, stack in enumerate(record.stacks))
+    def _time_points(self, record: Record) -> tuple[StoredTimePoint, ...]:
+        self._work.turn_to(record.specimen.uid)
+        stacks = (record if isinstance(record, SealedRecord) else SealedRecord.of(record)).stacks
+        return tuple(StoredTimePoint(i, stack, self._work) for i, stack in enumerate(stacks))
 
     def _model(self, plugin: str, folder: Path) -> BundledModel:
         if (key := (plugin, folder)) not in self._models:

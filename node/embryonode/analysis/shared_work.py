@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from embryonode.analysis.cache import Cache
+from embryonode.analysis.sealed import SealedStack
 from embryonode.analysis.time_points import PICTURE_BYTES, SkimmedTimePoint, StoredTimePoint
 from embryonode.domain.embryo import FocalStack, Image
 from embryonode.models.backbone import Backbone
@@ -16,7 +17,8 @@ from embryonode.models.downloads import sha256_of
 from embryonode.models.runtime import cores, has_cuda
 from embryonode.sdk import TimePoint
 
-_TOKEN_BYTES = 96 << 20
+_TOKEN_BYTES = 192 << 20
+"""Those of the frames that are examined in one recording."""
 _RESULT_BYTES = 160 << 20
 """Twice what the results that 1,000 live embryos go on asking for take."""
 T = TypeVar("T")
@@ -31,16 +33,24 @@ class SharedWork:
         self.backbone = Backbone.exact(models_dir)
         # CUDA has no kernel for the draft's products, and needs no draft.
         self.draft = self.backbone if has_cuda() else Backbone.draft(models_dir)
+        self._embryo_uid = ""
         self._threads = ThreadPoolExecutor(cores(), "skim")
 
     @cached_property
     def localiser(self) -> Bundle:
         return Bundle.open(LOCALISER)
 
+    def turn_to(self, embryo_uid: str) -> None:
+        """Another embryo's pictures and tokens will be stale before its turn comes again."""
+        if embryo_uid != self._embryo_uid:
+            self._embryo_uid = embryo_uid
+            self.pictures.clear()
+            self.tokens.clear()
+
     def time_point_of(self, files: Sequence[Path]) -> StoredTimePoint:
         """Image files that form one focal stack, outside any embryo."""
         planes = (Image(path=path, name=path.name, fingerprint=sha256_of(path)) for path in files)
-        return StoredTimePoint(0, FocalStack(planes=tuple(planes)), self)
+        return StoredTimePoint(0, SealedStack.of(FocalStack(planes=tuple(planes))), self)
 
     def skim(
         self, look: Callable[[TimePoint], T], points: Sequence[TimePoint], *, in_turn: bool = False

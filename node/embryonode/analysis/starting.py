@@ -8,7 +8,8 @@ from importlib import import_module
 from typing import Any
 
 _UNUSED_BY_TRANSFORMS = (
-    *("huggingface_hub", "ignite", "matplotlib", "mlflow", "pandas", "scipy.signal", "sklearn"),
+    *("huggingface_hub", "ignite", "matplotlib", "mlflow", "pandas", "scipy.optimize"),
+    *("scipy.signal", "sklearn"),
     *("tensorboard", "torchvision", "transformers"),
 )
 """MONAI imports each of these if it is installed, for its networks, metrics and training."""

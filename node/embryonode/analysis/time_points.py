@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from embryonode.analysis.cache import Cache
-from embryonode.domain.embryo import FocalStack
+from embryonode.analysis.sealed import SealedStack
 from embryonode.domain.results import SkippedImage
 from embryonode.imaging.evidence import evidence_map
 from embryonode.imaging.localisation import Square, crop_window, detector_of
@@ -35,13 +35,12 @@ class StoredTimePoint:
     _arithmetic = "exact"
     _token_type: type[np.floating] = np.float32
 
-    def __init__(self, index: int, stack: FocalStack, work: "SharedWork") -> None:
+    def __init__(self, index: int, stack: SealedStack, work: "SharedWork") -> None:
         self.index = index
         self.hours = stack.hours_post_insemination
-        self.pixel_size_um = stack.central_plane.pixel_size_um
+        self.pixel_size_um = stack.pixel_size_um
         self._stack, self._work, self._backbone = stack, work, work.backbone
         self._pictures, self._tokens, self._results = work.pictures, work.tokens, work.results
-        self._content = repr([(plane.fingerprint, plane.frame) for plane in stack.planes])
 
     @property
     def skipped(self) -> tuple[SkippedImage, ...]:
@@ -107,7 +106,7 @@ class StoredTimePoint:
         return self._pictures.once(self._key("views"), compute)
 
     def _decode(self) -> "_Planes":
-        planes, skipped = usable_planes(self._stack)
+        planes, skipped = usable_planes(self._stack.open())
         if skipped:
             self._work.results.keep(self._key("skipped"), skipped)
         if not planes:
@@ -118,7 +117,7 @@ class StoredTimePoint:
 
     def _key(self, *what: object) -> bytes:
         """A digest, since the planes' fingerprints are larger than most results."""
-        return blake2b(f"{self._content}{what!r}".encode(), digest_size=16).digest()
+        return blake2b(f"{self._stack.content}{what!r}".encode(), digest_size=16).digest()
 
 
 class SkimmedTimePoint(StoredTimePoint):

@@ -10,6 +10,7 @@ from typing import Any, Protocol, cast
 
 from embryonode.analysis.allowance import ALLOWANCE, Allowance
 from embryonode.analysis.plugins import load_plugins
+from embryonode.analysis.sealed import SealedRecord
 from embryonode.analysis.settings import Settings
 from embryonode.analysis.starting import starting
 from embryonode.domain.embryo import EmbryoRecord
@@ -59,10 +60,12 @@ class AnalysisWorker(Worker[_Job, Any]):
 
     def analyse(self, record: EmbryoRecord, only: Collection[str] | None = None) -> Analysis:
         routed = {} if only is None else {"only": tuple(only)}
-        return cast(Analysis, self._in_turn(methodcaller("analyse", record, **routed)))
+        sealed = SealedRecord.of(record, travels=True)
+        return cast(Analysis, self._in_turn(methodcaller("analyse", sealed, **routed)))
 
     def shadow(self, record: EmbryoRecord, live: Analysis, plugin: str) -> Analysis:
-        return cast(Analysis, self._in_turn(methodcaller("shadow", record, live, plugin)))
+        sealed = SealedRecord.of(record, travels=True)
+        return cast(Analysis, self._in_turn(methodcaller("shadow", sealed, live, plugin)))
 
     def guidance(self) -> Sequence[Guidance]:
         return cast(Sequence[Guidance], self._in_turn(methodcaller("guidance")))

@@ -117,7 +117,9 @@ class Replay:
     def gradient(self, example: Floats, towards: Floats) -> Floats:
         """Of the outputs' sum, each weighted by its entry in `towards`."""
         given = torch.tensor(example, requires_grad=True)
-        (slopes,) = torch.autograd.grad(self._forward(given), given, torch.tensor(towards))
+        # Summed here: given the weights itself, torch would take a second to import sympy.
+        weighted = (self._forward(given) * torch.tensor(towards)).sum()
+        (slopes,) = torch.autograd.grad(weighted, given)
         return slopes.numpy()
 
     def _forward(self, example: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from embryonode.progress import Progress, silent
 
 BACKBONE_LAYERS = (3, 6, 9, 12)
 """Where the backbone is cut. Plugins can read the tokens there, and branch off."""
+_HEADS = 6
 
 
 def segment_path(models_dir: Path, layer: int) -> Path:
@@ -119,4 +120,5 @@ def _quantise_segments(models_dir: Path) -> None:
     images = [cv2.resize(each, (224, 224), interpolation=cv2.INTER_CUBIC) for each in grains]
     seen = np.array(images, np.float32)[:, None]
     for layer in BACKBONE_LAYERS:
-        seen = quantise(segment_path(models_dir, layer), seen, draft_path(models_dir, layer))
+        source, target = segment_path(models_dir, layer), draft_path(models_dir, layer)
+        seen = quantise(source, seen, target, heads=_HEADS)

@@ -1,4 +1,4 @@
-"""Rewrites a network so that its matrix products are in 8-bit integers, for a processor.
+"""Rewrites a segment of the backbone for a processor: 8-bit products, and fused attention.
 
 Activations are rounded on one scale for each image, and a few of a transformer's channels are far
 larger than the rest. So part of each channel's range is first moved into the weights (SmoothQuant,
@@ -19,7 +19,7 @@ from embryonode.sdk import Floats
 _CONTRIBUTED = "com.microsoft"
 
 
-def quantise(source: Path, examples: Floats, target: Path) -> Floats:
+def quantise(source: Path, examples: Floats, target: Path, *, heads: int) -> Floats:
     """`examples` show the channels' ranges. Returns the outputs of `source` for them."""
     model = onnx.load(source)
     graph = model.graph
@@ -28,6 +28,16 @@ def quantise(source: Path, examples: Floats, target: Path) -> Floats:
     products = [n for n in graph.node if n.op_type == "MatMul" and n.input[1] in constants]
     outputs, *inputs = _values(model, [node.input[0] for node in products], examples)
     nodes = list(graph.node)
+    # A block has four products: to queries, keys and values; from attention; and its MLP's two.
+    for projection, mixing in zip(products[::4], products[1::4], strict=True):
+        packed, attended = takers[projection.output[0]].output[0], mixing.input[0]
+        three = [f"{packed}.{part}" for part in ("query", "key", "value")]
+        nodes[nodes.index(takers[projection.output[0]]) + 1 : nodes.index(mixing)] = [
+            helper.make_node("Split", [packed], three, axis=2, num_outputs=3),
+            helper.make_node(
+                "MultiHeadAttention", three, [attended], domain=_CONTRIBUTED, num_heads=heads
+            ),
+        ]
     for product, seen in zip(products, inputs, strict=True):
         addition, (given, name) = takers[product.output[0]], product.input
         (bias,) = (constants[each] for each in addition.input if each in constants)

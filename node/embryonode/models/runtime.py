@@ -1,6 +1,7 @@
 """Runs ONNX networks, on CUDA where ONNX Runtime offers it."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,11 @@ def cores() -> int:
     return min(len(os.sched_getaffinity(0)), 8)
 
 
+@cache
+def _has_vnni() -> bool:
+    return "vnni" in Path("/proc/cpuinfo").read_text()
+
+
 class Network:
     """A network of one input and one output, run on one example at a time, from any thread."""
 
@@ -28,8 +34,8 @@ class Network:
         options.intra_op_num_threads = threads or cores()
         # Networks take turns with each other and with intake, which a spinning thread would starve.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Without VNNI, a processor's quickest 8-bit product overflows. This picks the exact one.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        # Without VNNI the quickest 8-bit product overflows. The slower one gives the same numbers.
+        options.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
         providers = [*[_CUDA] * has_cuda(), "CPUExecutionProvider"]
         self._session = onnxruntime.InferenceSession(path, options, providers=providers)
         self._input = self._session.get_inputs()[0].name

@@ -55,6 +55,9 @@ class Model(Protocol):
     def predict(self, time_point: TimePoint) -> Prediction:
         """For a network that classifies one image."""
 
+    def probabilities(self, time_point: TimePoint) -> Floats:
+        """Those of `predict`, without the cost of the domain check. They are not remembered."""
+
     def evidence_map(self, time_point: TimePoint, classes: Collection[str]) -> EvidenceMap | None:
         """Where the image speaks for these classes and not the others, if `attribute` can say."""
 

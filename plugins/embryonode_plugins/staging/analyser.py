@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -22,8 +21,8 @@ from embryonode_plugins.staging import events
 from embryonode_plugins.staging.contradictions import implausible_timing, reversal
 from embryonode_plugins.staging.decoder import Decoding, Doubles, decode
 from embryonode_plugins.staging.durations import EVENTS, Durations
-from embryonode_plugins.staging.looks import Look, look_at
-from embryonode_plugins.staging.survey import FEW_FRAMES, survey
+from embryonode_plugins.staging.looks import Look, Looks
+from embryonode_plugins.staging.survey import survey
 from embryonode_plugins.staging.task import CLASSES, EMPTY, TASK
 
 _NO_HOURS = "The images carry no hours post insemination. Give the insemination time or start hour."
@@ -50,17 +49,8 @@ class Staging:
             hours = np.array([point.hours for point in points])
         else:  # Only their order is known. These hours guide the survey and are never reported.
             hours = _USUAL_SPACING_HOURS * np.arange(len(points))
-        looks: dict[int, Look] = {}
-
-        def examine(indices: Sequence[int]) -> list[Floats | None]:
-            # The last frame, and each of only a few, may decide the stage alone.
-            voters = [i for i in indices if len(points) > FEW_FRAMES and i < len(points) - 1]
-            skimmed = embryo.skim(partial(look_at, model), [points[i] for i in voters])
-            looks.update(zip(voters, skimmed, strict=True))
-            looks.update({i: look_at(model, points[i]) for i in indices if i not in looks})
-            return [looks[index].phases for index in indices]
-
-        examined = survey(hours, examine, durations)
+        looks = Looks(embryo, model, hours)
+        examined = survey(hours, looks.examine, durations)
         usable = {index: p for index, p in sorted(examined.items()) if p is not None}
         if not usable:
             yield _no_embryo(model, looks, points)

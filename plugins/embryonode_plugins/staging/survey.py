@@ -19,11 +19,10 @@ FEW_FRAMES = 12
 """Up to this many are all examined."""
 _COARSE_HOURS = 8
 _SETTLED = 0.05
-_WIDE_HOURS = 2.5
 _WORTH_A_LOOK = 0.003
-"""The least chance that a wide gap holds an event, for it to be halved."""
-_WORTH_A_CLOSE_LOOK = 0.15
-"""The same for a narrow one. The frames of a gradual event differ too little to need them all."""
+"""The least chance that a gap holds an event, for it to be halved."""
+_WIDE_HOURS = 2.5
+"""A wider gap is halved if its ends are in any doubt, since an interval may end there."""
 _FINEST_HOURS = 1 / 12
 """No one times a division more closely than five minutes."""
 _TICKS_AN_HOUR = 1 << 16
@@ -61,11 +60,12 @@ def _open_gaps(
         for early, late in pairwise(sorted(examined))
         if late - early > 1 and hours[late] - hours[early] > _FINEST_HOURS
     ]
-    if not gaps or all(phases is None for phases in examined.values()):
+    usable = {index: phases for index, phases in examined.items() if phases is not None}
+    if not (gaps and usable):
         return
     decoding = decode(hours, examined, durations, cautious=False)
     cumulative = np.pad(np.cumsum(decoding.best[:, :-1], axis=1), ((0, 0), (1, 0)))
-    happened = {index: already(phases) for index, phases in examined.items() if phases is not None}
+    happened = dict(zip(usable, already(np.array([*usable.values()])), strict=True))
     for early, late in gaps:
         before, after = happened.get(early), happened.get(late)
         if before is None or after is None:
@@ -73,8 +73,8 @@ def _open_gaps(
                 yield early, late
             continue
         first, last = np.searchsorted(decoding.edges, hours[[early, late]])
-        least = _WORTH_A_LOOK if hours[late] - hours[early] > _WIDE_HOURS else _WORTH_A_CLOSE_LOOK
-        likely = cumulative[:, last] - cumulative[:, first] > least
+        likely = cumulative[:, last] - cumulative[:, first] > _WORTH_A_LOOK
+        likely |= hours[late] - hours[early] > _WIDE_HOURS
         in_doubt = (np.maximum(before, after) > _SETTLED) & (
             np.minimum(before, after) < 1 - _SETTLED
         )

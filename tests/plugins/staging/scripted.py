@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from embryonode.models.bundle import Bundle
-from embryonode.sdk import Location, Prediction, UnreadableTimePointError
+from embryonode.sdk import Location, UnreadableTimePointError
 from embryonode_plugins.staging.analyser import Staging
 from embryonode_plugins.staging.task import CLASSES, TASK
 
@@ -29,7 +29,9 @@ class Frame:
     hours: float | None
     shows: str | dict
     pixel_size_um: float | None = None
+    strangeness: float = 0.5
     examined: bool = False
+    checked: bool = False
 
     def location(self):
         self.examined = True
@@ -58,10 +60,14 @@ class Scripted:
     def evidence_map(self, frame, classes):
         return None
 
-    def predict(self, frame):
+    def probabilities(self, frame):
         shares = frame.shows if isinstance(frame.shows, dict) else {frame.shows: 0.96}
         chances = np.array([shares.get(name, 0.004) for name in CLASSES], np.float32)
-        return Prediction(chances / chances.sum(), 0.5)
+        return chances / chances.sum()
+
+    def strangeness(self, frame):
+        frame.checked = True
+        return frame.strangeness
 
     def analyse(self):
         return {finding.code: finding for finding in Staging().analyse(self)}

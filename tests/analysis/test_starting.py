@@ -1,0 +1,16 @@
+import subprocess
+import sys
+
+CHECK = """
+import gc, sys
+from embryonode.analysis.starting import starting
+with starting():
+    assert "monai.transforms" in sys.modules
+assert not {"ignite", "matplotlib", "sklearn", "sympy", "transformers"} & sys.modules.keys()
+assert gc.isenabled()
+import sklearn
+"""
+
+
+def test_monai_comes_without_its_optional_packages_which_can_still_be_imported():
+    subprocess.run([sys.executable, "-c", CHECK], check=True)

@@ -2,16 +2,16 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from embryonode.cli import options
-from embryonode.cli.bars import progress_bars
 from embryonode.cli.messages import Messages
 from embryonode.errors import EmbryonodeError
 
 
+@options.with_context
 def analyze(
     paths: options.Paths,
     each: options.Each = False,
@@ -36,47 +36,24 @@ def analyze(
         Path | None,
         typer.Option(metavar="FILE", help="A node's configuration, for its models and rules."),
     ] = None,
-    cycle: options.Cycle = None,
-    embryo_id: options.EmbryoId = None,
-    inseminated_at: options.InseminatedAt = None,
-    method: options.Method = None,
-    pixel_size_um: options.PixelSize = None,
-    interval_minutes: options.Interval = None,
-    start_hours: options.StartHours = None,
-    manifest: options.Manifest = None,
+    **stated: Any,
 ) -> None:
     """Analyse DICOM or image files and rank each cycle's embryos, without a server."""
+    from embryonode.cli.reading import read_input
     from embryonode.cli.unpacking import open_plugins
     from embryonode.config import load_config
-    from embryonode.exports.reading import Context, read_embryos
+    from embryonode.exports.context import Context
 
     if lime and not out:
         raise EmbryonodeError("--lime writes a picture for each embryo. Say where with --out DIR.")
     settings = load_config(config)
     context = Context.from_options(
-        cycle=cycle,
-        embryo_id=embryo_id,
-        inseminated_at=inseminated_at,
-        method=method,
-        pixel_size_um=pixel_size_um,
-        interval_minutes=interval_minutes,
-        start_hours=start_hours,
-        manifest=manifest,
+        **stated | {"time_zone": stated["time_zone"] or settings.time_zone}
     )
     messages = Messages()
     with ExitStack() as resources:
         plugins, unpacker = open_plugins(settings, messages, resources)
-        with progress_bars() as progress:
-            embryos = read_embryos(
-                paths,
-                context,
-                each=each,
-                unpacker=unpacker,
-                problem=messages.problem,
-                note=messages.note,
-                progress=progress,
-            )
-        if embryos:
+        if embryos := read_input(paths, context, unpacker, messages, each=each):
             from embryonode.cli.analysing import Analysing
 
             analysing = Analysing(

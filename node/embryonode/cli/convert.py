@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,6 +14,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.exports.text import printable
 
 
+@options.with_context
 def convert(
     command: typer.Context,
     paths: options.Paths,
@@ -28,35 +29,17 @@ def convert(
     each: options.Each = False,
     config: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A node's configuration, for its plugins' readers."),
+        typer.Option(metavar="FILE", help="A node's configuration, for its zone and readers."),
     ] = None,
-    cycle: options.Cycle = None,
-    embryo_id: options.EmbryoId = None,
-    inseminated_at: options.InseminatedAt = None,
-    method: options.Method = None,
-    pixel_size_um: options.PixelSize = None,
-    interval_minutes: options.Interval = None,
-    start_hours: options.StartHours = None,
-    manifest: options.Manifest = None,
+    **stated: Any,
 ) -> None:
-    """Convert image files to DICOM, without recompressing them."""
+    """Convert image files, videos and incubators' exports to DICOM, without recompressing."""
+    from embryonode.cli.reading import read_input
     from embryonode.exports import conversion
     from embryonode.exports.attributes import names_its_cycle
-    from embryonode.exports.reading import Context, read_embryos
+    from embryonode.exports.context import Context
 
-    context = Context.from_options(
-        patient_id=patient_id,
-        issuer=issuer,
-        cycle=cycle,
-        embryo_id=embryo_id,
-        inseminated_at=inseminated_at,
-        method=method,
-        pixel_size_um=pixel_size_um,
-        interval_minutes=interval_minutes,
-        start_hours=start_hours,
-        manifest=manifest,
-    )
-    if not (context.patient_id or manifest):
+    if not (patient_id or stated["manifest"]):
         raise EmbryonodeError("Say whose embryos these are with --patient-id.")
     if len(accession.encode()) > 16 or "\\" in accession or not accession.isprintable():
         raise EmbryonodeError("--accession may have 16 characters at most, and no backslash.")
@@ -65,19 +48,11 @@ def convert(
         from embryonode.cli.unpacking import open_plugins
         from embryonode.config import load_config
 
-        _, unpacker = open_plugins(
-            load_config(config), messages, command.with_resource(ExitStack())
-        )
-    with progress_bars() as progress:
-        embryos = read_embryos(
-            paths,
-            context,
-            each=each,
-            unpacker=unpacker,
-            problem=messages.problem,
-            note=messages.note,
-            progress=progress,
-        )
+        settings = load_config(config)
+        stated["time_zone"] = stated["time_zone"] or settings.time_zone
+        _, unpacker = open_plugins(settings, messages, command.with_resource(ExitStack()))
+    context = Context.from_options(patient_id=patient_id, issuer=issuer, **stated)
+    embryos = read_input(paths, context, unpacker, messages, each=each)
     specimens = [embryo.record.specimen for embryo in embryos]
     conversion.check_whose(specimens, context.patient_id)
     if not embryos:

@@ -1,26 +1,50 @@
-"""The arguments that `analyze` and `convert` share: the input, and what is known about it."""
+"""The arguments of the commands that read files: the input, and what is known about it."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-
-def _context(help_text: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help_text, metavar=metavar, rich_help_panel="Context, all optional")
-
-
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH", help="Files or folders.")]
 Each = Annotated[bool, typer.Option("--each", help="Treat every file as its own embryo.")]
-Cycle = Annotated[str | None, _context("The treatment cycle. Its embryos are ranked together.")]
-EmbryoId = Annotated[str | None, _context("The laboratory's name for the embryo.")]
-InseminatedAt = Annotated[
-    str | None, _context("Such as '2026-03-01 14:30', in local time unless it has an offset.")
-]
-Method = Annotated[str | None, _context("The insemination method.", "icsi|ivf")]
-PixelSize = Annotated[float | None, _context("A pixel's width at the embryo, in micrometres.")]
-Interval = Annotated[float | None, _context("The time from one run number to the next.")]
-StartHours = Annotated[float | None, _context("The first run's hours post insemination.")]
-Manifest = Annotated[
-    Path | None, _context("The same and the laboratory's entries, for each file or folder.", "CSV")
-]
+
+# By the fields of `exports.context.Context`: type, help, and what stands for the value.
+_CONTEXT: dict[str, tuple[Any, str, str | None]] = {
+    "cycle": (str, "The treatment cycle. Its embryos are ranked together.", None),
+    "embryo_id": (str, "The laboratory's name for the embryo.", None),
+    "inseminated_at": (str, "Such as '2026-03-01 14:30', local unless it has an offset.", None),
+    "time_zone": (str, "Of times without an offset, such as Europe/Paris.", "ZONE"),
+    "method": (str, "The insemination method.", "icsi|ivf"),
+    "pixel_size_um": (float, "A pixel's width at the embryo, in micrometres.", None),
+    "interval_minutes": (float, "The time from one run number or frame to the next.", None),
+    "start_hours": (float, "The first run's hours post insemination.", None),
+    "pages": (str, "What the pages of a TIFF file are.", "times|planes"),
+    "plane_step_um": (float, "The distance between pages that are focal planes.", None),
+    "manifest": (Path, "The same and the laboratory's entries, by file or well.", "CSV|XLSX"),
+}
+
+
+def _option(name: str) -> Any:
+    _, text, metavar = _CONTEXT[name]
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Context, all optional")
+
+
+PixelSize = Annotated[float | None, _option("pixel_size_um")]
+Interval = Annotated[float | None, _option("interval_minutes")]
+StartHours = Annotated[float | None, _option("start_hours")]
+
+
+def with_context(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer the CONTEXT options, and pass them to the command's `**context`."""
+    signature = inspect.signature(command)
+    *own, _ = signature.parameters.values()
+    for name, (kind, *_rest) in _CONTEXT.items():
+        annotation = Annotated[kind | None, _option(name)]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        own.append(inspect.Parameter(name, keyword, default=None, annotation=annotation))
+
+    command.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in own}
+    return command

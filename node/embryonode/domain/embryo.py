@@ -53,7 +53,7 @@ class Image(Frozen):
     fingerprint: str
     """Changes whenever the file's content does. Cached work is keyed by it."""
     frame: int | None = None
-    """Counted from 0. None where the object has a single frame."""
+    """Counted from 0, or a .pdb file's row. None where the file has a single frame."""
     focal_offset_um: float | None = None
     pixel_size_um: float | None = None
     dicom: DicomReference | None = None

@@ -4,11 +4,19 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from unicodedata import normalize
+from zoneinfo import ZoneInfo
 
 from dateutil import parser, tz
-from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+)
 
 from embryonode.domain.embryo import InseminationMethod
 from embryonode.errors import EmbryonodeError
@@ -17,8 +25,9 @@ from embryonode.intake.timeline import CULTURE_HOURS
 from embryonode.sdk import Facts
 
 
-def _moment(value: object) -> object:
-    return typed_moment(value, tz.tzlocal()) if isinstance(value, str) else value
+def _moment(value: object, others: ValidationInfo) -> object:
+    zone = others.data.get("time_zone") or tz.tzlocal()
+    return typed_moment(value, zone) if isinstance(value, str) else value
 
 
 def typed_moment(value: str, zone: tzinfo) -> datetime:
@@ -67,6 +76,7 @@ def _dicom_text(text: str) -> str:
     return text
 
 
+_ANY_CASE = BeforeValidator(lambda it: it and it.lower())
 Label = Annotated[str, AfterValidator(_dicom_text)]
 Hours = Annotated[float, Field(ge=CULTURE_HOURS[0], le=CULTURE_HOURS[1])]
 
@@ -74,18 +84,22 @@ Hours = Annotated[float, Field(ge=CULTURE_HOURS[0], le=CULTURE_HOURS[1])]
 class Context(Facts):
     """What is not stated stays unknown. Only a manifest gives the laboratory's entries."""
 
+    time_zone: ZoneInfo | None = None
+    """Of times that state none. Without it, this computer's."""
     patient_id: Label = ""
     issuer: Label = ""
     cycle: Label = ""
     embryo_id: Label = ""
     inseminated_at: Annotated[AwareDatetime | None, BeforeValidator(_moment)] = None
-    method: Annotated[InseminationMethod | None, BeforeValidator(lambda it: it and it.lower())] = (
-        None
-    )
+    method: Annotated[InseminationMethod | None, _ANY_CASE] = None
     pixel_size_um: Annotated[float, Field(ge=PIXEL_SIZES_UM[0], le=PIXEL_SIZES_UM[1])] | None = None
     interval_minutes: Annotated[float, Field(gt=0, le=2880)] | None = None
     start_hours: Hours | None = None
     """Of the first run."""
+    start_run: Annotated[int, Field(ge=0)] | None = None
+    """Which run that is, if not the lowest in the input."""
+    pages: Annotated[Literal["times", "planes"] | None, _ANY_CASE] = None
+    plane_step_um: Annotated[float, Field(ge=1, le=100)] | None = None
     hours: Hours | None = None
     """Of one file. Only a manifest gives it, and the next."""
     focal_offset_um: Annotated[float, Field(ge=-499, le=499)] | None = None
@@ -94,6 +108,10 @@ class Context(Facts):
     @property
     def facts(self) -> Facts:
         return Facts(**self.model_dump(include=set(Facts.model_fields)))
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.time_zone or tz.tzlocal()
 
     @classmethod
     def from_options(cls, **options: Any) -> Self:

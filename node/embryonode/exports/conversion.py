@@ -18,7 +18,6 @@ from embryonode.exports.attributes import (
     study_attributes,
 )
 from embryonode.exports.encoding import (
-    Elements,
     elements,
     joined,
     part10,
@@ -28,6 +27,28 @@ from embryonode.exports.pixel_data import pixel_data
 from embryonode.imaging.pixels import UnreadableImageError
 from embryonode.progress import Progress, silent
 from embryonode.sdk import Facts
+
+
+class Objects:
+    """Makes the DICOM objects of one embryo's images."""
+
+    def __init__(self, specimen: Specimen, accession: str = "") -> None:
+        study_uid, self.study = study_attributes(specimen, accession)
+        series = series_attributes(specimen, study_uid)
+        self._shared = self.study | series | specimen_attributes(specimen)
+        self._culture = culture_context(specimen)
+
+    def of(self, stack: FocalStack, plane: Image) -> bytes:
+        """Raises `UnreadableImageError`."""
+        pixels = pixel_data(plane)
+        dataset = self._shared | place_attributes(stack, plane, self._culture) | pixels.elements
+        sop_class = uid.VLMicroscopicImageStorage
+        if pixels.bits > 8:  # The VL classes hold 8 bits only.
+            sop_class = uid.SecondaryCaptureImageStorage
+            dataset |= elements(ConversionType="DI")
+        # Other content is another object, which a PACS would drop if it came under the same UID.
+        sop_instance = derived_uid("image", hashlib.sha256(joined(dataset)).hexdigest())
+        return part10(dataset, sop_class, sop_instance, pixels.transfer_syntax)
 
 
 def convert(
@@ -43,26 +64,22 @@ def convert(
     The same image and context always give the same bytes. An unreadable image is told to
     `problem` and left out; without one it raises `UnreadableImageError`.
     """
-    specimen = record.specimen
     if any(plane.dicom for stack in record.stacks for plane in stack.planes):
         raise EmbryonodeError("It is DICOM already. Send it with `embryonode send`.")
-    study_uid, study = study_attributes(specimen, accession)
-    shared = study | series_attributes(specimen, study_uid) | specimen_attributes(specimen)
-    culture = culture_context(specimen)
+    objects = Objects(record.specimen, accession)
     places = [(stack, plane) for stack in _ordered(record.stacks) for plane in stack.planes]
     out_dir.mkdir(parents=True, exist_ok=True)
-    written = []
+    stem, written = file_stem(record.specimen), []
     for done, (stack, plane) in enumerate(places):
-        progress(f"Converting {specimen.identifier}", done, len(places))
+        progress(f"Converting {record.specimen.identifier}", done, len(places))
         try:
-            content = _object(shared | place_attributes(stack, plane, culture), plane)
+            content = objects.of(stack, plane)
         except UnreadableImageError as error:
             if problem is None:
                 raise
             problem(str(error))
-            continue
-        path = out_dir / f"{file_stem(specimen)}_{_place_name(stack, plane)}.dcm"
-        written.append(_write(path, content))
+        else:
+            written.append(_write(out_dir / f"{stem}_{_place_name(stack, plane)}.dcm", content))
     return written
 
 
@@ -124,15 +141,3 @@ def _place_name(stack: FocalStack, plane: Image) -> str:
     if plane.focal_offset_um is not None:
         return f"{time}_F{plane.focal_offset_um:g}"
     return f"{time}_{stack.planes.index(plane)}" if len(stack.planes) > 1 else time
-
-
-def _object(attributes: Elements, plane: Image) -> bytes:
-    pixels = pixel_data(plane.path)
-    dataset = attributes | pixels.elements
-    sop_class = uid.VLMicroscopicImageStorage
-    if pixels.bits > 8:  # The VL classes hold 8 bits only.
-        sop_class = uid.SecondaryCaptureImageStorage
-        dataset |= elements(ConversionType="DI")
-    # Other content is another object, which a PACS would drop if it came under the same UID.
-    sop_instance = derived_uid("image", hashlib.sha256(joined(dataset)).hexdigest())
-    return part10(dataset, sop_class, sop_instance, pixels.transfer_syntax)

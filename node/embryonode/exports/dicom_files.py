@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import tzinfo
 from pathlib import Path
-
-from dateutil import tz
 
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.instance import Instance, StoredInstance
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.context import Context, facts_over_time
-from embryonode.exports.records import fingerprint, hours_from_start
+from embryonode.exports.records import fingerprint
+from embryonode.exports.timing import hours_from_start
 from embryonode.intake.grouping import assemble
 from embryonode.intake.headers import read_instance
 from embryonode.intake.profiles import load_profiles
@@ -21,12 +21,13 @@ from embryonode.progress import Progress
 
 def read_objects(
     paths: Sequence[Path],
+    zone: tzinfo,
     problem: Callable[[str], None],
     note: Callable[[str], None],
     progress: Progress,
 ) -> list[StoredInstance]:
     """Each object once, however many copies there are."""
-    profiles, zone = load_profiles(), tz.tzlocal()
+    profiles = load_profiles()
     objects: dict[str, StoredInstance] = {}
     for done, path in enumerate(paths):
         progress("Reading headers", done, len(paths))

@@ -24,6 +24,8 @@ Elements = dict[int, bytes]
 CHARACTER_SET = "ISO_IR 192"
 _IMPLEMENTATION_UID = derived_uid("implementation")
 _ITEM_TAG = b"\xfe\xff\x00\xe0"
+_SEQUENCE_END = b"\xfe\xff\xdd\xe0" + bytes(4)
+_PIXEL_DATA, _PIXEL_DATA_TAG = 0x7FE00010, b"\xe0\x7f\x10\x00"
 
 
 def elements(**values: Any) -> Elements:
@@ -43,7 +45,27 @@ def content_item(value_type: str, name: tuple[str, str, str], **value: object) -
     return elements(ValueType=value_type, ConceptNameCodeSequence=code(*name), **value)
 
 
-def encoded(element: DataElement) -> tuple[int, bytes]:
+def native_pixels(samples: bytes, bits: int) -> Elements:
+    value = _even(samples)
+    header = struct.pack("<2sxxI", b"OB" if bits == 8 else b"OW", len(value))
+    return {_PIXEL_DATA: _PIXEL_DATA_TAG + header + value}
+
+
+def encapsulated_pixels(frame: bytes) -> Elements:
+    """An offset table and one fragment (PS3.5 section A.4)."""
+    items = _item(bytes(4)) + _item(_even(frame)) + _SEQUENCE_END
+    return {_PIXEL_DATA: _PIXEL_DATA_TAG + b"OB\0\0\xff\xff\xff\xff" + items}
+
+
+def _even(value: bytes) -> bytes:
+    return value + bytes(len(value) % 2)
+
+
+def _item(value: bytes) -> bytes:
+    return _ITEM_TAG + struct.pack("<I", len(value)) + value
+
+
+def _encoded(element: DataElement) -> tuple[int, bytes]:
     buffer = DicomBytesIO()
     buffer.is_little_endian, buffer.is_implicit_VR = True, False
     write_data_element(buffer, element, [CHARACTER_SET])
@@ -72,11 +94,11 @@ def part10(dataset: Elements, sop_class: str, sop_instance: str, transfer_syntax
 @lru_cache(maxsize=1024)
 def _element(keyword: str, value: Any) -> tuple[int, bytes]:
     value = list(value) if isinstance(value, tuple) else value
-    return encoded(DataElement(keyword, dictionary_VR(keyword), value))
+    return _encoded(DataElement(keyword, dictionary_VR(keyword), value))
 
 
 def _sequence(keyword: str, items: Iterable[Elements]) -> tuple[int, bytes]:
     """With explicit lengths (PS3.5 table 7.5-1)."""
     tag = Tag(keyword)
-    body = b"".join(_ITEM_TAG + struct.pack("<I", len(each)) + each for each in map(joined, items))
+    body = b"".join(_item(joined(each)) for each in items)
     return int(tag), struct.pack("<HH2sxxI", tag.group, tag.element, b"SQ", len(body)) + body

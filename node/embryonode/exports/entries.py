@@ -23,13 +23,13 @@ def entries_file(
     prefix = f"{file_stem(specimen)}_entries_"
     if newest := max(out_dir.glob(f"{prefix}{'[0-9]' * 8}T{'[0-9]' * 12}Z.dcm"), default=None):
         then = datetime.strptime(newest.stem.removeprefix(prefix), _STAMP).replace(tzinfo=UTC)
-        if (content := _document(specimen, study, then)) == newest.read_bytes():
+        if (content := entries_object(specimen, study, then)) == newest.read_bytes():
             return newest, content
     now = now.astimezone(UTC)
-    return out_dir / f"{prefix}{now:{_STAMP}}.dcm", _document(specimen, study, now)
+    return out_dir / f"{prefix}{now:{_STAMP}}.dcm", entries_object(specimen, study, now)
 
 
-def _document(specimen: Specimen, study: Elements, entered_at: datetime) -> bytes:
+def entries_object(specimen: Specimen, study: Elements, entered_at: datetime) -> bytes:
     context = {"RelationshipType": "HAS OBS CONTEXT"}
     items = [
         content_item("UIDREF", entries.SPECIMEN_UID, UID=specimen.uid, **context),

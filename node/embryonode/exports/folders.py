@@ -7,11 +7,12 @@ from pathlib import Path
 
 from embryonode.domain.attachments import is_own_picture
 from embryonode.errors import EmbryonodeError
+from embryonode.imaging.packed import PDB_SUFFIX, TIFF_SUFFIXES, VIDEO_SUFFIXES
 
 MAX_FILES = 1_000_000
-_IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"}
-_UNREAD_SUFFIXES = {".mp4", ".avi", ".mov", ".pdb", ".zip"}
-_SYSTEM_PREFIXES = (".", "__MACOSX", "@eaDir", "$RECYCLE")
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", *TIFF_SUFFIXES, *VIDEO_SUFFIXES, PDB_SUFFIX}
+_UNREAD_SUFFIXES = {".zip", ".wmv", ".mkv", ".heic"}
+_SYSTEM_PREFIXES = (".", "~$", "__MACOSX", "@eaDir", "$RECYCLE", "#recycle", "~snapshot")
 
 
 @dataclass(frozen=True)
@@ -42,22 +43,27 @@ def find_files(
             if suffix == ".png" and is_own_picture(path):
                 any_here = True
                 note(f"{path} was passed over: it is a picture of a result.")
-            elif suffix in _IMAGE_SUFFIXES or suffix == ".dcm" or _has_dicom_preamble(path):
-                any_here = True
-                each = Found(path, given, is_dicom=suffix not in _IMAGE_SUFFIXES)
-                found.setdefault(os.path.abspath(path), each)  # noqa: PTH100
             elif suffix in packed_suffixes:
                 any_here = True
                 each = Found(path, given, is_dicom=False, is_packed=True)
                 found.setdefault(os.path.abspath(path), each)  # noqa: PTH100
+            elif suffix in IMAGE_SUFFIXES or suffix == ".dcm" or _has_dicom_preamble(path):
+                any_here = True
+                each = Found(path, given, is_dicom=suffix not in IMAGE_SUFFIXES)
+                found.setdefault(os.path.abspath(path), each)  # noqa: PTH100
             elif suffix in _UNREAD_SUFFIXES:
-                note(f"{path} was passed over: {suffix} files are not read. Export still images.")
+                note(f"{path} was passed over: {suffix} files are not read.")
             if len(found) > MAX_FILES:
                 raise EmbryonodeError(f"There are over {MAX_FILES:,} files. Give fewer at a time.")
         if not any_here:
             verb = "holds no" if given.is_dir() else "is no"
-            problem(f"{given} {verb} DICOM, JPEG, PNG, BMP or TIFF file.")
+            problem(f"{given} {verb} DICOM, JPEG, PNG, BMP, TIFF, MP4, AVI or .pdb file.")
     return list(found.values())
+
+
+def is_hidden(name: str) -> bool:
+    """What a system or Excel keeps for itself."""
+    return name.startswith(_SYSTEM_PREFIXES)
 
 
 def _walk(top: Path, problem: Callable[[str], None]) -> Iterator[Path]:
@@ -70,8 +76,8 @@ def _walk(top: Path, problem: Callable[[str], None]) -> Iterator[Path]:
             subfolders.clear()
             continue
         visited.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith(_SYSTEM_PREFIXES))
-        yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+        subfolders[:] = sorted(name for name in subfolders if not is_hidden(name))
+        yield from (Path(folder, name) for name in sorted(names) if not is_hidden(name))
 
 
 def _has_dicom_preamble(path: Path) -> bool:

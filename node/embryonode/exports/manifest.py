@@ -1,151 +1,186 @@
-"""A manifest: the CONTEXT options and the laboratory's entries, for each file, folder or well."""
+"""A manifest: the CONTEXT options and the laboratory's entries, by file, folder, dish or well."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
-from pydantic import ValidationError
+from embryonode.exports.context import Context
+from embryonode.exports.manifest_rows import COLUMNS, PLACE_COLUMNS, read_rows, values_of
+from embryonode.exports.names import Naming, read_dish, read_slide, read_well
+from embryonode.exports.tables import Row
+from embryonode.exports.text import folded
 
-from embryonode.errors import EmbryonodeError
-from embryonode.exports.context import Context, fault_of
-from embryonode.exports.names import read_name, read_well
-from embryonode.exports.tables import MissingColumnError, Row, read_table
-from embryonode.intake.typed_facts import read_facts
-from embryonode.sdk import Facts
+__all__ = ["COLUMNS", "Manifest", "context_of"]
 
-_TEXT_COLUMNS = ("patient_id", "issuer", "cycle", "embryo_id", "inseminated_at", "method")
-_NUMBER_COLUMNS = ("pixel_size_um", "interval_minutes", "start_hours", "hours", "focal_offset_um")
-COLUMNS = ("file", "well", *_TEXT_COLUMNS, *_NUMBER_COLUMNS, *Facts.model_fields)
-_ALIASES = {
-    **dict.fromkeys(("path", "filename", "file_name", "image", "folder"), "file"),
-    **dict.fromkeys(("hpi", "hours_post_insemination"), "hours"),
-    **dict.fromkeys(("well_no", "well_number", "well_id"), "well"),
-    "embryo": "embryo_id",
-    "patient": "patient_id",
-    "cycle_id": "cycle",
-    **dict.fromkeys(("pn", "pns", "pn_count", "pn_status", "pronuclei_pn"), "pronuclei"),
-    **dict.fromkeys(("fertilisation", "fertilization", "fert", "pn_check"), "pronuclei"),
-    **dict.fromkeys(("pgt", "pgt_a", "pgta", "pgt_result", "pgt_a_result"), "genetic_test"),
-    **dict.fromkeys(("genetic_test_result", "genetic_result", "ploidy"), "genetic_test"),
-    **dict.fromkeys(("embryo_fate", "disposition"), "fate"),
-    **dict.fromkeys(("fragmentation", "frag", "fragmentation_pct"), "fragmentation_percent"),
-    **dict.fromkeys(("cell_size", "cell_size_stage_specific"), "stage_specific_cell_size"),
-    **dict.fromkeys(("multinucleated", "mn", "mnb"), "multinucleation"),
-}
+Subject = tuple[Path, Naming]
+"""A file, and what is known of an image in it."""
 
 
-def contexts_of(
-    files: Sequence[Path], options: Context, note: Callable[[str], None]
-) -> dict[Path, Context]:
-    """Each file's context: the options, under the rows for its folders, under its own row."""
-    if options.manifest is None:
-        return dict.fromkeys(files, options)
-    rows = _read(options.manifest)
-    if not rows:
-        raise EmbryonodeError(f"{options.manifest} has no rows below its header.")
-    if unknown := [name for name in rows[0].cells if name not in COLUMNS]:
-        note(f"{options.manifest}: ignored {', '.join(unknown)}. Columns: {', '.join(COLUMNS)}.")
-    absolute = {file: Path(os.path.abspath(file)) for file in files}  # noqa: PTH100
-    stated = _stated_by_path(rows, set(absolute.values()), options, note)
-    contexts = {}
-    unlisted = []
-    for file, path in absolute.items():
-        layers = [stated[each] for each in (*reversed(path.parents), path) if each in stated]
-        values = {name: value for layer in layers for name, value in layer.items()}
-        contexts[file] = options.model_copy(update=values)
-        if not layers:
-            unlisted.append(file)
-    if unlisted:
-        note(f"{options.manifest} has no row for {len(unlisted)} images, such as {unlisted[0]}.")
-    return contexts
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    row: Row
+    path: str
+    """Absolute and folded. Empty for a row that names no file."""
+    dish: str
+    well: str
+    fault: str = ""
+    """Why it is unclear which images it means. It then stands against all that it may mean."""
+
+    @property
+    def reach(self) -> tuple[int, bool, bool]:
+        """A narrower row sorts later."""
+        return len(self.path), bool(self.well), bool(self.dish)
 
 
-def _read(manifest: Path) -> list[Row]:
-    try:
-        return read_table(manifest, ["file"], _ALIASES)
-    except MissingColumnError:
-        with suppress(MissingColumnError):
-            return read_table(manifest, ["well"], _ALIASES)
-        raise
+class Manifest:
+    """With `inputs`, a row may leave out what they leave no doubt about: a folder, or the dish.
+
+    Without, as in a watched folder, more may come at any time.
+    """
+
+    def __init__(self, path: Path, inputs: Sequence[Subject] | None = None) -> None:
+        self.path, self._rows = path, read_rows(path)
+        self._folder = _absolute(path).parent
+        self._slide = read_slide(path.stem) or read_slide(self._folder.name)
+        self._inputs = inputs and _Inputs(inputs)
+        self._entries: dict[tuple[str, str], list[_Entry]] = {}
+        for row in self._rows:
+            if any(row[column] for column in COLUMNS if column not in PLACE_COLUMNS):
+                entry = self._entry(row)
+                place = ("path", entry.path) if entry.path else ("dish", entry.dish)
+                self._entries.setdefault(place, []).append(entry)
+        self._used: set[_Entry] = set()
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self._rows for name in row.cells))
+
+    def entries_for(self, file: Path, naming: Naming) -> list[_Entry]:
+        places = [("path", each) for each in _lineage(folded(str(_absolute(file))))]
+        if naming.well or naming.dish:
+            places.append(("dish", ""))
+        is_near = self._inputs or self._folder in _dish_folders(naming)
+        dishes = naming.dish_names if is_near else {naming.dish} if naming.is_slide else set()
+        places += [("dish", dish) for dish in sorted(dishes)]
+        entries = [
+            entry
+            for place in places
+            for entry in self._entries.get(place, ())
+            if _fits(entry, naming)
+        ]
+        self._used.update(entries)
+        return entries
+
+    def tell_unused(self, note: Callable[[str], None]) -> None:
+        for entry in (each for entries in self._entries.values() for each in entries):
+            if entry not in self._used and not entry.path:
+                place = f"well {entry.well}" if entry.well else "anything"
+                of = f" of {entry.row['dish']}" if entry.row["dish"] else ""
+                note(
+                    str(
+                        entry.row.error(
+                            f"no input's name or folder says that it shows {place}{of}."
+                        )
+                    )
+                )
+
+    def _entry(self, row: Row) -> _Entry:
+        dish = read_dish(row["dish"]) or self._slide
+        well, fault = read_well(row["well"]), ""
+        if row["file"]:
+            return _Entry(row, self._locate(row), read_slide(row["dish"]), well)
+        if "well" in row.cells and not well:
+            fault = f"well is {row['well']!r}. Write its number, as in 7 or A7."
+        elif not (well or row["dish"]):
+            fault = "it names no file, dish or well."
+        elif not dish and ("dish" in row.cells or not self._inputs):
+            fault = "it does not say which dish it means. Name that in a column `dish`."
+        elif self._inputs and self._inputs.count_dishes(dish) > 1:
+            fault = (
+                f"the input holds several dishes{' of that name' if dish else ''}. "
+                "Name each in a dish column, or its folder in a file column."
+            )
+        return _Entry(row, "", dish, well, fault)
+
+    def _locate(self, row: Row) -> str:
+        """From the manifest's own folder, or else the one input whose path ends that way."""
+        written = Path(row["file"].replace("\\", "/"))
+        beside = _absolute(self._folder / written)
+        if not self._inputs or folded(str(beside)) in self._inputs.paths:
+            return folded(str(beside))
+        matches = self._inputs.ending_in(written)
+        if len(matches) > 1:
+            raise row.error(f"{len(matches)} inputs are called {written}. Add its folder.")
+        if not matches and not beside.exists():
+            raise row.error(f"there is no {written}, beside the manifest or among the inputs.")
+        return matches[0] if matches else folded(str(beside))
 
 
-def _stated_by_path(
-    rows: Sequence[Row], files: set[Path], options: Context, note: Callable[[str], None]
-) -> dict[Path, dict[str, Any]]:
-    inputs = files | {folder for file in files for folder in file.parents}
-    by_name: dict[str, list[Path]] = {}
-    for path in inputs:
-        by_name.setdefault(_folded(path.name), []).append(path)
-    stated: dict[Path, dict[str, Any]] = {}
-    key = "file" if "file" in rows[0].cells else "well"
-    wells = _wells(files) if key == "well" else {}
-    for row in rows:
-        values = _values(row, options)
-        paths = [_locate(row, inputs, by_name)] if key == "file" else _in_well(row, wells, note)
-        if any(stated.setdefault(path, values) != values for path in paths):
-            raise row.error(f"an earlier row says otherwise about {row[key]}.")
-    return stated
+def context_of(entries: Iterable[_Entry], options: Context) -> Context:
+    """The options, under the rows for an image's dish and folders, under its own row."""
+    values: dict[str, Any] = {}
+    said: dict[object, tuple[_Entry, dict[str, Any]]] = {}
+    for entry in sorted(entries, key=lambda each: each.reach):
+        if entry.fault:
+            raise entry.row.error(entry.fault)
+        stated = values_of(entry.row, options.zone)
+        if options.patient_id and stated.get("patient_id") not in (None, options.patient_id):
+            raise entry.row.error("its patient_id is not the one given with --patient-id.")
+        # Rows of equal reach must agree in all, and any two in the patient.
+        rival, theirs = said.setdefault(entry.reach[:2], (entry, stated))
+        if theirs == stated and "patient_id" in stated:
+            rival, theirs = said.setdefault("patient_id", (entry, stated))
+            theirs = stated | {"patient_id": theirs["patient_id"]}
+        if theirs != stated:
+            about = entry.row["file"] or (entry.well and f"well {entry.well}") or entry.row["dish"]
+            raise entry.row.error(
+                f"an earlier row says otherwise about {about}: {rival.row.place}."
+            )
+        values |= stated
+    return options.model_copy(update=values)
 
 
-def _wells(files: set[Path]) -> dict[str, dict[str, list[Path]]]:
-    """By well, and then by dish."""
-    wells: dict[str, dict[str, list[Path]]] = {}
-    for file in files:
-        naming = read_name(file)
-        wells.setdefault(naming.well, {}).setdefault(naming.dish_key, []).append(file)
-    wells.pop("", None)
-    return wells
+class _Inputs:
+    def __init__(self, subjects: Sequence[Subject]) -> None:
+        files = {folded(str(_absolute(file))) for file, _ in subjects}
+        self.paths = {path for file in files for path in _lineage(file)}
+        self._by_name: dict[str, list[str]] = {}
+        for path in self.paths:
+            self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
+        self._dishes: dict[str, set[str]] = {}
+        for naming in {(it.folder, it.dish, it.well): it for _, it in subjects}.values():
+            for name in ("", *naming.dish_names) if naming.well else ():
+                self._dishes.setdefault(name, set()).add(naming.dish_key)
+
+    def count_dishes(self, name: str) -> int:
+        return len(self._dishes.get(name, ()))
+
+    def ending_in(self, written: Path) -> list[str]:
+        ending = "/" + folded(written.as_posix())
+        return [it for it in self._by_name.get(folded(written.name), []) if it.endswith(ending)]
 
 
-def _in_well(
-    row: Row, wells: dict[str, dict[str, list[Path]]], note: Callable[[str], None]
-) -> list[Path]:
-    if not (well := read_well(row["well"])):
-        raise row.error(f"well is {row['well']!r}. Write its number, as in 7 or A7.")
-    if len({dish for dishes in wells.values() for dish in dishes}) > 1:
-        raise row.error("the input holds several dishes. Name each well's folder in a file column.")
-    if well not in wells:
-        note(str(row.error(f"no input's name or folder says that it shows well {well}.")))
-    return [path for paths in wells.get(well, {}).values() for path in paths]
+def _fits(entry: _Entry, naming: Naming) -> bool:
+    if not entry.path:
+        return entry.well in ("", naming.well)
+    # Beside a file, a well or a slide can only narrow what is meant.
+    other_slide = entry.dish and naming.is_slide and entry.dish != naming.dish
+    other_well = entry.row["well"] and naming.well and entry.well != naming.well
+    return not (other_slide or other_well)
 
 
-def _locate(row: Row, inputs: set[Path], by_name: dict[str, list[Path]]) -> Path:
-    """From the manifest's own folder, or else the one input whose path ends that way."""
-    written = Path(row["file"].replace("\\", "/"))
-    if not written.parts:
-        raise row.error("the file is empty.")
-    beside = Path(os.path.abspath(row.path.parent / written))  # noqa: PTH100
-    if beside in inputs:
-        return beside
-    ending = "/" + _folded(written.as_posix())
-    named = by_name.get(_folded(written.name), [])
-    matches = [path for path in named if _folded(path.as_posix()).endswith(ending)]
-    if len(matches) > 1:
-        raise row.error(f"{len(matches)} inputs are called {written}. Add its folder.")
-    if not matches and not beside.exists():
-        raise row.error(f"there is no {written}, beside the manifest or among the inputs.")
-    return matches[0] if matches else beside
+def _dish_folders(naming: Naming) -> tuple[Path, ...]:
+    """Where a manifest must lie for a name such as `Dish 1`, which recurs, to mean this dish."""
+    return naming.dish_folder, naming.dish_folder.parent
 
 
-def _folded(name: str) -> str:
-    """Windows ignores letter case, and macOS stores an accent apart from its letter."""
-    return normalize("NFC", name).casefold()
+def _lineage(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
 
 
-def _values(row: Row, options: Context) -> dict[str, Any]:
-    cells: dict[str, Any] = {name: row[name] for name in _TEXT_COLUMNS if row[name]}
-    cells |= {name: row.number(name) for name in _NUMBER_COLUMNS if row[name]}
-    try:
-        context = Context(**cells)
-    except ValidationError as error:
-        raise row.error(" ".join(fault_of(error))) from error
-    try:
-        facts = read_facts(row.cells)
-    except ValueError as error:
-        raise row.error(str(error)) from error
-    if options.patient_id and context.patient_id not in ("", options.patient_id):
-        raise row.error("its patient_id is not the one given with --patient-id.")
-    return {name: getattr(context, name) for name in cells} | facts.model_dump(exclude_none=True)
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100

@@ -6,7 +6,10 @@ Grades and stages that a name may also hold are never read.
 import os
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
+
+from embryonode.exports.text import folded
 
 
 def _word(pattern: str) -> re.Pattern[str]:
@@ -15,14 +18,20 @@ def _word(pattern: str) -> re.Pattern[str]:
 
 _SLIDE = _word(r"(D\d{4}\.\d\d\.\d\d_S\d{1,8}_I\d{1,8})")  # EmbryoScope: date, slide, instrument.
 _DISH = _word(r"((?:dish|slide)[ _-]?(?:\d{1,8}|[a-h](?![a-z])))")
-_WELL = _word(r"well[ _-]?0*([a-h]{0,2}\d{1,3})")
-_RUN = _word(r"(?:run|frame)[ _-]?(\d{1,6})")
+_WELL = _word(r"well[ _#-]{0,3}0*([a-h]{0,2}\d{1,3})")
+_RUN = _word(r"(?:run|frame)[ _-]{0,3}(\d{1,6})")
 _PLANE = _word(r"(?:(?<![0-9])|(?=F-))F([+-]?\d{1,3})(?![a-z])")
 _LAST_NUMBER = re.compile(r"(?<!\d)(\d{1,6})$")
 _NUMBERED_EMBRYO = _word(r"(?:well|embryo|emb|dish|slide)[ _-]?\d+$")
 # The names under which STORK and STORK-V are published: embryo and plane; embryo, run and hours.
 _STORK = re.compile(r"(?:[a-z]+_)?(\d{5,})_(0|-?(?:15|30|45|60|75))(?:_.*)?", re.IGNORECASE)
 _STORK_V = re.compile(r"(\d{5,})_(\d{3,4})_(\d{1,3}\.\d)(?:_.*)?")
+# Year first only: 01-03-2026 may be January or March.
+_TIME = re.compile(
+    r"(?<!\d)(20\d\d[-_.]?\d\d[-_.]?\d\d[T _-]?\d\d[-_.:h]?\d\d(?:[-_.:m]?\d\d)?"
+    r"(?:Z(?![a-z])|\+\d\d:?\d\d)?)(?!\d)",
+    re.IGNORECASE,
+)
 _SEPARATORS = " _-."
 
 
@@ -37,18 +46,36 @@ class Naming:
     run: int | None = None
     focal_offset_um: float | None = None
     hours: float | None = None
+    shown: datetime | None = None
+    """What the recorder's clock showed, which seldom comes with a zone."""
+    fertilised_days: float | None = None
+    """In a .pdb file: what its hours count from."""
+
+    @property
+    def is_slide(self) -> bool:
+        return bool(_SLIDE.fullmatch(self.dish))
 
     @property
     def is_unique_worldwide(self) -> bool:
-        return bool(self.well and _SLIDE.fullmatch(self.dish))
+        return bool(self.well) and self.is_slide
+
+    @property
+    def dish_folder(self) -> Path:
+        return self.folder.parent if _WELL.search(self.folder.name) else self.folder
 
     @property
     def dish_key(self) -> str:
         """Equal for the wells of one dish, and empty for what is in no well."""
         if self.is_unique_worldwide:
             return self.dish
-        folder = self.folder.parent if _WELL.search(self.folder.name) else self.folder
-        return self.well and f"{folder} {self.dish}"
+        return self.well and folded(f"{self.dish_folder} {self.dish}")
+
+    @property
+    def dish_names(self) -> set[str]:
+        """What a spreadsheet may call its dish, as `read_dish` gives it."""
+        # A folder with several dishes in it is none of them.
+        name = self.dish or (self.dish_folder.name if self.well else "")
+        return {read_dish(name)} - {""}
 
 
 def read_name(path: Path, *, numbered: bool = False, planes: bool = True) -> Naming:
@@ -60,6 +87,11 @@ def read_name(path: Path, *, numbered: bool = False, planes: bool = True) -> Nam
         return Naming(folder, found[1], focal_offset_um=float(found[2]))
 
     run, stem = _take(_RUN, stem)
+    time, timeless = _take(_TIME, stem)
+    shown = _shown(time)
+    # A phone names six embryos' photographs by their times too.
+    if shown and (run or _WELL.search(f"{timeless} {folder.name} {folder.parent.name}")):
+        stem = timeless
     plane = ""
     if planes:
         plane, stem = _take(_PLANE, stem)
@@ -67,7 +99,7 @@ def read_name(path: Path, *, numbered: bool = False, planes: bool = True) -> Nam
             plane, folder = _take_plane_folder(folder)
     if not run and plane and not stem and (found := _RUN.fullmatch(folder.name)):
         run, folder = found[1], folder.parent
-    if not run and numbered and not _NUMBERED_EMBRYO.search(stem):
+    if not (run or shown) and numbered and not _NUMBERED_EMBRYO.search(stem):
         run, stem = _take(_LAST_NUMBER, stem)
     nearby = (stem, folder.name, folder.parent.name)
     slide, well = _first(_SLIDE, nearby).upper(), _first(_WELL, nearby[:2]).upper()
@@ -80,7 +112,19 @@ def read_name(path: Path, *, numbered: bool = False, planes: bool = True) -> Nam
         well=well,
         run=int(run) if run else None,
         focal_offset_um=float(int(plane)) if plane else None,
+        shown=shown,
     )
+
+
+def read_slide(name: str) -> str:
+    """An EmbryoScope's name for a dish, if there is one in it."""
+    return _first(_SLIDE, (name,)).upper()
+
+
+def read_dish(typed: str) -> str:
+    """The same for `Dish 01`, `slide_1` and `1`."""
+    words = re.findall(r"\d+|[^\W\d_]+", re.sub(r"^(dish|slide)(?=.)", "", folded(typed)))
+    return read_slide(typed) or " ".join(word.lstrip("0") or "0" for word in words)
 
 
 def read_well(typed: str) -> str:
@@ -93,6 +137,15 @@ def are_focal_offsets(offsets: set[float], *, in_recording: bool) -> bool:
     """Planes lie about a centre, or at an incubator's steps. F1, F2 and F3 may be three embryos."""
     in_steps = all(each % 15 == 0 for each in offsets) and (in_recording or 0 in offsets)
     return len(offsets) < 2 or min(offsets) < 0 or in_steps
+
+
+def _shown(time: str) -> datetime | None:
+    clock, offset = re.split(r"(?i)(?=[Z+])|$", time, maxsplit=1)
+    digits = re.sub(r"\D", "", clock)
+    try:
+        return datetime.fromisoformat(f"{digits[:8]}T{digits[8:]}{offset.upper()}")
+    except ValueError:
+        return None
 
 
 def _take(pattern: re.Pattern[str], name: str) -> tuple[str, str]:

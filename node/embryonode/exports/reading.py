@@ -3,22 +3,23 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from embryonode.domain.embryo import EmbryoRecord
-from embryonode.domain.instance import StoredInstance
 from embryonode.domain.wording import natural_order
 from embryonode.errors import EmbryonodeError
-from embryonode.exports import dicom_files
 from embryonode.exports.context import Context
+from embryonode.exports.describing import described, images_in, unfolded, without_spare_videos
 from embryonode.exports.folders import Found, find_files
-from embryonode.exports.manifest import contexts_of
-from embryonode.exports.records import build_record
-from embryonode.exports.sorting import ImageFile, grouped, name_files, sort_into_embryos
+from embryonode.exports.manifest import COLUMNS, Manifest
+from embryonode.exports.names import read_name
+from embryonode.exports.records import build_record, fail
+from embryonode.exports.sorting import ImageFile, grouped, sort_into_embryos
 from embryonode.exports.unpacking import Unpacker
+from embryonode.imaging.packed import PDB_SUFFIX
 from embryonode.progress import Progress, silent
 from embryonode.sdk import Facts
 
@@ -45,17 +46,13 @@ class SourceEmbryo:
     """For DICOM: the files that hold the laboratory's entries."""
 
 
-def _fail(message: str) -> None:
-    raise EmbryonodeError(message)
-
-
 def read_embryos(
     paths: Sequence[Path],
     context: Context,
     *,
     each: bool = False,
     unpacker: Unpacker | None = None,
-    problem: Tell = _fail,
+    problem: Tell = fail,
     note: Tell = lambda message: None,
     progress: Progress = silent,
 ) -> list[SourceEmbryo]:
@@ -65,15 +62,16 @@ def read_embryos(
     the rest are read. `note` hears of what was rightly passed over.
     """
     found = find_files(paths, problem, note, unpacker.suffixes if unpacker else ())
-    contexts = contexts_of([file.path for file in found], context, note)
-    images = [file for file in found if not (file.is_dicom or file.is_packed)]
-    candidates = [*_from_images(images, contexts, context, each, problem, note)]
+    files = _described(found, context, problem, note)
+    others = {file.path: file for file in found if file.is_dicom or file.is_packed}
+    contexts = {file.path: file.context for file in files if file.path in others}
+    images = [file for file in files if file.path not in others]
+    candidates = [*_from_images(images, context, each, problem, note)]
     if unpacker:
-        packed = [file.path for file in found if file.is_packed]
+        packed = [path for path in contexts if others[path].is_packed]
         candidates += _from_packed(packed, contexts, unpacker, problem)
-    if dicom := [file.path for file in found if file.is_dicom]:
-        objects = dicom_files.read_objects(dicom, problem, note, progress)
-        candidates += _from_dicom(objects, contexts, each, note)
+    if dicom := [path for path in contexts if others[path].is_dicom]:
+        candidates += _from_dicom(dicom, contexts, each, problem, note, progress)
     if context.embryo_id and len(candidates) > 1:
         raise EmbryonodeError(
             f"--embryo-id names one embryo, but the input holds {len(candidates)}. "
@@ -94,9 +92,50 @@ def read_embryos(
     return sorted(embryos, key=lambda embryo: natural_order(embryo.source))
 
 
+def _described(
+    found: Sequence[Found], options: Context, problem: Tell, note: Tell
+) -> list[ImageFile]:
+    files = []
+    for each in found:
+        try:
+            if each.is_dicom or each.is_packed:
+                files.append(ImageFile(each.path, each.under, read_name(each.path), options))
+            else:
+                files += images_in(each.path, each.under, options)
+        except EmbryonodeError as error:
+            problem(f"{each.path}: {error}")
+    files = without_spare_videos(files, lambda it, why: note(f"{it.path} was passed over: {why}."))
+    if options.manifest is None or not files:
+        return files
+    manifest = Manifest(options.manifest, [(file.path, file.naming) for file in files])
+    if not manifest.columns:
+        raise EmbryonodeError(f"{manifest.path} has no rows below its header.")
+    if unknown := [name for name in manifest.columns if name not in COLUMNS]:
+        note(f"{manifest.path}: ignored {', '.join(unknown)}. Columns: {', '.join(COLUMNS)}.")
+    tell_once = cache(problem)
+    files = described(files, [manifest], options, lambda _, why: tell_once(why))
+    manifest.tell_unused(note)
+    if unlisted := [file for file in files if file.context is options]:
+        such_as = _source(unlisted[0])
+        note(f"{manifest.path} has no row for {len(unlisted)} images, such as {such_as}.")
+    if "patient_id" not in manifest.columns:
+        return files
+    # Where rows name patients, an image without a row may be anybody's.
+    nobody = options.model_copy(update={"patient_id": ""})
+    return [replace(it, context=nobody) if it.context is options else it for it in files]
+
+
 def _from_dicom(
-    objects: Sequence[StoredInstance], contexts: Mapping[Path, Context], each: bool, note: Tell
+    paths: Sequence[Path],
+    contexts: Mapping[Path, Context],
+    each: bool,
+    problem: Tell,
+    note: Tell,
+    progress: Progress,
 ) -> Iterator[_Candidate]:
+    from embryonode.exports import dicom_files  # Slow to import, and image files do without.
+
+    objects = dicom_files.read_objects(paths, contexts[paths[0]].zone, problem, note, progress)
     for embryo in grouped(objects, lambda one: one.instance.embryo_key):
         entries = tuple(one.path for one in embryo if one.instance.entered_at)
         if len(entries) == len(embryo):
@@ -125,30 +164,31 @@ def _from_packed(
 
 
 def _from_images(
-    found: Sequence[Found],
-    contexts: Mapping[Path, Context],
-    options: Context,
-    each: bool,
-    problem: Tell,
-    note: Tell,
+    listed: Sequence[ImageFile], options: Context, each: bool, problem: Tell, note: Tell
 ) -> Iterator[_Candidate]:
-    files = name_files(found, contexts)
+    files = unfolded(listed, lambda _, why: problem(why))
     # A dish's wells are photographed together, so a well that lacks the first run starts later.
     first_runs: dict[object, int] = {}
     for file in files:
         if (run := file.naming.run) is not None:
             clock = _clock(file, options)
             first_runs[clock] = min(run, first_runs.get(clock, run))
-    has_entries = any(context.facts != Facts() for context in set(contexts.values()))
-    for group in [[file] for file in files] if each else sort_into_embryos(files, problem, note):
+    has_entries = any(
+        it.facts != Facts() for it in {id(f.context): f.context for f in files}.values()
+    )
+    for group in grouped(files, _source) if each else sort_into_embryos(files, problem, note):
         first = group[0]
-        name = _own_name(first) if each else ""
-        build = partial(
-            build_record, group, first_run=first_runs.get(_clock(first, options)), name=name
-        )
+        name = _own_name(first) if each and len(group) == 1 else ""
+        first_run = first_runs.get(_clock(first, options))
+        build = partial(build_record, group, first_run=first_run, name=name, problem=problem)
         # A manifest with the laboratory's entries is the worksheet of a dish.
-        dish = ("" if each else first.naming.dish_key) or ("manifest" if has_entries else "")
-        yield _Candidate([file.path for file in group], build, dish)
+        dish = ("" if name else first.naming.dish_key) or ("manifest" if has_entries else "")
+        yield _Candidate(list(dict.fromkeys(map(_source, group))), build, dish)
+
+
+def _source(file: ImageFile) -> Path:
+    is_well_of_a_file = file.path.suffix.lower() == PDB_SUFFIX
+    return file.path / file.naming.label if is_well_of_a_file else file.path
 
 
 def _clock(file: ImageFile, options: Context) -> object:

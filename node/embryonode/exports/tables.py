@@ -1,14 +1,16 @@
-"""CSV tables as laboratories save them: any separator, a title, empty rows, decimal commas."""
+"""Spreadsheets as laboratories save them: any separator, a title, empty rows, decimal commas."""
 
 import csv
 import re
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from io import StringIO
 from itertools import islice, zip_longest
 from pathlib import Path
 
 from embryonode.errors import EmbryonodeError
+from embryonode.exports import workbooks
 
 MAX_TABLE_BYTES = 64 << 20
 _SEPARATORS = ",;\t|"
@@ -29,6 +31,13 @@ class Row:
     line: int
     cells: Mapping[str, str]
     separator: str = ","
+    sheet: str = ""
+
+    @property
+    def place(self) -> str:
+        if self.sheet:
+            return f"{self.path}, sheet '{self.sheet}', row {self.line}"
+        return f"{self.path}, line {self.line}"
 
     def __getitem__(self, column: str) -> str:
         """Empty where the table has no such column."""
@@ -49,9 +58,10 @@ class Row:
 
     def error(self, message: str) -> EmbryonodeError:
         """For the caller to raise."""
-        return EmbryonodeError(f"{self.path}, line {self.line}: {message}")
+        return EmbryonodeError(f"{self.place}: {message}")
 
 
+@lru_cache(maxsize=1024)
 def column_name(heading: str) -> str:
     """Spell `Pixel size (µm)`, `--pixel-size-um` and `PixelSizeUm` as `pixel_size_um`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)", " ", heading).casefold()
@@ -63,37 +73,57 @@ def read_table(
 ) -> list[Row]:
     """Return the rows below the first that names every required column.
 
-    `aliases` maps other headings that people use to a column's name.
+    `aliases` maps other headings that people use to a column's name. A workbook gives the rows of
+    every sheet that has such a header.
     """
-    text = _read_text(path)
     required = {column_name(each) for each in required_columns}
 
     def names(cells: list[str]) -> list[str]:
         return [(aliases or {}).get(name, name) for name in map(column_name, cells)]
 
-    def fit(candidate: tuple[int, str, list[str]]) -> tuple[int, int, int]:
+    def fit(candidate: tuple[int, str, list[str]]) -> tuple[int, int, int, int]:
         line, _, cells = candidate
-        return len(required.intersection(names(cells))), -line, len(cells)
+        # A title such as "Dish; 7" has one of the headings too.
+        known = {*(aliases or {}).values(), *required}.intersection(names(cells))
+        return len(required & known), len(known), -line, len(cells)
 
-    header_line, separator, headings = max(_possible_headers(text), key=fit)
-    columns = names(headings)
-    if missing := sorted(required.difference(columns)):
-        raise MissingColumnError(
-            f"{path} has no header row with the column {' and '.join(missing)}."
-        )
+    tables: list[tuple[Row, list[str], Iterable[tuple[int, list[str]]]]] = []
+    if path.suffix.lower() in workbooks.SUFFIXES:
+        for sheet, grid in workbooks.read_workbook(path).items():
+            lines = list(enumerate(grid or [[]], start=1))
+            line, _, headings = max(((at, "", cells) for at, cells in lines[:_TITLE_ROWS]), key=fit)
+            tables.append((Row(path, line, {}, "", sheet), headings, lines[line:]))
+    else:
+        text = _read_text(path)
+        line, separator, headings = max(_possible_headers(text), key=fit)
+        below = _rows_below(line, path, text, separator)
+        tables.append((Row(path, line, {}, separator), headings, below))
+    missing = [required.difference(names(headings)) for _, headings, _ in tables]
+    if all(missing):
+        wanted = " and ".join(sorted(min(missing, key=len, default=required)))
+        raise MissingColumnError(f"{path} has no header row with the column {wanted}.")
+    return [
+        row
+        for (header, headings, below), lacks in zip(tables, missing, strict=True)
+        if not lacks
+        for row in _rows(header, headings, names(headings), below)
+    ]
+
+
+def _rows(
+    header: Row, headings: list[str], columns: list[str], below: Iterable[tuple[int, list[str]]]
+) -> Iterator[Row]:
     if twice := next((name for name in columns if name and columns.count(name) > 1), None):
-        raise EmbryonodeError(f"{path}, line {header_line}: two columns are {twice}.")
-    rows = []
-    for line, cells in _rows_below(header_line, path, text, separator):
+        raise header.error(f"two columns are {twice}.")
+    for line, cells in below:
         named = {name: cell for name, cell in zip_longest(columns, cells, fillvalue="") if name}
-        row = Row(path, line, named, separator)
+        row = replace(header, line=line, cells=named)
         if any(cells[len(columns) :]):
             raise row.error(
-                f"it has more cells than the header. Quote any value that holds {separator!r}."
+                f"it has more cells than the header. Quote any value that holds {row.separator!r}."
             )
-        if cells != headings:  # Tables that were pasted together repeat their header.
-            rows.append(row)
-    return rows
+        if any(cells) and cells != headings:  # Tables that were pasted together repeat it.
+            yield row
 
 
 def _read_text(path: Path) -> str:

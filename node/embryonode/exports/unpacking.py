@@ -9,7 +9,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.exports.context import Context
 from embryonode.exports.names import Naming
 from embryonode.exports.sorting import ImageFile, grouped
-from embryonode.exports.text import printable
+from embryonode.exports.text import dicom_label
 from embryonode.intake.headers import PIXEL_SIZES_UM
 from embryonode.intake.timeline import CULTURE_HOURS
 from embryonode.sdk import Capture, Reader
@@ -65,7 +65,7 @@ def _image(capture: object, file: Path, into: Path, context: Context) -> ImageFi
     naming = Naming(
         folder=file,
         label=capture.embryo,
-        dish=printable(file.stem).replace("\\", "/").encode()[:64].decode(errors="ignore"),
+        dish=dicom_label(file.stem),
         run=capture.run,
         focal_offset_um=capture.focal_offset_um,
         hours=capture.hours,

@@ -6,7 +6,6 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from embryonode.domain.embryo import Image
 from embryonode.errors import EmbryonodeError
 from embryonode.imaging.jpeg import START_MARKER, decode_jpeg
+from embryonode.imaging.packed import read_packed
 
 MAX_PIXELS = 64_000_000
 """In one frame. The largest microscope cameras give about 25 million."""
@@ -26,10 +26,10 @@ class UnreadableImageError(EmbryonodeError):
 def decode(image: Image) -> NDArray[np.uint8]:
     """Return the image as H x W grey or H x W x 3 RGB."""
     if image.dicom is None:
-        return read_image_file(image.path)
+        return _to_8_bit(samples_of(read_picture(image.path, image.frame), image.path.name))
     from embryonode.imaging.dicom_frames import read_frame  # Image files need no pydicom.
 
-    with _reading(image.name):
+    with reading(image.name):
         return _to_8_bit(read_frame(image.path, image.frame or 0))
 
 
@@ -40,16 +40,30 @@ def read_image_file(path: Path) -> NDArray[np.uint8]:
 
 def read_samples(path: Path) -> NDArray[Any]:
     """Like `read_image_file`, but at the file's own depth of 8 or 16 bits."""
-    with _reading(path.name):
-        content = path.read_bytes()
-        if content.startswith(START_MARKER):
-            return _decode_jpeg_file(content)
-        with PIL.Image.open(BytesIO(content), formats=("PNG", "BMP", "TIFF")) as header:
-            check_size(header.height, header.width)
-            if getattr(header, "is_animated", False):
-                raise ValueError("it holds several pictures. Save each as its own file")
-        # Pillow would drop the low byte of 16-bit colour, where a 12-bit camera keeps most of it.
-        samples = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    return samples_of(read_picture(path), path.name)
+
+
+def read_picture(path: Path, frame: int | None = None) -> bytes | NDArray[Any]:
+    """An image file's content, or one picture of a file that holds many, for `samples_of`."""
+    with reading(path.name):
+        return path.read_bytes() if frame is None else read_packed(path, frame)
+
+
+def samples_of(picture: bytes | NDArray[Any], name: str) -> NDArray[Any]:
+    with reading(name):
+        if isinstance(picture, bytes) and picture.startswith(START_MARKER):
+            return _decode_jpeg_file(picture)
+        import cv2  # Slow to import, and JPEG does without.
+
+        if isinstance(picture, bytes):
+            with PIL.Image.open(BytesIO(picture), formats=("PNG", "BMP", "TIFF")) as header:
+                check_size(header.height, header.width)
+                if getattr(header, "is_animated", False):
+                    raise ValueError("it holds several pictures. Save each as its own file")
+            # Pillow drops the low byte of 16-bit colour, where a 12-bit camera keeps most of it.
+            samples = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_UNCHANGED)
+        else:
+            samples = picture
         if samples is None:
             raise ValueError("it is cut short or damaged")
         if samples.dtype not in (np.uint8, np.uint16):
@@ -82,7 +96,8 @@ def _to_8_bit(samples: NDArray[Any]) -> NDArray[np.uint8]:
 
 
 @contextmanager
-def _reading(name: str) -> Iterator[None]:
+def reading(name: str) -> Iterator[None]:
+    """Turns whatever a codec raises into an `UnreadableImageError` that names the file."""
     try:
         yield
     except PIL.UnidentifiedImageError as error:

@@ -1,0 +1,122 @@
+"""Takes what is new in one export of a watched folder, under the patient that it was begun with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from embryonode.errors import EmbryonodeError
+from embryonode.exports.backlog import Backlog, Export
+from embryonode.exports.context import Context
+from embryonode.exports.describing import described, without_spare_videos
+from embryonode.exports.manifest import Manifest
+from embryonode.exports.sorting import ImageFile, agreed, grouped, name_files, recording_of
+from embryonode.exports.text import folded
+from embryonode.pipeline.receiving import Receiving
+from embryonode.pipeline.watch_storing import FileChangedError, Storing
+from embryonode.store.watched import Watched, digest
+
+# Were one of these to change, later images would be of another embryo, or on another clock.
+_CLAIMED = ("patient_id", "issuer", "cycle", "embryo_id", "interval_minutes", "pages")
+_CLAIMED_TIMES = ("start_hours", "start_run", "hours")
+
+
+@dataclass
+class Taking:
+    folder: str
+    root: Path
+    receiving: Receiving
+    backlog: Backlog
+    export: Export
+    now: datetime
+    has_released: bool = False
+    """Whether a recording is to be taken again from its start."""
+    must_retry: bool = False
+
+    def take(self, manifests: Sequence[Manifest], options: Context) -> None:
+        export = self.export
+        export.problems, export.disputed = {}, set()
+        files = without_spare_videos(list(export.files.values()), lambda *_: None)
+        files = described(files, manifests, options, self._refuse)
+        named = name_files([file for file in files if file.frame is None])
+        rows = [file for file in files if file.frame is not None]
+        for recording in grouped([*named, *rows], recording_of):
+            try:
+                self._take(recording)
+            except FileChangedError as changed:
+                self.must_retry |= self.backlog.recheck(export, changed.paths, self.now.timestamp())
+            except OSError as error:
+                self._refuse(recording[0], f"It cannot be stored: {error.strerror}.")
+                self.must_retry = True
+            except EmbryonodeError as error:
+                self._refuse(recording[0], str(error))
+
+    def _refuse(self, file: ImageFile, reason: str) -> None:
+        well = file.naming.well
+        self.export.problems[self.export.name + (well and f", well {well}")] = reason
+
+    def _take(self, files: list[ImageFile]) -> None:
+        has_news = any(file.key in self.export.new for file in files)
+        if lacking := next(filter(None, map(_what_it_lacks, files)), None):
+            if has_news and not self._is_stray(files):
+                raise EmbryonodeError(lacking)
+            return
+        place, label = recording_of(files[0])
+        is_slide = place == files[0].naming.dish
+        inside = place.removeprefix(folded(str(self.root)))
+        key = digest(place, label) if is_slide else digest(self.folder, inside, label)
+        claim, watched = _claim(files), Watched(self.receiving.store.index)
+        held = watched.recording(key)
+        if held and held.claim != claim and (held.is_stored or held.embryo):
+            if held.is_taken_back:
+                watched.release(key)
+                self.has_released = True
+            elif held.embryo:
+                self.export.disputed.add(key)
+                raise EmbryonodeError(
+                    f"Its patient, embryo or times have been changed since it became embryo "
+                    f"{held.embryo}, so no more is taken. If that embryo is wrong, retract it in "
+                    "the console, and all is taken again. If this is another, rename its files."
+                )
+            elif has_news:
+                raise EmbryonodeError(
+                    "Its patient, embryo or times have been changed, and what was taken of it "
+                    "has left the store. If it is wanted, convert and send it by hand."
+                )
+            return
+        storing = Storing(self.folder, self.receiving, self.export, key, claim, held)
+        for file, reason in storing.store(files):
+            self._refuse(file, reason)
+            self.backlog.await_change(self.export, file.path, self.now.timestamp())
+
+    def _is_stray(self, files: Sequence[ImageFile]) -> bool:
+        """Such as an overview of the dish, or a logo, beside its wells."""
+        file = files[0]
+        is_alone = len(files) == 1 and not file.naming.well and file.naming.run is None
+        beside_wells = file.path.parent in self.backlog.dish_folders
+        return is_alone and beside_wells and not file.context.embryo_id
+
+
+def _what_it_lacks(file: ImageFile) -> str | None:
+    context, naming = file.context, file.naming
+    if not context.patient_id:
+        return f"No spreadsheet names the patient of {file.path.name}. It is taken once one does."
+    # Names such as well7 come again in every cycle, and which image is first is not yet known.
+    is_in_a_slide = recording_of(file) == (naming.dish, naming.well)
+    if not (is_in_a_slide or (context.embryo_id and (context.cycle or context.inseminated_at))):
+        return f"The row for {file.path.name} needs embryo_id, and cycle or inseminated_at."
+    return None
+
+
+def _claim(files: Sequence[ImageFile]) -> str:
+    inseminated_at = agreed(files, "inseminated_at")
+    first = files[0]
+    is_timed_by_file = (
+        len({file.context.hours for file in files}) > 1 or first.naming.run is not None
+    )
+    times = [name for name in _CLAIMED_TIMES if name != "hours" or not is_timed_by_file]
+    return digest(
+        [agreed(files, name) for name in (*_CLAIMED, *times)],
+        inseminated_at and inseminated_at.astimezone(UTC).isoformat(),
+        sorted({file.naming.fertilised_days or 0 for file in files}),
+    )

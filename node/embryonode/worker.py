@@ -180,6 +180,7 @@ def _work(
 def settle_in() -> None:
     """The first thing that each of the node's processes does."""
     _end_with_the_node()
+    os.umask(0o077)  # For what libraries write: uploads, training images and models.
     os.dup2(2, 1)  # What a plugin prints belongs in the log, not in a command's output.
     logs.configure()
 

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import UTC
 
 import pytest
@@ -12,6 +13,7 @@ from embryonode.store.folder import own
 from embryonode.store.objects import Arrival
 from embryonode.store.place import Place
 from embryonode.store.tables import EmbryoState
+from embryonode.store.watched import Watched
 from tests.pipeline.images import LONG_AGO, encoded, image
 
 
@@ -56,6 +58,16 @@ def test_text_gives_the_reasons_in_local_time_and_a_senders_text_stays_text(run,
     assert "The worker crashed." in text
     assert "It is not DICOM." in text
     assert "\x1b" not in text
+
+
+def test_text_shows_a_full_disk_the_oldest_work_and_a_watched_folders_problem(run, store, tmp_path):
+    (tmp_path / "node.toml").write_text(f"storage.min_free_megabytes = {1 << 40}")
+    store.embryos.retry(LONG_AGO)
+    Watched(store.index).tell("scope", {"Dish 4": "It has no spreadsheet."}, LONG_AGO)
+    text = run("status").stdout
+    assert "so images are refused. Make room in" in text
+    assert re.search(r"Waiting +analyses: 1, the oldest for \d+ days", text)
+    assert re.search(r"Watched folder scope, Dish 4: since .*\n  It has no spreadsheet.", text)
 
 
 def test_retry_makes_only_what_is_named_due_again(run, store):

@@ -56,6 +56,7 @@ def test_a_port_in_use_is_a_fault_unless_the_node_is_running(examine, place):
 
 def test_each_fault_of_the_machine_is_named_with_its_remedy(examine, tmp_path):
     (tmp_path / "var").mkdir()
+    (tmp_path / "var").chmod(0o755)
     (tmp_path / "var/index.sqlite").write_text("Not a database, and open to all.")
     (tmp_path / "var/index.sqlite").chmod(0o644)
     (tmp_path / "broken.toml").write_text("[")
@@ -141,7 +142,7 @@ def test_a_pacs_is_reached_and_sent_nothing_and_a_wrong_title_is_explained(exami
         server.shutdown()
     assert (unsound(found), stored) == ({"destination typo", "source archive"}, [])
     assert "rejected" in found["source archive"]
-    assert "knows the AE title EMBRYONODE" in found["destination typo"]
+    assert "Register the AE title EMBRYONODE" in found["destination typo"]
 
 
 def test_a_check_that_stalls_is_a_fault_and_holds_up_no_other():

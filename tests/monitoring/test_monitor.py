@@ -18,6 +18,7 @@ from embryonode.monitoring.events import COUNTERS, HISTOGRAMS
 from embryonode.monitoring.monitor import monitored
 from embryonode.store.folder import join
 from embryonode.store.roles import Role
+from embryonode.store.watched import Watched
 from embryonode.worker import Worker
 from tests.monitoring.scraping import samples_in
 from tests.peers.certificates import Authority
@@ -57,7 +58,9 @@ def samples(client):
 
 def test_it_is_alive_throughout_and_ready_only_while_all_is_sound(watch, store):
     sound = threading.Event()
-    with watch(storage={"min_free_megabytes": 1}) as (monitor, client):
+    Watched(store.index).tell("scope", {"Testerson": "It has no spreadsheet."}, datetime.now(UTC))
+    folders = [{"name": "scope", "path": "share"}]
+    with watch(storage={"min_free_megabytes": 1}, watch=folders) as (monitor, client):
         assert (client.get("/healthz").status_code, failing(client)) == (200, ["serving"])
         with monitor.ready_while(store, listener=sound.is_set, odd=lambda: 1 / sound.is_set() > 0):
             assert failing(client) == ["listener", "odd"]
@@ -67,6 +70,8 @@ def test_it_is_alive_throughout_and_ready_only_while_all_is_sound(watch, store):
             found = samples(client)
         assert failing(client) == ["serving"]
     assert (found["ready",], found["nodes", "worker"], found["nodes", "intake"]) == (1, 1, 0)
+    assert found["watch_problems", "scope"] == 1
+    assert "Testerson" not in str(found)
 
 
 def test_a_full_disk_and_a_lost_index_are_named_and_the_other_metrics_stay(watch, store):

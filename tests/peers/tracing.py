@@ -19,8 +19,9 @@ def reached(output):
     places = set()
     for family, fields in _ADDRESS.findall(output.read_text()):
         text, port = re.search(r'"(.*?)"', fields), re.search(r"htons\((\d+)\)", fields)
-        if port:
+        # glibc sorts addresses by connecting a datagram socket to port 0, which sends nothing.
+        if port and int(port[1]):
             places.add((text[1], int(port[1])))
-        elif family != "AF_NETLINK":
+        elif not port and family not in ("AF_NETLINK", "AF_UNSPEC"):
             places.add(text[1] if text else family)
     return places

@@ -171,6 +171,9 @@ def _problems(found: "Overview", zone: ZoneInfo) -> Iterator[str]:
             yield f"  Then run `embryonode discard --embryo {embryo.embryo}`, and send it again."
     for cohort in found.cohort_problems:
         yield entry(f"Cohort {cohort.cohort} ({cohort.name}): {cohort.state}", cohort.reason)
+    for export in found.watch_problems:
+        where = ", ".join(filter(None, (export.folder, export.export)))
+        yield entry(f"Watched folder {where}: since {local(export.since)}", export.reason)
     for kept in found.object_problems:
         yield entry(
             f"Object from {kept.calling_ae} at {local(kept.received_at)}: {kept.state}", kept.reason

@@ -12,6 +12,8 @@ from embryonode.store.roles import Role
 from embryonode.worker import Worker
 
 _LOADING_SECONDS = 300
+_STORAGE_SECONDS = 30
+"""A share or a database can stall too."""
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,9 @@ def _surroundings(examination: Examination) -> list[Finding]:
     from embryonode.doctor import credentials, machine, peers
 
     config = load_config(examination.file)
-    checks = (
-        *machine.checks(config, examination.roles),
-        *credentials.checks(config),
-        *peers.checks(config),
-    )
-    return run_together(checks, examination.timeout_seconds)
+    own = [*machine.checks(config, examination.roles), *credentials.checks(config)]
+    found = run_together(own, _STORAGE_SECONDS)
+    return found + run_together([*peers.checks(config)], examination.timeout_seconds)
 
 
 def _codecs(examination: Examination) -> list[Finding]:

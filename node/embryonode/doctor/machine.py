@@ -60,7 +60,8 @@ def _data_folder(folder: Path) -> str:
                 f"{_AS_THE_NODE} If this is that user, run `chown -R {os.geteuid()} {folder}`.",
             )
     remedy = f"Run `chmod -R go= {folder}`."
-    if exposed := [path for path, found in inside.items() if found.st_mode & 0o077]:
+    exposed = [path for path, found in inside.items() if found.st_mode & 0o077]
+    if exposed and folder.stat().st_mode & 0o011:
         raise UnwellError(f"Other users have access to {exposed[0]}.", remedy)
     if folder.stat().st_mode & 0o022:
         raise UnwellError(f"Other users can replace what is in {folder}.", remedy)
@@ -141,7 +142,8 @@ def _time_zone(config: Config) -> str:
 
 
 def _profiles(config: Config) -> str:
-    return f"{', '.join(each.name for each in load_profiles(config.profiles_dir).in_order)}."
+    names = dict.fromkeys(each.name for each in load_profiles(config.profiles_dir).in_order)
+    return f"{', '.join(names)}."
 
 
 def _readable(folder: Path) -> str:

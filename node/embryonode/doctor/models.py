@@ -110,10 +110,10 @@ def _guidelines(config: Config) -> str:
     require_installed(config.models_dir)
     problems: list[str] = []
     guidelines = Guidelines(config.models_dir, config.guidelines_dir, problems.append)
-    [hit] = guidelines.search("expanded blastocyst", 1)
+    hits = guidelines.search("expanded blastocyst", 3)
     if problems:
         raise EmbryonodeError(" ".join(problems))
-    return f"A search found {hit.passage.id}."
+    return f"They can be searched. Passages found for a sample question: {len(hits)}."
 
 
 def _language_model(config: Config) -> str:

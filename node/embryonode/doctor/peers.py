@@ -9,11 +9,11 @@ from embryonode.delivery.destinations import open_destination
 from embryonode.delivery.settings import DestinationSettings
 from embryonode.doctor.checks import Check
 
-_OVER_HTTP = "Check `url` and the credentials, and that a firewall lets this machine through."
+_OVER_HTTP = "Correct that at the server, or this table's `url` or credentials."
 _REMEDIES = {
-    "dicom": "Check `host`, `port`, `ae_title` and `tls`, that a firewall lets this machine "
-    "through, and that the peer knows the AE title {title}.",
-    "hl7": "Check `host`, `port` and `tls`, and that the interface is started.",
+    "dicom": "Register the AE title {title} at the peer, or correct this table's `host`, `port`, "
+    "`ae_title` or `tls`.",
+    "hl7": "Start the interface, or correct this table's `host`, `port` or `tls`.",
     "folder": "Mount the folder, let the node's user write there, or correct `path`.",
     "plugin": "See `embryonode plugins list`, and the plugin's own manual.",
 }

@@ -8,6 +8,7 @@ import faulthandler
 import json
 import logging
 import os
+import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -22,7 +23,7 @@ from embryonode.config.monitoring import MonitoringSettings
 log = structlog.get_logger()
 LONGEST_LINE = 16384
 _LEVELS = logging.getLevelNamesMapping()
-_END = f"{logs.SEPARATOR}end"
+_END = f"{logs.SEPARATOR}{secrets.token_hex()}"
 
 
 @contextmanager
@@ -70,5 +71,5 @@ def _read(pipe: BinaryIO, receive: Callable[[EventDict], None]) -> None:
             if separator:
                 try:
                     receive(dict(json.loads(rest)))
-                except (ValueError, TypeError, RecursionError):
+                except Exception:  # If this thread ended, every process would lose its log.
                     log.warning("printed", text=rest)

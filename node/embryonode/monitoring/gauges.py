@@ -1,5 +1,6 @@
 """Gauges, read from the index, the disk and the certificate files at each scrape."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ from embryonode.monitoring.certificates import CertificateFile, certificate_file
 from embryonode.store.backlog import Outbox, Queue, backlog, disk, newest_object
 from embryonode.store.folder import Store
 from embryonode.store.roles import Role
+from embryonode.store.watched import Watched
 
 _STATES = ("waiting", "held", "failed")
 
@@ -79,7 +81,8 @@ class Gauges:
         yield _gauge("last_received_timestamp_seconds", "When the newest came.", [], [(when,)])
         queues = {"analyses": found.analyses, "summaries": found.summaries}
         yield from _queues("work", "queue", queues | {"pictures": found.pictures})
-        outboxes = {each.name: Outbox() for each in self._config.destinations} | found.destinations
+        outboxes = {each.name: Outbox() for each in self._config.destinations}
+        outboxes.update(found.destinations)
         yield from _queues("deliveries", "destination", outboxes)
         yield _gauge(
             "destination_failing",
@@ -87,6 +90,9 @@ class Gauges:
             ["destination"],
             [(name, bool(each.failing_since)) for name, each in outboxes.items()],
         )
+        stuck = Counter(each.folder for each in Watched(store.index).problems())
+        folders = [(each.name, stuck[each.name]) for each in self._config.watch]
+        yield _gauge("watch_problems", "Exports that cannot be taken.", ["folder"], folders)
         played = [role for node in store.nodes.alive() for role in node.roles]
         roles = [(role.value, played.count(role)) for role in Role]
         yield _gauge("nodes", "The store's running nodes that have a role.", ["role"], roles)

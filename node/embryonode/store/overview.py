@@ -34,6 +34,7 @@ from embryonode.store.tables import (
     reports,
     supplements,
 )
+from embryonode.store.watched import Watched, WatchProblem
 
 _WITHOUT = {
     Role.INTAKE: "No running node has the role intake, so nothing is received.",
@@ -63,6 +64,7 @@ class Overview(Frozen):
     delivery_problems: tuple[DeliveryProblem, ...] = ()
     supplement_problems: tuple[SupplementProblem, ...] = ()
     object_problems: tuple[ObjectProblem, ...] = ()
+    watch_problems: tuple[WatchProblem, ...] = ()
 
     @property
     def alarms(self) -> list[str]:
@@ -96,7 +98,7 @@ def overview(place: Place, min_free_megabytes: int | None = None) -> Overview:
     with visit(replace(place, data_dir=data_dir)) as store:
         if store is None:
             return Overview(data_dir=data_dir)
-        nodes = store.nodes.alive()
+        nodes, exports = store.nodes.alive(), Watched(store.index).problems()
         with store.index.reading() as connection:
             kept = _count(connection, objects, ObjectState)
             return Overview(
@@ -127,6 +129,7 @@ def overview(place: Place, min_free_megabytes: int | None = None) -> Overview:
                 delivery_problems=problems.delivery_problems(connection),
                 supplement_problems=problems.supplement_problems(connection),
                 object_problems=problems.object_problems(connection, store),
+                watch_problems=tuple(exports[::-1][: problems.LISTED]),
             )
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from markupsafe import escape
 
 from embryonode.store.audit import Actor, AuditTrail
+from embryonode.store.watched import Watched
 from embryonode.web.admin.cards import as_html, card_in
 from embryonode.web.app import create_app
 from tests.analysis.isolation.vendors import install, vendor
@@ -170,6 +171,7 @@ def test_a_failing_destination_a_full_disk_and_the_nodes_are_shown(
     stages.run()
     stages.receive(image("E5"))
     stages.clock.advance(minutes=7)
+    Watched(stages.store.index).tell("scope", {HOSTILE: "It has no spreadsheet."}, stages.clock())
     nearly_full = SimpleNamespace(total=500 << 30, free=1 << 20)
     monkeypatch.setattr("embryonode.store.backlog.shutil.disk_usage", lambda folder: nearly_full)
     page = browse("administrator")
@@ -180,4 +182,5 @@ def test_a_failing_destination_a_full_disk_and_the_nodes_are_shown(
     assert "the oldest for 7 min" in page.get_by_role("row", name="Analyses").inner_text()
     assert "Failing" in page.get_by_role("region", name="Destinations with").inner_text()
     assert socket.gethostname() in page.get_by_role("region", name="Running nodes").inner_text()
+    assert HOSTILE in page.get_by_role("region", name="Watched folders").inner_text()
     page.audit("queues-in-trouble")

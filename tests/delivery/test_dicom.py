@@ -1,6 +1,7 @@
 import socket
 
 import pytest
+from pydicom import dcmread
 from pydicom.uid import BasicTextSRStorage, Comprehensive3DSRStorage, SecondaryCaptureImageStorage
 from pynetdicom import AE, evt
 from typer.testing import CliRunner
@@ -13,9 +14,10 @@ from embryonode.domain.embryo import Study
 from embryonode.rendering.documents import render
 from embryonode.report.sr_classes import SR_CLASSES
 from tests.intake.objects import image, saved
-from tests.peers.archives import ScriptedPacs, dripping
+from tests.peers.archives import ScriptedPacs, dcmtk_server, dripping
 from tests.peers.certificates import Authority
 from tests.peers.orthanc import running_orthanc, tls_settings
+from tests.peers.waiting import free_port
 from tests.rendering.drawn import STAGE, pixels_of
 from tests.report.samples import STUDY, analysis_of, report_of, stack_at
 from tests.report.signatures import ENTRIES, graded, signed, withdrawal_of
@@ -198,3 +200,12 @@ def test_send_takes_the_same_certificates(secured, tmp_path):
     titles = ["--ae-title=ORTHANC", "--calling-ae=NODE", f"--port={orthanc.dicom_port}"]
     assert CliRunner().invoke(app, ["send", str(file), *titles, *options]).exit_code == 0
     assert len(orthanc.instances(SOPInstanceUID=dataset.SOPInstanceUID)) == 1
+
+
+def test_dcmtk_takes_a_report_over_tls_and_in_implicit_vr(secured, tmp_path):
+    keys, port, report = secured[1], free_port(), report_of()
+    tls = ["+tls", keys["tls_key"], keys["tls_certificate"], "+cf", keys["tls_ca_file"]]
+    with dcmtk_server(port, "storescp", *tls, "+xi", "-od", tmp_path, str(port)):
+        deliver(port, report, **keys)
+    [stored] = map(dcmread, tmp_path.iterdir())
+    assert (stored.SOPInstanceUID, stored.PatientName) == (report.uid, "Müller^Zoë")

@@ -1,14 +1,18 @@
-"""Scripted peers, for what Orthanc cannot be made to do."""
+"""Other archives, for what Orthanc cannot be made to do."""
 
 import socket
+import subprocess
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from pydicom import Dataset
 from pynetdicom import AE, build_context, evt
 
 from embryonode.transport.commitment import PUSH_MODEL
+from tests.peers.waiting import wait_for
+from tests.requirements import program
 
 
 class ScriptedPacs:
@@ -63,6 +67,24 @@ def result_for(request, failure_reason=None):
     else:
         result.ReferencedSOPSequence = request.ReferencedSOPSequence
     return result
+
+
+@contextmanager
+def dcmtk_server(port, tool, *arguments):
+    """It listens on every interface, so give it a list of peers or of authorities."""
+
+    def listens():
+        assert process.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    process = subprocess.Popen([Path(program("dcmdump", "dcmtk")).with_name(tool), *arguments])
+    try:
+        wait_for(listens, tool)
+        yield
+    finally:
+        process.kill()
+        process.wait()
 
 
 @contextmanager

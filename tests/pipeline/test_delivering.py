@@ -189,11 +189,13 @@ def test_a_pacs_that_does_not_allow_the_node_is_asked_ever_less_often_and_then_l
     with ScriptedPacs(Comprehensive3DSRStorage) as pacs:
         pacs.allow_only("OTHER")
         lab, waits = queue(1, pacs_at(pacs.port, commitment=False, max_attempts=6)), []
-        lab.deliver()
+        now = clock()
+        lab.delivering = Delivering(lab.config, lab.store, lambda: now)
+        lab.delivering.attempt(1)
         while due_at := lab.problems()[0].next_attempt_at:
-            waits.append(round((due_at - lab.problems()[0].last_attempt_at).total_seconds()))
-            clock.set(due_at)
-            lab.deliver()
+            waits.append((due_at - now).total_seconds())
+            now = due_at
+            lab.delivering.attempt(1)
         assert waits == [1, 3, 9, 27, 30]
         assert "allows the sender EMBRYONODE" in lab.problems()[0].reason
         pacs.allow_only("EMBRYONODE")

@@ -72,6 +72,6 @@ def test_five_days_give_one_release_at_the_start_and_one_a_day(start, minutes, i
     assert released_at == [start, *daily]
 
 
-def test_waits_grow_to_a_quarter_of_an_hour():
+def test_waits_grow_to_half_a_minute():
     waits = [back_off(failures).total_seconds() for failures in (1, 2, 3, 7, 8, 1000)]
-    assert waits == [1, 3, 9, 729, 900, 900]
+    assert waits == [1, 3, 9, 30, 30, 30]

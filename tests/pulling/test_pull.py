@@ -2,23 +2,28 @@ import json
 from contextlib import contextmanager
 
 import pytest
+from pynetdicom import AE, evt
 from typer.testing import CliRunner
 
 from embryonode.cli import app
 from embryonode.config import load_config
+from embryonode.config.sources import DicomSource
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.listener import Listener
 from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.clock import system_clock
 from embryonode.pipeline.receiving import Receiving
+from embryonode.pulling.dimse import MOVE
+from embryonode.pulling.matching import Series
 from embryonode.pulling.sources import open_source
 from embryonode.store.audit import AuditTrail
 from embryonode.store.folder import own
 from embryonode.store.overview import overview
-from tests.intake.objects import encoded, image
-from tests.peers.archives import multipart_of, scripted_http
+from tests.intake.objects import dcmtk, encoded, image, saved
+from tests.peers.archives import dcmtk_server, multipart_of, scripted_http
 from tests.peers.orthanc import running_orthanc
 from tests.peers.waiting import free_port
+from tests.requirements import ROOT
 
 STUDIES = [
     ("P1", "", "A1"),
@@ -78,16 +83,23 @@ class Site:
         return overview(self.config.place).instances
 
     @contextmanager
-    def running(self, orthanc, receive=None):
+    def running(self, orthanc=None, receive=None, port=0):
         with own(self.config.place) as store:
             receiving = Receiving(self.config, store, load_profiles(), system_clock)
-            listener = Listener("EMBRYONODE", "127.0.0.1", 0, receive or receiving.receive)
+            listener = Listener("EMBRYONODE", "127.0.0.1", port, receive or receiving.receive)
             listener.start()
-            orthanc.add_modality("EMBRYONODE", listener.port)
+            if orthanc:
+                orthanc.add_modality("EMBRYONODE", listener.port)
             try:
                 yield store
             finally:
                 listener.stop()
+
+
+@pytest.fixture(scope="module")
+def empty_site(orthanc, tmp_path_factory):
+    orthanc.add_modality("EMBRYONODE", free_port())
+    return Site(tmp_path_factory.mktemp("site"), orthanc.dicom_port, orthanc.dicomweb_url)
 
 
 @pytest.fixture
@@ -131,8 +143,8 @@ def test_only_the_embryo_images_come_and_only_once(site, orthanc, source, monkey
         (["--accession=SHARED"], 0, "Several patients"),
     ],
 )
-def test_what_is_typed_is_matched_exactly(site, source, options, lines, words):
-    done, said = site.pull(source, *options, "--list")
+def test_what_is_typed_is_matched_exactly(empty_site, source, options, lines, words):
+    done, said = empty_site.pull(source, *options, "--list")
     assert (done, said.count("GM"), words in said) == (bool(lines), lines, True), said
 
 
@@ -188,3 +200,64 @@ def test_an_answer_that_is_no_search_result_is_named(tmp_path, monkeypatch, stat
     monkeypatch.setenv("ALL_PROXY", f"http://127.0.0.1:{free_port()}")
     with scripted_http(lambda *_: (status, {"Location": "/web/other"}, body)) as url:
         assert words in Site(tmp_path, free_port(), url).pull("web", "--accession=A1")[1]
+
+
+def test_a_pacs_that_does_not_know_the_node_as_a_destination_is_told_to():
+    ae, peer = (
+        AE("PACS"),
+        {"name": "pacs", "kind": "dicom", "ae_title": "PACS", "host": "127.0.0.1"},
+    )
+    ae.add_supported_context(MOVE)
+    handlers = [(evt.EVT_C_MOVE, lambda event: iter([(None, None)]))]
+    port = ae.start_server(("127.0.0.1", 0), False, evt_handlers=handlers).server_address[1]
+    archive = open_source(DicomSource(port=port, **peer), "NODE")
+    try:
+        with pytest.raises(EmbryonodeError, match="does not know NODE as a move destination"):
+            archive.fetch(Series({"StudyInstanceUID": "2.25.1"}, "2.25.1.1", "GM", ""))
+        with pytest.raises(EmbryonodeError, match=r"does not offer .* FIND"):
+            archive.check()
+    finally:
+        ae.shutdown()
+
+
+def test_the_manuals_sources_load(tmp_path):
+    page = (ROOT / "docs/pulling.md").read_text()
+    (tmp_path / "node.toml").write_text(page.partition("```toml")[2].partition("```")[0])
+    assert [each.name for each in load_config(tmp_path / "node.toml").sources] == [
+        "pacs",
+        "archive",
+    ]
+
+
+def test_a_series_that_is_cut_short_does_not_stop_the_next(tmp_path):
+    held = [picture(0, 1), picture(0, 2)]
+
+    def archive(path, headers, body):
+        if "multipart" not in headers["Accept"]:
+            these = [e for e in held if "/instances" not in path or e.SeriesInstanceUID in path]
+            return 200, {}, json.dumps([each.to_json_dict() for each in these]).encode()
+        is_first = path.endswith(held[0].SeriesInstanceUID)
+        content_type, parts = multipart_of(encoded(held[not is_first]))
+        return 200, {"Content-Type": content_type}, parts[:-100] if is_first else parts
+
+    with scripted_http(archive) as url:
+        site = Site(tmp_path, free_port(), url)
+        done, said = site.pull("web", "--patient-id=P1")
+    assert (done, site.images) == (False, 1)
+    assert "1 of 1 objects are missing. The body ends before" in said
+
+
+def test_dcmtk_serves_a_pull_too(tmp_path):
+    port, node_port = free_port(), free_port()
+    (tmp_path / "db").mkdir()
+    (tmp_path / "qr.cfg").write_text(
+        f"NetworkTCPPort = {port}\nMaxPDUSize = 16384\nMaxAssociations = 4\nHostTable BEGIN\n"
+        f"node = (EMBRYONODE, localhost, {node_port})\nHostTable END\nVendorTable BEGIN\n"
+        f"VendorTable END\nAETable BEGIN\nORTHANC {tmp_path}/db RW (9, 9mb) node\nAETable END\n"
+    )
+    files = [saved(picture(study), tmp_path / f"db/{study}.dcm") for study in (0, 2)]
+    dcmtk("dcmqridx", tmp_path / "db", *files)
+    site = Site(tmp_path, port, f"http://127.0.0.1:{free_port()}")
+    with dcmtk_server(port, "dcmqrscp", "-c", tmp_path / "qr.cfg"), site.running(port=node_port):
+        done, said = site.pull("dimse", "--patient-id=P1")
+    assert (done, site.images) == (True, 1), said

@@ -15,6 +15,8 @@ from embryonode.pulling.sources import open_source
 from embryonode.store.audit import Action, Actor, AuditTrail
 from embryonode.store.folder import node_is_running
 from embryonode.store.pulled import embryos_holding
+from embryonode.transport.dicomweb import DicomwebError
+from embryonode.transport.multipart import MalformedMultipartError, PartTooLargeError
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Pulling:
             try:
                 if len(before) < len(listed) or not listed:
                     problem = self._fetch(archive, series)
+            except (DicomwebError, MalformedMultipartError, PartTooLargeError) as error:
+                problem = str(error)
             finally:
                 after = embryos_holding(store, listed)
                 for embryo in sorted({after[uid] for uid in after if uid not in before}):

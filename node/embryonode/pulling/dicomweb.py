@@ -1,8 +1,10 @@
 """QIDO-RS and WADO-RS (PS3.18 sections 10.6 and 10.4)."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,6 +18,7 @@ from embryonode.transport.dicomweb import MULTIPART_DICOM, Server, connected, va
 from embryonode.transport.multipart import Parts
 
 PAGE = 500
+_NEEDS_ESCAPING = re.compile(r"[^A-Za-z0-9._~?-]")
 _AS_STORED = {"Accept": f"{MULTIPART_DICOM}; transfer-syntax=*"}
 
 
@@ -26,6 +29,8 @@ class _Session:
     server: Server
 
     def get(self, url: str, **its_own: object) -> httpx.Response:
+        # A query may hold these as they are, and only a form means a space by a plus.
+        url = url.replace("%3F", "?").replace("%2A", "*").replace("+", "%20")
         response = self.server.ask("GET", url)
         self.server.require_success(response, "a search")
         return response
@@ -40,6 +45,14 @@ class DicomwebArchive:
             return server.check()
 
     def find(self, level: str, keys: Match, limit: int) -> Iterator[Match]:
+        """Orthanc 1.10 decodes no escapes, so it finds `24/7` only if asked for `24?7`."""
+        found = self._pages(level, keys)
+        if first := next(found, None):
+            return chain([first], found)
+        masked = {key: _NEEDS_ESCAPING.sub(_wildcard, value) for key, value in keys.items()}
+        return self._pages(level, masked) if masked != keys else iter(())
+
+    def _pages(self, level: str, keys: Match) -> Iterator[Match]:
         """A server may give less than a page, so only one with nothing new is the last."""
         with connected(self.settings, self.settings.timeout_seconds) as server:
             search, within = _search(server, level, keys)
@@ -93,6 +106,10 @@ def _search(server: Server, level: str, keys: Match) -> tuple[Callable[..., list
         return found
 
     return search, {} if level == "STUDY" else given
+
+
+def _wildcard(character: re.Match[str]) -> str:
+    return "?" if character[0].isascii() else "*"  # To some servers `?` is one byte.
 
 
 def _text(match: object, keyword: str) -> str:

@@ -18,5 +18,8 @@ def test_a_check_loads_the_plugin_hands_it_nothing_and_names_a_fault(configure, 
     assert list((tmp_path / "inbox").iterdir()) == []
     with pytest.raises(RefusedError, match="It offers: acme-inbox"):
         check(file, name="acme")
+
+
+def test_a_check_says_why_the_plugin_does_not_load(configure):  # noqa: F811
     with pytest.raises(TransientError, match=r"The plugin 'acme'.*no inbox"):
         check(configure("yield AcmeInbox(settings.inbox)", "raise OSError('no inbox')"))

@@ -41,7 +41,7 @@ def with_context(command: Callable[..., None]) -> Callable[..., None]:
     signature = inspect.signature(command)
     *own, _ = signature.parameters.values()
     for name, (kind, *_rest) in _CONTEXT.items():
-        annotation = Annotated[kind | None, _option(name)]
+        annotation = Annotated[kind | None, _option(name)]  # type: ignore[valid-type]
         keyword = inspect.Parameter.KEYWORD_ONLY
         own.append(inspect.Parameter(name, keyword, default=None, annotation=annotation))
 

@@ -109,7 +109,7 @@ class Backlog:
         return bool(gone)
 
     def await_change(self, export: Export, path: Path, now: float) -> None:
-        """A copy that has stalled may yet be finished."""
+        """A copy that has stalled may yet be finished, and a TIFF file may gain pages."""
         self._holders[path] = export
         self._share.follow(path, export.stamps.get(path), now)
 
@@ -128,7 +128,8 @@ class Backlog:
     def _export_of(self, image: ImageFile) -> Export:
         naming = image.naming
         folder = naming.dish_folder if naming.well else naming.folder
-        name = naming.dish if naming.is_unique_worldwide else f"{folder} {naming.dish}".strip()
+        dish = "" if naming.dish in folder.name else f", {naming.dish}"
+        name = naming.dish if naming.is_unique_worldwide else f"{folder}{dish}"
         export = self.exports.get(name) or self.exports.setdefault(name, Export(name))
         slide = naming.dish if naming.is_slide else ""
         if (parent := image.path.parent, slide) not in export.scopes:

@@ -33,7 +33,7 @@ def frames_of(file: ImageFile) -> list[ImageFile]:
         pages, axes = _pages(file.path)
     except UnreadableImageError:  # Whatever decodes it says why.
         return [file]
-    if len(pages) == 1:
+    if len(pages) == 1 and (file.context.pages != "times" or file.naming.run is not None):
         return [replace(file, frame=pages[0])] if axes is not None else [file]
     if len(pages) > MAX_PAGES:
         raise EmbryonodeError(f"It has over {MAX_PAGES:,} pages.")

@@ -35,7 +35,8 @@ class _Followed:
     stamp: Stamp | None
     changed_at: float
     is_folder: bool = False
-    names: set[int] = field(default_factory=set)
+    names: dict[int, int] = field(default_factory=dict)
+    """Each file's inode, by the hash of its name."""
     list_at: float = 0
 
 
@@ -87,6 +88,7 @@ class Share:
         if stamp is None:
             del self._followed[path]
             self._active.discard(path)
+            self._miss(path)
             return []
         if has_changed := stamp != followed.stamp:
             followed.changed_at = now if followed.stamp else min(now, stamp[1] / 1e9)
@@ -103,18 +105,24 @@ class Share:
             self._turns[bool(followed.names) or not followed.is_folder].append(path)
         return found
 
+    def _miss(self, path: Path) -> None:
+        """If the share was only away, its folder will look as if nothing had happened."""
+        if folder := self._followed.get(path.parent):
+            folder.names.pop(hash(path.name), None)
+            folder.list_at = 0
+
     def _list(self, folder: Path, followed: _Followed, now: float) -> list[Path]:
         with os.scandir(folder) as listing:
             entries = [entry for entry in listing if not is_hidden(entry.name)]
-        folders, names = [], set()
+        folders, names = [], {}
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
                 if (path := folder / entry.name) not in self._followed:
                     self._followed[path] = _Followed(None, now, is_folder=True)
                     folders.append(path)
             elif f".{entry.name.rpartition('.')[2].lower()}" in self._suffixes and entry.is_file():
-                names.add(name := hash((entry.name, entry.inode())))
-                if name not in followed.names:
+                names[name := hash(entry.name)] = entry.inode()
+                if followed.names.get(name) != names[name]:
                     self.unsettle(folder / entry.name, now)
         followed.names = names
         return folders
@@ -131,4 +139,6 @@ class Share:
                 self.unsettled[file] = stamp, now
             elif now - since >= self._settle_seconds:
                 del self.unsettled[file]
+                if stamp is None:
+                    self._miss(file)
                 yield file, stamp

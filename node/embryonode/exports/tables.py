@@ -100,7 +100,7 @@ def read_table(
         tables.append((Row(path, line, {}, separator), headings, below))
     missing = [required.difference(names(headings)) for _, headings, _ in tables]
     if all(missing):
-        wanted = " and ".join(sorted(min(missing, key=len, default=required)))
+        wanted = " and ".join(sorted(missing[0] if len(missing) == 1 else required))
         raise MissingColumnError(f"{path} has no header row with the column {wanted}.")
     return [
         row

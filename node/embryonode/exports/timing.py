@@ -145,7 +145,7 @@ def _timed_by(
     timed = []
     for point in points:
         assert point.acquired_at is not None
-        hours = origin and round((point.acquired_at - origin) / _HOUR, 6)
+        hours = round((point.acquired_at - origin) / _HOUR, 6) if origin else None
         timed += [replace(each, naming=replace(each.naming, hours=hours)) for each in point.planes]
     return timed, inseminated_at
 

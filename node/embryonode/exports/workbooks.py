@@ -22,7 +22,7 @@ def read_workbook(path: Path) -> dict[str, list[list[str]]]:
                 raise ValueError(f"unpacked, it is over {MAX_UNPACKED_BYTES >> 20} MB")
             parts = (name for name in archive.namelist() if "worksheets/" in name)
             _check_merges(b"".join(map(archive.read, parts)))
-        from openpyxl import load_workbook
+        from openpyxl import load_workbook  # type: ignore[import-untyped]
 
         with warnings.catch_warnings(action="ignore"):  # About styles that it does not know.
             sheets = load_workbook(path, data_only=True, keep_links=False).worksheets
@@ -36,7 +36,7 @@ def read_workbook(path: Path) -> dict[str, list[list[str]]]:
 
 def _check_merges(xml: bytes) -> None:
     """openpyxl makes an object for each merged cell, and a few bytes can merge billions."""
-    from openpyxl.worksheet.cell_range import CellRange
+    from openpyxl.worksheet.cell_range import CellRange  # type: ignore[import-untyped]
 
     merged = re.findall(rb"""mergeCell\s[^>]*ref\s*=\s*["']([^"']+)""", xml)
     sizes = (CellRange(each.decode()).size for each in merged)
@@ -48,8 +48,8 @@ def _rows(sheet: Any) -> list[list[str]]:
     # Its public iterators would make every cell up to a stray format in the last row.
     texts = {place: text for place, cell in sheet._cells.items() if (text := _text(cell))}
     for merged in sheet.merged_cells.ranges:  # One patient written across several wells' rows.
-        if text := texts.get((merged.min_row, merged.min_col)):
-            texts |= dict.fromkeys(merged.left, text)
+        if shared := texts.get((merged.min_row, merged.min_col)):
+            texts |= dict.fromkeys(merged.left, shared)
     height, width = (max((place[axis] for place in texts), default=0) for axis in (0, 1))
     if height * width > MAX_CELLS:
         raise ValueError(f"the sheet '{sheet.title}' spans over {MAX_CELLS:,} cells")

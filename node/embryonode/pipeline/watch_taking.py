@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from embryonode.domain.wording import natural_order
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.backlog import Backlog, Export
 from embryonode.exports.context import Context
@@ -40,7 +41,8 @@ class Taking:
         files = described(files, manifests, options, self._refuse)
         named = name_files([file for file in files if file.frame is None])
         rows = [file for file in files if file.frame is not None]
-        for recording in grouped([*named, *rows], recording_of):
+        recordings = grouped([*named, *rows], recording_of)
+        for recording in sorted(recordings, key=lambda it: natural_order(recording_of(it[0])[1])):
             try:
                 self._take(recording)
             except FileChangedError as changed:
@@ -88,6 +90,9 @@ class Taking:
         for file, reason in storing.store(files):
             self._refuse(file, reason)
             self.backlog.await_change(self.export, file.path, self.now.timestamp())
+        for file in files:
+            if file.context.pages == "times" and file.key in self.export.files:
+                self.backlog.await_change(self.export, file.path, self.now.timestamp())
 
     def _is_stray(self, files: Sequence[ImageFile]) -> bool:
         """Such as an overview of the dish, or a logo, beside its wells."""

@@ -43,6 +43,20 @@ class Watcher:
         self._options = Context(issuer=settings.issuer, time_zone=zone, start_run=1)
         self._forget()
 
+    def _forget(self) -> None:
+        settings, suffixes = self._settings, {*IMAGE_SUFFIXES, *sheets.SUFFIXES}
+        self._share = Share(self._root, suffixes, settings.settle_seconds)
+        self._sheets = sheets.Sheets(self._share, self._root, settings.spreadsheet_file)
+        mark = partial(digest, settings.name)
+        self._backlog = Backlog(self._share, self._root, self._options, mark, self._watched.seen)
+        self._arrived: dict[Path, Stamp | None] = {}
+        self._changed: set[str] = set()
+        self._troubled: set[str] = set()
+        self._turns: list[str] = []
+        self._next: str | None = None
+        self._began: float | None = None
+        self._has_seen_all = self._must_forget = False
+
     def step(self, now: datetime, set_aside: Mapping[str, str]) -> str | None:
         """Returns the export that the next step will take."""
         name, self._next = self._next, None
@@ -61,20 +75,6 @@ class Watcher:
         finally:
             close_videos()
         return self._next
-
-    def _forget(self) -> None:
-        settings, suffixes = self._settings, {*IMAGE_SUFFIXES, *sheets.SUFFIXES}
-        self._share = Share(self._root, suffixes, settings.settle_seconds)
-        self._sheets = sheets.Sheets(self._share, self._root, settings.spreadsheet_file)
-        mark = partial(digest, settings.name)
-        self._backlog = Backlog(self._share, self._root, self._options, mark, self._watched.seen)
-        self._arrived: dict[Path, Stamp | None] = {}
-        self._changed: set[str] = set()
-        self._troubled: set[str] = set()
-        self._turns: list[str] = []
-        self._next: str | None = None
-        self._began: float | None = None
-        self._has_seen_all = self._must_forget = False
 
     def _look(self, now: float) -> None:
         if self._must_forget:
@@ -98,17 +98,17 @@ class Watcher:
             self._changed |= self._backlog.add(some, now)
             for path in some:
                 del self._arrived[path]
-        self._changed |= {name for name in self._troubled if self._may_be_mended(exports[name])}
+        self._changed |= {name for name in self._troubled if self._is_mended(exports[name], now)}
 
-    def _may_be_mended(self, export: Export) -> bool:
+    def _is_mended(self, export: Export, now: float) -> bool:
+        """Whether its problem may have gone without any file changing."""
         recordings = map(self._watched.recording, export.disputed)
         if any(not each or each.is_taken_back or not each.embryo for each in recordings):
             return True
         ends = [*islice(export.new or export.files, 1), *islice(reversed(export.new), 1)]
         if all(stamp_of(path) for path, _ in ends):
             return False
-        export.keep_only({path for path in export.stamps if stamp_of(path)})
-        return True
+        return self._backlog.recheck(export, {it for it in export.stamps if not stamp_of(it)}, now)
 
     def _take(self, export: Export, now: datetime) -> None:
         try:

@@ -131,10 +131,10 @@ class Watched:
 
 def _recording(connection: sa.Connection, key: str) -> Recording | None:
     own = recordings.c["claim", "retaken", "is_stored", "entries", "entered_at"]
-    query = sa.select(*own, embryos.c.id, embryos.c.state).where(recordings.c.key == key)
+    query = sa.select(*own, embryos.c.id.label("embryo"), embryos.c.state).where(recordings.c.key == key)
     joined = query.outerjoin_from(recordings, embryos, embryos.c.key == recordings.c.embryo_key)
     row = connection.execute(joined).first()
-    return Recording(*row) if row else None
+    return Recording(**row._asdict()) if row else None
 
 
 def _having(connection: sa.Connection, table: sa.Table, keys: Iterable[str]) -> Iterator[Any]:

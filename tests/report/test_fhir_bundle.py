@@ -180,11 +180,11 @@ def test_an_outline_and_each_weight_name_their_image():
     ]
 
 
-def test_an_image_time_without_a_zone_reaches_the_chart_in_the_sites(tmp_path):
+def test_an_image_time_without_a_zone_is_read_in_the_sites_and_charted_with_one(tmp_path):
     with own(Place(tmp_path / "var")) as store:
         lab = Laboratory(tmp_path, store, StillClock(), time_zone="Asia/Kolkata")
         lab.photograph("E1", 44, AcquisitionDateTime="20240306080000")
         lab.assess()
         [report, *_] = (each["resource"] for each in bundle(store.reports.latest(1))["entry"])
-    assert report["effectiveDateTime"] == "2024-03-06T08:00:00+05:30"
+    assert report["effectiveDateTime"] == "2024-03-06T02:30:00+00:00"
     assert report["issued"].endswith("+05:30")

@@ -68,7 +68,7 @@ class ListenerSettings(Certificates):
         default=None,
         ge=0,
         le=32,
-        description="Processes that receive. 0 is the node's own. Unset, one a core, up to two.",
+        description="Processes that receive. 0 is the node's own. Unset: 1, or 2 with four cores.",
     )
 
     @model_validator(mode="after")
@@ -98,7 +98,9 @@ class ListenerSettings(Certificates):
 
     @property
     def process_count(self) -> int:
-        return min(os.cpu_count() or 1, 2) if self.processes is None else self.processes
+        """Processes cannot share a commit, so a second costs more than it gives on two cores."""
+        by_cores = 2 if (os.cpu_count() or 1) >= 4 else 1
+        return by_cores if self.processes is None else self.processes
 
     def sender(self, calling_ae: str) -> Sender | None:
         title = calling_ae.strip()

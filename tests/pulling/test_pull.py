@@ -116,9 +116,9 @@ def test_only_the_embryo_images_come_and_only_once(site, orthanc, source, monkey
         assert site.images == 0
         done, said = site.pull(source, "--accession", " A1 ")
         assert (done, site.images, overview(store.place).quarantined) == (True, 3, 0), said
-        assert "Pulled 3 objects" in said
+        assert "Objects pulled: 3." in said
         assert "1 DOC, 1 SR, 1 US" in said
-        assert "Pulled 0 objects. The node had 3" in site.pull(source, "--patient-id=P1")[1]
+        assert "pulled: 0. In the node already: 3" in site.pull(source, "--patient-id=P1")[1]
         entries = AuditTrail(store.index).find(action="pulled").values()
     assert {each.embryo for each in entries} == {None, 1, 2, 3}
     assert not any("P1" in each.detail or "A1" in each.detail for each in entries)

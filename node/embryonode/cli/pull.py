@@ -80,7 +80,7 @@ def _tell(outcomes: Iterable["Pulled"], messages: Messages) -> None:
             messages.problem(f"{each.missing} of {each.listed} objects are missing. {why}")
         elif each.problem:
             messages.problem(each.problem)
-    print(f"Pulled {new} objects. The node had {known} already.")
+    print(f"Objects pulled: {new}. In the node already: {known}.")
 
 
 def _line(series: "Series") -> str:

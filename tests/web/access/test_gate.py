@@ -10,7 +10,7 @@ from embryonode.config import WebSettings
 from embryonode.store.accounts import Accounts
 from embryonode.store.audit import Actor
 from embryonode.web.access.dependencies import Audit
-from embryonode.web.access.gate import PUBLIC
+from embryonode.web.access.gate import DICOMWEB, PUBLIC
 from tests.pipeline.images import image
 
 BLIND_OFF = {"url": "/account/blind", "data": {"blind": "false"}, "follow_redirects": False}
@@ -26,6 +26,11 @@ def every_route(app):
     }
     assert {("GET", "/admin/users/1"), ("POST", "/logout")} <= found
     return sorted(found)
+
+
+def refusal_at(path):
+    """STOW-RS knows nobody by a cookie."""
+    return 401 if path.startswith(DICOMWEB) else 403
 
 
 def test_no_route_tells_a_stranger_anything(app, stages, stranger):
@@ -46,7 +51,7 @@ def test_no_route_changes_anything_without_the_csrf_token(app, log_in):
     client.headers["X-CSRF-Token"] = log_in("viewer").headers["X-CSRF-Token"]
     for method, path in every_route(app):
         if method not in ("GET", "HEAD"):
-            assert client.request(method, path).status_code == 403, (method, path)
+            assert client.request(method, path).status_code == refusal_at(path), (method, path)
 
 
 def test_a_viewer_can_change_only_their_own_account(app, log_in, stages):
@@ -56,7 +61,7 @@ def test_a_viewer_can_change_only_their_own_account(app, log_in, stages):
     for method, path in every_route(app):
         own = path.startswith(("/account", "/session", "/logout"))
         if method not in ("GET", "HEAD") and not own:
-            assert client.request(method, path).status_code == 403, (method, path)
+            assert client.request(method, path).status_code == refusal_at(path), (method, path)
 
 
 def test_administration_is_closed_to_an_embryologist(app, log_in, trail):

@@ -84,6 +84,14 @@ def test_a_full_disk_asks_for_a_later_try(app, stages, pacs):
     [failure] = Dataset.from_json(response.json()).FailedSOPSequence
     assert (response.status_code, failure.FailureReason, stored(stages)) == (503, 0xA700, 0)
     assert response.headers["Retry-After"] == "60"
+    assert "nearly full" in post(pacs, bytes(9 << 20)).json()["detail"]
+
+
+def test_a_large_object_is_taken_through_a_file(stages, pacs):
+    assert (
+        post(pacs, image(hours=30), image(hours=31, ICCProfile=bytes(9 << 20))).status_code == 200
+    )
+    assert (stored(stages), list(stages.store.files.incoming.iterdir())) == (2, [])
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,11 @@ async def store(request: Request, user: Sender) -> Response:
     config, sender = console.config, user.name.upper()
     receiving = Receiving(config, console.store, _profiles(config.profiles_dir), console.clock)
     folder, largest = console.store.files.incoming, config.dicom.max_object_megabytes << 20
+    declared = request.headers.get("content-length", "")
     try:
+        if not declared.isdecimal() or int(declared) > multipart.IN_MEMORY_BYTES:
+            # Before anything is spooled.
+            await run_in_threadpool(console.store.files.check_room, 0, receiving.floor_bytes)
         with multipart.Parts(request.headers.get("content-type", ""), folder, largest) as parts:
             storing = _Storing(receiving, parts, sender, study)
             async for piece in _pieces(request):

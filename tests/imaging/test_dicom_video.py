@@ -59,8 +59,8 @@ def test_a_video_is_one_recording_without_a_name_or_any_rate():
 @pytest.mark.parametrize(
     ("stated", "reason"),
     [
-        ({"NumberOfFrames": 20}, "more frames than"),
-        ({"NumberOfFrames": 40}, "no frame 39"),
+        ({"NumberOfFrames": 20}, "has 30 frames, and its header states 20"),
+        ({"NumberOfFrames": 40}, "has 30 frames, and its header states 40"),
         ({"Rows": 32}, "not of the size"),
     ],
 )

@@ -25,8 +25,9 @@ from embryonode.store.audit import AuditTrail
 from embryonode.store.folder import Store, own
 from embryonode.store.overview import overview
 from embryonode.store.place import Place
-from tests.intake.objects import dcmtk, saved
+from tests.intake.objects import dcmtk, saved, without
 from tests.pipeline.images import LONG_AGO, encoded, entries, image
+from tests.pipeline.test_supplementing import settle
 
 PROFILES = load_profiles()
 SAMPLES = Path(pydicom.__file__).with_name("data")
@@ -234,3 +235,27 @@ def test_a_name_in_a_legacy_character_set_is_stored_as_written(name, store):
     path = SAMPLES / f"charset_files/{name}.dcm"
     receiver(store).receive(path.read_bytes(), *TITLES)
     assert instances(store)[0].instance.patient.name == str(pydicom.dcmread(path).PatientName)
+
+
+def test_absent_type_2_attributes_are_empty_in_the_report_and_the_image_is_untouched(stages):
+    bare = without(image(), "PatientName", "StudyDate", "StudyTime")
+    stages.receive(bare)
+    stages.run()
+    report = pydicom.dcmread(stages.sent()[0])
+    absent = ("PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyID")
+    assert [each for each in (*absent, "StudyDate", "StudyTime") if report[each].value] == []
+    assert report.PatientID == bare.PatientID
+    assert [each.read_bytes() for each in kept(stages.store)] == [encoded(bare)]
+
+
+def test_our_own_pictures_coming_back_are_dropped_and_another_nodes_set_aside(stages, tmp_path):
+    stages.receive(image())
+    before = settle(stages)
+    results = [each.read_bytes() for each in stages.sent()]
+    assert any("PixelData" in pydicom.dcmread(each) for each in stages.sent())
+    assert all(each.ignored for each in stages.receiving.receive_many(results, *TITLES))
+    assert stages.run() == before
+    with own(Place(tmp_path / "another")) as another:
+        receiver(another).receive_many(results, *TITLES)
+    found = overview(another.place)
+    assert (found.instances, found.quarantined) == (0, len(results))

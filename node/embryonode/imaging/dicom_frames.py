@@ -1,6 +1,7 @@
 """One frame of a DICOM object, without reading the others."""
 
 import threading
+import weakref
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -117,9 +118,12 @@ class _Frames:
         from embryonode.imaging.dicom_video import open_video  # Only videos need FFmpeg.
 
         try:
-            return open_video(self._path, self.layout)
+            video = open_video(self._path, self.layout)
         except ValueError as error:
             return str(error)
+        # Left to the garbage collector, which cannot see a decoder's buffers, they would pile up.
+        weakref.finalize(self, video.close)
+        return video
 
 
 def _open(path: Path) -> _Frames:

@@ -10,8 +10,6 @@ from embryonode.imaging.dicom_file import DicomFile, Span
 from embryonode.imaging.pixels import check_size
 
 MAX_FRAMES = 50_000
-MAX_VIDEO_TOTAL_PIXELS = 4_000_000_000
-"""In all frames together, since a video is decoded from its start before any frame is trusted."""
 
 UNCOMPRESSED = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian, uid.ExplicitVRBigEndian)
 LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
@@ -105,10 +103,10 @@ def _uncompressed(dicom: DicomFile, value: Span, needed: int) -> Span:
 
 
 def _check_video(pixels: int, count: int) -> None:
-    from embryonode.imaging.video import MAX_VIDEO_PIXELS  # Only videos need FFmpeg.
+    from embryonode.imaging.video import MAX_TOTAL_PIXELS, MAX_VIDEO_PIXELS  # FFmpeg is large.
 
-    if pixels > MAX_VIDEO_PIXELS or pixels * count > MAX_VIDEO_TOTAL_PIXELS:
+    if pixels > MAX_VIDEO_PIXELS or pixels * count > MAX_TOTAL_PIXELS:
         raise DamageError(
             f"it is too large: a video may have {MAX_VIDEO_PIXELS:,} pixels in a frame, and "
-            f"{MAX_VIDEO_TOTAL_PIXELS:,} in all"
+            f"{MAX_TOTAL_PIXELS:,} in all"
         )

@@ -1,6 +1,7 @@
 """The H.264 stream in a DICOM object's fragments (PS3.5 section 8.2.7), as a video."""
 
 from bisect import bisect_right
+from contextlib import ExitStack
 from io import SEEK_CUR, SEEK_END, SEEK_SET, BufferedReader, RawIOBase
 from itertools import accumulate
 from pathlib import Path
@@ -18,15 +19,13 @@ def open_video(path: Path, layout: Layout) -> Video:
     assessed before the recording's end.
     """
     video = Video(BufferedReader(_Joined(path, layout.spans)))
-    if video.frame(0).shape != (layout.rows, layout.columns):
-        raise ValueError("its pixels are not of the size that its header states")
-    # Writers that multiply duration by rate miscount by one.
-    video.frame(max(layout.count - 2, 0))
-    try:
-        video.frame(layout.count + 1)
-    except ValueError:
-        return video
-    raise ValueError("its video has more frames than its header states")
+    with ExitStack() as on_failure:
+        on_failure.enter_context(video)
+        # Writers that multiply duration by rate miscount by one.
+        if abs(len(video) - layout.count) > 1:
+            raise ValueError(f"it has {len(video)} frames, and its header states {layout.count}")
+        on_failure.pop_all()
+    return video
 
 
 class _Joined(RawIOBase):

@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 from itertools import accumulate
 
 from dateutil import tz
@@ -17,7 +18,7 @@ _HOURS = {"h": 1.0, "d": 24.0, "min": 1 / 60, "s": 1 / 3600}
 # Nobody plays a video slower than this, and no incubator photographs an embryo faster.
 _SHORTEST_CAPTURE_INTERVAL_MS = 60_000
 _LONGEST_CAPTURE_INTERVAL_MS = 2 * 86_400_000
-_AT_LEAST_MINUTES = re.compile(r"\d{12}(\d\d(\.\d+)?)?([+-]\d{4})?")
+_AT_LEAST_MINUTES = re.compile(r"\d{12}(\d\d(\.\d{1,9})?)?([+-]\d{4})?")
 
 
 def read_moment(header: Header, sources: tuple[str, ...], site_zone: tzinfo) -> datetime | None:
@@ -30,12 +31,19 @@ def read_moment(header: Header, sources: tuple[str, ...], site_zone: tzinfo) -> 
     ):
         text += zone
     try:
-        stated = DT(text)
-        moment = datetime.combine(stated.date(), stated.time(), stated.tzinfo or site_zone)
+        if (stated := _parsed(text)).tzinfo:
+            return stated.astimezone(UTC)
+        moment = stated.replace(tzinfo=site_zone)
         # The hour that repeats when the clocks go back names two moments.
         return None if tz.datetime_ambiguous(moment) else moment.astimezone(UTC)
     except (ValueError, OverflowError):
         return None
+
+
+@lru_cache(maxsize=256)  # Every image of a cycle repeats its insemination.
+def _parsed(text: str) -> datetime:
+    stated = DT(text)
+    return datetime.combine(stated.date(), stated.time(), stated.tzinfo)
 
 
 def read_index(header: Header, *sources: str) -> int | None:

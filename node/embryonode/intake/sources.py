@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from pydicom.datadict import tag_for_keyword
+from pydicom.datadict import keyword_dict, tag_for_keyword
 
 from embryonode.imaging.dicom_elements import Elements
 
@@ -100,6 +100,8 @@ class Header:
         return None
 
     def text(self, *sources: str) -> str:
+        if len(sources) == 1 and (tag := keyword_dict.get(sources[0])):  # The usual case.
+            return self._elements.text(tag)
         value = self.first(*sources)
         return value.text if value else ""
 

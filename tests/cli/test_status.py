@@ -3,16 +3,18 @@ import re
 from datetime import UTC
 
 import pytest
+import sqlalchemy as sa
 from typer.testing import CliRunner
 
 from embryonode.cli import app
 from embryonode.intake.headers import read_instance
 from embryonode.intake.profiles import load_profiles
 from embryonode.store.embryos import Outcome
+from embryonode.store.expiry import expired
 from embryonode.store.folder import own
 from embryonode.store.objects import Arrival
 from embryonode.store.place import Place
-from embryonode.store.tables import EmbryoState
+from embryonode.store.tables import EmbryoState, objects
 from embryonode.store.watched import Watched
 from tests.pipeline.images import LONG_AGO, encoded, image
 
@@ -68,6 +70,14 @@ def test_text_shows_a_full_disk_the_oldest_work_and_a_watched_folders_problem(ru
     assert "so images are refused. Make room in" in text
     assert re.search(r"Waiting +analyses: 1, the oldest for \d+ days", text)
     assert re.search(r"Watched folder scope, Dish 4: since .*\n  It has no spreadsheet.", text)
+
+
+def test_what_retention_has_removed_is_neither_counted_nor_listed(run, store):
+    with store.index.writing() as connection:
+        everything = sa.select(*objects.c["fingerprint", "received_at"])
+        connection.execute(sa.insert(expired).from_select(["fingerprint", "at"], everything))
+    status = json.loads(run("status", "--json").stdout)
+    assert (status["instances"], status["quarantined"], status["object_problems"]) == (0, 0, [])
 
 
 def test_retry_makes_only_what_is_named_due_again(run, store):

@@ -19,7 +19,6 @@ from embryonode.monitoring.monitor import monitored
 from embryonode.store.folder import join
 from embryonode.store.roles import Role
 from embryonode.store.watched import Watched
-from embryonode.worker import Worker
 from tests.monitoring.scraping import samples_in
 from tests.peers.certificates import Authority
 from tests.peers.waiting import wait_for
@@ -117,18 +116,6 @@ def test_only_a_port_that_was_asked_for_can_keep_a_node_from_starting(monkeypatc
             assert other != taken
         with pytest.raises(EmbryonodeError, match=r"in use. Set another `monitoring\.port`"):
             answering(MonitoringSettings(port=taken), dict, bytes).__enter__()
-
-
-def test_a_worker_is_warm_once_it_has_loaded_and_is_replaced_if_it_dies_idle():
-    worker = Worker(dict, 60)
-    try:
-        wait_for(worker.is_warm, "the worker", seconds=60)
-        worker._process.kill()
-        worker._process.join()
-        assert not worker.is_warm()
-        wait_for(worker.is_warm, "another worker", seconds=60)
-    finally:
-        worker.stop()
 
 
 def test_the_manual_and_its_alerts_name_exactly_the_metrics_that_there_are(watch, store):

@@ -131,8 +131,8 @@ class Library:
         document = Document(title=title, added_on=today, excerpts=tuple(excerpts), vectors=vectors)
         # The data folder is private, and this command may be the first to make it.
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder.mkdir(exist_ok=True)
-        write_durably(self._path(title), document.model_dump_json().encode(), mode=0o644)
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        write_durably(self._path(title), document.model_dump_json().encode())
         return "replaced" if old else "added"
 
     def remove(self, title: str) -> None:

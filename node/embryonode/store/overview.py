@@ -1,5 +1,6 @@
 """What the store holds, and everything in it that is stuck, with the reason."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from embryonode.sdk import Frozen
 from embryonode.store import problems
 from embryonode.store.backlog import Backlog, Disk, backlog, disk
 from embryonode.store.deliveries import IS_OF_A_REPORT
+from embryonode.store.expiry import expired
 from embryonode.store.folder import visit
 from embryonode.store.nodes import RunningNode
 from embryonode.store.place import Place
@@ -100,7 +102,10 @@ def overview(place: Place, min_free_megabytes: int | None = None) -> Overview:
             return Overview(data_dir=data_dir)
         nodes, exports = store.nodes.alive(), Watched(store.index).problems()
         with store.index.reading() as connection:
-            kept = _count(connection, objects, ObjectState)
+            # Two counts, since one that left the removed out would read every object's row.
+            is_removed = objects.c.fingerprint.in_(sa.select(expired.c.fingerprint))
+            kept = Counter(_count(connection, objects, ObjectState))
+            kept.subtract(_count(connection, objects, ObjectState, is_removed))
             return Overview(
                 data_dir=data_dir,
                 running=bool(nodes),

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from embryonode.sdk import Frozen
 from embryonode.store.deliveries import IS_OF_A_REPORT
+from embryonode.store.expiry import IS_EXPIRED
 from embryonode.store.folder import Store
 from embryonode.store.holdings import IN_USE
 from embryonode.store.tables import (
@@ -138,6 +139,7 @@ def object_problems(connection: sa.Connection, store: Store) -> tuple[ObjectProb
     query = (
         sa.select(*objects.c["state", "reason", "calling_ae", "received_at", "fingerprint"])
         .where(objects.c.state.in_(set(ObjectState) - {*IN_USE, ObjectState.DISCARDED}))
+        .where(~IS_EXPIRED)
         .order_by(objects.c.id.desc())
         .limit(LISTED)
     )

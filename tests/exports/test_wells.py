@@ -75,6 +75,17 @@ def test_a_folders_row_and_a_wells_row_must_name_one_patient(exports):
     assert "says otherwise" in problems
 
 
+def test_a_row_for_one_well_of_a_folder_does_not_cover_what_names_no_well(tmp_path):
+    write(tmp_path, "dish/e1/run1.png", "dish/e1/run2.png")
+    assert whose(tmp_path, "folder,well,patient\ndish,1,P")[0] == {("", ""): None}
+    assert whose(tmp_path, "folder,well,patient\ndish/e1,1,P")[0] == {("", ""): "P"}
+
+
+def test_a_patients_name_beside_the_id_is_not_taken_for_it(exports):
+    patients, _ = whose(exports, f"Patient,Patient ID,Slide,Well\nJane Doe,P,{SLIDE},1")
+    assert patients[SLIDE, "1"] == "P"
+
+
 def test_a_workbook_is_read_as_a_person_sees_it(exports):
     book = Workbook()
     book.active.append(["Notes on each well"])

@@ -82,7 +82,12 @@ def test_a_playlist_opens_no_other_file_and_no_connection(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("limit", "said"), [("MAX_FRAMES", "50 frames"), ("MAX_VIDEO_PIXELS", "50 pixels")]
+    ("limit", "said"),
+    [
+        ("MAX_FRAMES", "50 frames"),
+        ("MAX_VIDEO_PIXELS", "50 pixels"),
+        ("MAX_TOTAL_PIXELS", "in all"),
+    ],
 )
 def test_a_video_past_a_limit_is_refused_on_opening(tmp_path, monkeypatch, limit, said):
     path = write_video(tmp_path / "a.mp4", FRAMES)

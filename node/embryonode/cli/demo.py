@@ -1,7 +1,7 @@
 """`embryonode demo`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from embryonode.demo.round_trip import RoundTrip
 
 
+@options.with_context
 def demo(
     path: Annotated[
         Path | None, typer.Argument(help="Images to send. Without it, a cohort is simulated.")
@@ -26,13 +27,11 @@ def demo(
             metavar="DIR", file_okay=False, help="For the reports. Default: a new folder."
         ),
     ] = None,
-    pixel_size_um: options.PixelSize = None,
-    interval_minutes: options.Interval = None,
-    start_hours: options.StartHours = None,
     stay: Annotated[
         bool | None,
         typer.Option(help="Serve the console until Ctrl-C.", show_default="at a terminal"),
     ] = None,
+    **stated: Any,
 ) -> None:
     """Start a node and a small PACS on this machine, send embryos, and show the results."""
     import logging
@@ -48,9 +47,7 @@ def demo(
     from embryonode.models.install import pull
 
     logs.configure(logging.ERROR)
-    context = Context.from_options(
-        pixel_size_um=pixel_size_um, interval_minutes=interval_minutes, start_hours=start_hours
-    )
+    context = Context.from_options(**stated)
     messages = Messages()
     given = []
     if path:

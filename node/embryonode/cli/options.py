@@ -26,22 +26,13 @@ _CONTEXT: dict[str, tuple[Any, str, str | None]] = {
 }
 
 
-def _option(name: str) -> Any:
-    _, text, metavar = _CONTEXT[name]
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Context, all optional")
-
-
-PixelSize = Annotated[float | None, _option("pixel_size_um")]
-Interval = Annotated[float | None, _option("interval_minutes")]
-StartHours = Annotated[float | None, _option("start_hours")]
-
-
 def with_context(command: Callable[..., None]) -> Callable[..., None]:
     """Offer the CONTEXT options, and pass them to the command's `**context`."""
     signature = inspect.signature(command)
     *own, _ = signature.parameters.values()
-    for name, (kind, *_rest) in _CONTEXT.items():
-        annotation = Annotated[kind | None, _option(name)]  # type: ignore[valid-type]
+    for name, (kind, text, metavar) in _CONTEXT.items():
+        option = typer.Option(help=text, metavar=metavar, rich_help_panel="Context, all optional")
+        annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
         keyword = inspect.Parameter.KEYWORD_ONLY
         own.append(inspect.Parameter(name, keyword, default=None, annotation=annotation))
 

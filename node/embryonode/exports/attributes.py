@@ -1,6 +1,7 @@
 """What a converted object says of its patient, study, embryo and place in the recording."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from pydicom.valuerep import format_number_as_ds
 
@@ -10,6 +11,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.exports.encoding import (
     CHARACTER_SET,
     Elements,
+    ascii_elements,
     code,
     content_item,
     elements,
@@ -122,11 +124,13 @@ def place_attributes(stack: FocalStack, plane: Image, culture: list[Elements]) -
     # Viewers sort by this number. A count would shift as files arrive; the place does not.
     time_point = stack.run if stack.run is not None else max(0, round((hours or 0) * 60))
     number = time_point * 1000 + 500 + round(offset or 0)
-    attributes = elements(AcquisitionContextSequence=context, InstanceNumber=number)
+    attributes = elements(AcquisitionContextSequence=context) | ascii_elements(
+        InstanceNumber=number
+    )
     if stack.run is not None:
-        attributes |= elements(AcquisitionNumber=stack.run)
+        attributes |= ascii_elements(AcquisitionNumber=stack.run)
     if stack.acquired_at:
-        attributes |= elements(AcquisitionDateTime=_date_time(stack.acquired_at))
+        attributes |= ascii_elements(AcquisitionDateTime=_date_time(stack.acquired_at))
     if plane.pixel_size_um:
         attributes |= elements(PixelSpacing=(format_number_as_ds(plane.pixel_size_um / 1000),) * 2)
     return attributes
@@ -136,6 +140,7 @@ def _date_time(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y%m%d%H%M%S.%f%z}"
 
 
+@lru_cache(maxsize=64)
 def _number(name: tuple[str, str, str], number: float, unit: str, meaning: str) -> Elements:
     return content_item(
         "NUMERIC",

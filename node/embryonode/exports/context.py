@@ -17,6 +17,7 @@ from pydantic import (
     ValidationError,
     ValidationInfo,
 )
+from tzlocal import get_localzone
 
 from embryonode.domain.embryo import InseminationMethod
 from embryonode.errors import EmbryonodeError
@@ -26,7 +27,7 @@ from embryonode.sdk import Facts
 
 
 def _moment(value: object, others: ValidationInfo) -> object:
-    zone = others.data.get("time_zone") or tz.tzlocal()
+    zone = others.data.get("time_zone") or get_localzone()
     return typed_moment(value, zone) if isinstance(value, str) else value
 
 
@@ -111,7 +112,7 @@ class Context(Facts):
 
     @property
     def zone(self) -> tzinfo:
-        return self.time_zone or tz.tzlocal()
+        return self.time_zone or get_localzone()
 
     @classmethod
     def from_options(cls, **options: Any) -> Self:

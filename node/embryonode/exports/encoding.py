@@ -7,7 +7,7 @@ so the shared ones are encoded once and joined to each image's own.
 
 import struct
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from pydicom.datadict import dictionary_VR
@@ -34,6 +34,17 @@ def elements(**values: Any) -> Elements:
         _sequence(keyword, value) if isinstance(value, list) else _element(keyword, value)
         for keyword, value in values.items()
     )
+
+
+def ascii_elements(**values: str | int) -> Elements:
+    """For the UIDs and numbers that differ in every image, at a tenth of pydicom's cost."""
+    encoded = {}
+    for keyword, value in values.items():
+        tag, vr = _definition(keyword)
+        text = str(value).encode("ascii")
+        text += (b"\0" if vr == b"UI" else b" ") * (len(text) % 2)  # PS3.5 section 6.2.
+        encoded[tag] = struct.pack("<HH2sH", tag >> 16, tag & 0xFFFF, vr, len(text)) + text
+    return encoded
 
 
 def code(scheme: str, value: str, meaning: str) -> list[Elements]:
@@ -77,18 +88,26 @@ def joined(dataset: Elements) -> bytes:
 
 
 def part10(dataset: Elements, sop_class: str, sop_instance: str, transfer_syntax: str) -> bytes:
-    meta = joined(
-        elements(
-            FileMetaInformationVersion=b"\0\1",
-            MediaStorageSOPClassUID=sop_class,
-            MediaStorageSOPInstanceUID=sop_instance,
-            TransferSyntaxUID=transfer_syntax,
-            ImplementationClassUID=_IMPLEMENTATION_UID,
-        )
-    )
+    own = ascii_elements(MediaStorageSOPInstanceUID=sop_instance)
+    meta = joined(_shared_meta(sop_class, transfer_syntax) | own)
     length = joined(elements(FileMetaInformationGroupLength=len(meta)))
-    identity = elements(SOPClassUID=sop_class, SOPInstanceUID=sop_instance)
+    identity = ascii_elements(SOPClassUID=sop_class, SOPInstanceUID=sop_instance)
     return bytes(128) + b"DICM" + length + meta + joined(dataset | identity)
+
+
+@cache
+def _shared_meta(sop_class: str, transfer_syntax: str) -> Elements:
+    return elements(
+        FileMetaInformationVersion=b"\0\1",
+        MediaStorageSOPClassUID=sop_class,
+        TransferSyntaxUID=transfer_syntax,
+        ImplementationClassUID=_IMPLEMENTATION_UID,
+    )
+
+
+@cache
+def _definition(keyword: str) -> tuple[int, bytes]:
+    return int(Tag(keyword)), dictionary_VR(keyword).encode()
 
 
 @lru_cache(maxsize=1024)
@@ -99,6 +118,6 @@ def _element(keyword: str, value: Any) -> tuple[int, bytes]:
 
 def _sequence(keyword: str, items: Iterable[Elements]) -> tuple[int, bytes]:
     """With explicit lengths (PS3.5 table 7.5-1)."""
-    tag = Tag(keyword)
+    tag, vr = _definition(keyword)
     body = b"".join(_item(joined(each)) for each in items)
-    return int(tag), struct.pack("<HH2sxxI", tag.group, tag.element, b"SQ", len(body)) + body
+    return tag, struct.pack("<HH2sxxI", tag >> 16, tag & 0xFFFF, vr, len(body)) + body

@@ -14,6 +14,6 @@ def shown_in_exif(path: Path) -> datetime | None:
             tags = picture.getexif().get_ifd(IFD.Exif)
         shown = str(tags[Base.DateTimeOriginal]).strip("\0 ").replace(":", "-", 2)
         offset = str(tags.get(Base.OffsetTimeOriginal, "")).strip("\0 :")
-        return datetime.fromisoformat(shown + offset)
+        return datetime.fromisoformat(shown + offset) if shown.startswith("20") else None
     except Exception:  # Pillow's parsers share no exception type.
         return None

@@ -58,7 +58,8 @@ class Manifest:
         return list(dict.fromkeys(name for row in self._rows for name in row.cells))
 
     def entries_for(self, file: Path, naming: Naming) -> list[_Entry]:
-        places = [("path", each) for each in _lineage(folded(str(_absolute(file))))]
+        path = folded(str(_absolute(file)))
+        places = [("path", each) for each in _lineage(path)]
         if naming.well or naming.dish:
             places.append(("dish", ""))
         is_near = self._inputs or self._folder in _dish_folders(naming)
@@ -68,7 +69,7 @@ class Manifest:
             entry
             for place in places
             for entry in self._entries.get(place, ())
-            if _fits(entry, naming)
+            if _fits(entry, path, naming)
         ]
         self._used.update(entries)
         return entries
@@ -162,13 +163,17 @@ class _Inputs:
         return [it for it in self._by_name.get(folded(written.name), []) if it.endswith(ending)]
 
 
-def _fits(entry: _Entry, naming: Naming) -> bool:
+def _fits(entry: _Entry, path: str, naming: Naming) -> bool:
     if not entry.path:
         return entry.well in ("", naming.well)
     # Beside a file, a well or a slide can only narrow what is meant.
     other_slide = entry.dish and naming.is_slide and entry.dish != naming.dish
-    other_well = entry.row["well"] and naming.well and entry.well != naming.well
-    return not (other_slide or other_well)
+    if other_slide or not entry.row["well"]:
+        return not other_slide
+    if naming.well:
+        return entry.well == naming.well
+    is_its_folder = naming.run is not None and entry.path == folded(str(naming.folder))
+    return entry.path == path or is_its_folder
 
 
 def _dish_folders(naming: Naming) -> tuple[Path, ...]:

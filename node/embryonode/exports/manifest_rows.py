@@ -28,7 +28,7 @@ _HEADINGS = {
     "patient_id": "patient patient_no patient_number patientid mrn",
     "embryo_id": "embryo embryo_no embryo_number embryoid",
     "cycle": "cycle_id cycle_no cycle_number treatment_id",
-    "inseminated_at": "insemination insemination_time time_of_insemination inseminated "
+    "inseminated_at": "insemination_time time_of_insemination inseminated "
     "insemination_date_time insemination_datetime insemination_date_and_time "
     "fertilization_time fertilisation_time",
     "insemination_date": "date_of_insemination fertilization_date fertilisation_date",

@@ -3,8 +3,8 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,14 +12,12 @@ from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.wording import natural_order
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.context import Context
-from embryonode.exports.describing import described, images_in, unfolded, without_spare_videos
-from embryonode.exports.folders import Found, find_files
-from embryonode.exports.manifest import COLUMNS, Manifest
-from embryonode.exports.names import read_name
+from embryonode.exports.describing import unfolded
+from embryonode.exports.folders import find_files
+from embryonode.exports.listing import listed_images, source_of
 from embryonode.exports.records import build_record, fail
 from embryonode.exports.sorting import ImageFile, grouped, sort_into_embryos
 from embryonode.exports.unpacking import Unpacker
-from embryonode.imaging.packed import PDB_SUFFIX
 from embryonode.progress import Progress, silent
 from embryonode.sdk import Facts
 
@@ -62,7 +60,7 @@ def read_embryos(
     the rest are read. `note` hears of what was rightly passed over.
     """
     found = find_files(paths, problem, note, unpacker.suffixes if unpacker else ())
-    files = _described(found, context, problem, note)
+    files = listed_images(found, context, problem, note)
     others = {file.path: file for file in found if file.is_dicom or file.is_packed}
     contexts = {file.path: file.context for file in files if file.path in others}
     images = [file for file in files if file.path not in others]
@@ -90,39 +88,6 @@ def read_embryos(
     if context.interval_minutes and any(map(_is_untimed, embryos)):
         note("Hours post insemination are unknown: --interval-minutes needs --start-hours.")
     return sorted(embryos, key=lambda embryo: natural_order(embryo.source))
-
-
-def _described(
-    found: Sequence[Found], options: Context, problem: Tell, note: Tell
-) -> list[ImageFile]:
-    files = []
-    for each in found:
-        try:
-            if each.is_dicom or each.is_packed:
-                files.append(ImageFile(each.path, each.under, read_name(each.path), options))
-            else:
-                files += images_in(each.path, each.under, options)
-        except EmbryonodeError as error:
-            problem(f"{each.path}: {error}")
-    files = without_spare_videos(files, lambda it, why: note(f"{it.path} was passed over: {why}."))
-    if options.manifest is None or not files:
-        return files
-    manifest = Manifest(options.manifest, [(file.path, file.naming) for file in files])
-    if not manifest.columns:
-        raise EmbryonodeError(f"{manifest.path} has no rows below its header.")
-    if unknown := [name for name in manifest.columns if name not in COLUMNS]:
-        note(f"{manifest.path}: ignored {', '.join(unknown)}. Columns: {', '.join(COLUMNS)}.")
-    tell_once = cache(problem)
-    files = described(files, [manifest], options, lambda _, why: tell_once(why))
-    manifest.tell_unused(note)
-    if unlisted := [file for file in files if file.context is options]:
-        such_as = _source(unlisted[0])
-        note(f"{manifest.path} has no row for {len(unlisted)} images, such as {such_as}.")
-    if "patient_id" not in manifest.columns:
-        return files
-    # Where rows name patients, an image without a row may be anybody's.
-    nobody = options.model_copy(update={"patient_id": ""})
-    return [replace(it, context=nobody) if it.context is options else it for it in files]
 
 
 def _from_dicom(
@@ -176,19 +141,14 @@ def _from_images(
     has_entries = any(
         it.facts != Facts() for it in {id(f.context): f.context for f in files}.values()
     )
-    for group in grouped(files, _source) if each else sort_into_embryos(files, problem, note):
+    for group in grouped(files, source_of) if each else sort_into_embryos(files, problem, note):
         first = group[0]
         name = _own_name(first) if each and len(group) == 1 else ""
         first_run = first_runs.get(_clock(first, options))
         build = partial(build_record, group, first_run=first_run, name=name, problem=problem)
         # A manifest with the laboratory's entries is the worksheet of a dish.
         dish = ("" if name else first.naming.dish_key) or ("manifest" if has_entries else "")
-        yield _Candidate(list(dict.fromkeys(map(_source, group))), build, dish)
-
-
-def _source(file: ImageFile) -> Path:
-    is_well_of_a_file = file.path.suffix.lower() == PDB_SUFFIX
-    return file.path / file.naming.label if is_well_of_a_file else file.path
+        yield _Candidate(list(dict.fromkeys(map(source_of, group))), build, dish)
 
 
 def _clock(file: ImageFile, options: Context) -> object:

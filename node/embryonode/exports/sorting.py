@@ -36,9 +36,9 @@ class ImageFile:
 
     @property
     def is_timed_by_hand(self) -> bool:
-        context, run = self.context, self.naming.run
-        by_run = context.start_hours is not None and context.interval_minutes and run is not None
-        return bool(by_run) or context.hours is not None
+        context, naming = self.context, self.naming
+        is_placed = not naming.well if naming.run is None else bool(context.interval_minutes)
+        return (context.start_hours is not None and is_placed) or context.hours is not None
 
     @property
     def focal_offset_um(self) -> float | None:

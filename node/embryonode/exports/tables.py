@@ -79,7 +79,10 @@ def read_table(
     required = {column_name(each) for each in required_columns}
 
     def names(cells: list[str]) -> list[str]:
-        return [(aliases or {}).get(name, name) for name in map(column_name, cells)]
+        own = [column_name(cell) for cell in cells]
+        meant, present = [(aliases or {}).get(name, name) for name in own], set(own)
+        # Beside "Patient ID", "Patient" holds a name.
+        return [it if alias in present else alias for it, alias in zip(own, meant, strict=True)]
 
     def fit(candidate: tuple[int, str, list[str]]) -> tuple[int, int, int, int]:
         line, _, cells = candidate

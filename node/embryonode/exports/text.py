@@ -5,6 +5,8 @@ from unicodedata import normalize
 
 def printable(text: str) -> str:
     """A name may hold a terminal's control codes, and bytes that are no text at all."""
+    if text.isprintable():
+        return text
     return "".join(each if each.isprintable() else "?" for each in text)
 
 

@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 MAX_FRAMES = 100_000
 MAX_VIDEO_PIXELS = 4096 * 4096
 """In one frame. A decoder holds up to 17 frames at once."""
+MAX_TOTAL_PIXELS = 4_000_000_000
 
 _CODECS = "h264,hevc,mpeg4,msmpeg4,msmpeg4v2,mpeg2video,mjpeg,rawvideo,ffv1,huffyuv,png,msvideo1"
 _DECODING = {"codec_whitelist": _CODECS, "max_pixels": str(MAX_VIDEO_PIXELS)}
@@ -68,6 +69,7 @@ class Video:
         self.close()
 
     def close(self) -> None:
+        self._cursor = None  # It refers to this video, and holds the decoder's buffers.
         self._opened.close()
 
     def __len__(self) -> int:
@@ -144,6 +146,8 @@ class Video:
 
     def _index_frames(self, packets: Iterator[Any]) -> None:
         for index, frame in enumerate(self._decoded(packets, 0)):
+            if (index + 1) * frame.width * frame.height > MAX_TOTAL_PIXELS:
+                raise ValueError(f"it has more than {MAX_TOTAL_PIXELS:,} pixels in all")
             if frame.is_corrupt or frame.pts is None:
                 raise ValueError(f"its frame {index + 1} is damaged")
             self._packet_of.append(frame.pts)

@@ -131,7 +131,9 @@ class Watched:
 
 def _recording(connection: sa.Connection, key: str) -> Recording | None:
     own = recordings.c["claim", "retaken", "is_stored", "entries", "entered_at"]
-    query = sa.select(*own, embryos.c.id.label("embryo"), embryos.c.state).where(recordings.c.key == key)
+    query = sa.select(*own, embryos.c.id.label("embryo"), embryos.c.state).where(
+        recordings.c.key == key
+    )
     joined = query.outerjoin_from(recordings, embryos, embryos.c.key == recordings.c.embryo_key)
     row = connection.execute(joined).first()
     return Recording(**row._asdict()) if row else None

@@ -36,7 +36,7 @@ def stuck(stages):
             "x", ManufacturerModelName="?", Modality="US", SOPClassUID="1.2.840.10008.5.1.4.1.1.6.1"
         )
     )
-    for _ in range(4):
+    for _ in range(12):
         stages.run()
         stages.clock.advance(minutes=1)
     return stages.run()

@@ -64,6 +64,28 @@ def test_a_video_that_is_cut_short_is_refused(tmp_path, name, mux):
         list(opened)
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.avi"])
+def test_damage_never_shifts_a_frame_to_anothers_place(tmp_path, name):
+    content = write_video(tmp_path / name, FRAMES[:30]).read_bytes()
+    chance, refused = random.Random(0), 0
+    for _ in range(150):
+        damaged = bytearray(content)
+        damaged[chance.randrange(len(damaged))] = chance.randrange(256)
+        try:
+            with Video(BytesIO(damaged)) as opened:
+                numbers = [number_in(pixels) for pixels in opened]
+        except ValueError:
+            refused += 1
+        else:
+            assert len(numbers) == 30 or numbers == list(range(len(numbers)))
+    assert 0 < refused < 150
+
+
+def test_a_trimmed_video_starts_where_a_player_starts_it(tmp_path):
+    with Video(write_video(tmp_path / "a.mp4", FRAMES, times=list(range(-5, 55)))) as opened:
+        assert (len(opened), [number_in(opened.frame(at)) for at in (54, 0)]) == (55, [59, 5])
+
+
 def test_a_playlist_opens_no_other_file_and_no_connection(tmp_path):
     other = write_video(tmp_path / "other.ts", FRAMES)
     with socket.create_server(("127.0.0.1", 0)) as ours:

@@ -15,7 +15,9 @@ from embryonode.exports import pdb, records, share
 from embryonode.pipeline import watching as threads
 from embryonode.pipeline.clock import system_clock
 from embryonode.pipeline.watcher import Watcher
+from embryonode.store.audit import Actor
 from embryonode.store.folder import own
+from embryonode.store.keeping import erasure
 from embryonode.store.objects import Objects
 from embryonode.store.place import Place
 from embryonode.store.tables import embryos, objects
@@ -165,7 +167,8 @@ def test_what_has_left_the_store_is_not_taken_again(folder):
     folder.frames([1, 2])
     folder.look()
     assert len(folder.instances()) == 6
-    folder.change(sa.delete(objects))
+    by = Actor("the command line", folder.now)
+    erasure.erase(folder.store, erasure.plan(folder.store, "P", None), by)
     shutil.copytree(folder.path / "Jane Doe", folder.path / "archive", copy_function=shutil.copy)
     shutil.rmtree(folder.path / "Jane Doe")
     folder.look()

@@ -48,6 +48,9 @@ class Video:
         self._packet_of: list[int] = []
         """For each frame."""
         self._key_frames: list[int] = []
+        self._hidden: set[int] = set()
+        """The packets that an edit list trims away."""
+        self._shown = range(0)
         self._cursor: Iterator[VideoFrame] | None = None
         self._next = 0
         self._to_grey = VideoReformatter()
@@ -73,7 +76,7 @@ class Video:
         self._opened.close()
 
     def __len__(self) -> int:
-        return len(self._packet_of)
+        return len(self._shown)
 
     def __iter__(self) -> Iterator[NDArray[np.uint8]]:
         return map(self.frame, range(len(self)))
@@ -82,6 +85,7 @@ class Video:
         """H x W grey over the full range of 8 bits. Frames are counted from 0."""
         if not 0 <= index < len(self):
             raise ValueError(f"it has no frame {index + 1}")
+        index = self._shown[index]
         with self._turn, _as_value_error():
             cursor, self._cursor = self._cursor, None  # A failure leaves the decoder anywhere.
             earlier_keys = bisect_right(self._key_frames, index)
@@ -106,8 +110,9 @@ class Video:
         decoder = self._container.streams.video[0].cctx
         decoder.flush_buffers()
         for number, packet in enumerate(packets, start=first):
-            packet.pts = packet.dts = number
-            yield from decoder.decode(packet)
+            shown = av.Packet(bytes(packet)) if packet.is_discard else packet
+            shown.pts = shown.dts = number
+            yield from decoder.decode(shown)
         yield from decoder.decode(None)
 
     def _packets_from(self, first: int) -> Iterator[Any]:
@@ -139,9 +144,13 @@ class Video:
             self._marks[_mark(packet)] = count - 1
             if packet.is_keyframe:
                 self._key_times[count - 1] = packet.dts
+            if packet.is_discard:
+                self._hidden.add(count - 1)
             yield packet
-        stated = len(self._container.streams.video[0].index_entries)
-        if "mov" in self._container.format.name and count < stated:
+        stream = self._container.streams.video[0]
+        # An AVI header also counts the empty frames that only prolong the one before.
+        stated = 0 if self._container.format.name == "avi" else stream.frames
+        if count < max(stated, sum(each.size > 0 for each in stream.index_entries)):
             raise ValueError("it is cut short or damaged")
 
     def _index_frames(self, packets: Iterator[Any]) -> None:
@@ -153,8 +162,11 @@ class Video:
             self._packet_of.append(frame.pts)
             if frame.key_frame and frame.pts in self._key_times:
                 self._key_frames.append(index)
-        if not self._packet_of or len(set(self._packet_of)) < len(self):
-            raise ValueError("its frames cannot be counted")
+        kept = [at for at, packet in enumerate(self._packet_of) if packet not in self._hidden]
+        has_gaps = not kept or kept[-1] - kept[0] >= len(kept)
+        if has_gaps or not len(set(self._packet_of)) == len(self._packet_of) == len(self._marks):
+            raise ValueError("it is damaged: frames are missing, which would mistime the rest")
+        self._shown = range(kept[0], kept[-1] + 1)
 
     def _rewind(self) -> None:
         self._container.close()

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from hashlib import sha256
 from itertools import count, islice
@@ -30,7 +31,7 @@ from embryonode.store.folder import Store, own
 from embryonode.store.tables import objects
 
 ROUNDS = 5
-TIME_POINTS = 60
+TIME_POINTS = 43
 
 
 def recordings(folder: Path) -> Iterator[list[bytes]]:
@@ -84,31 +85,36 @@ def ways(receiving: Receiving) -> dict[str, Callable[[list[bytes]], object]]:
 
 
 def fill(store: Store, rows: int) -> None:
-    """With keys as scattered as real ones, and headers as long."""
+    """With keys as scattered as real ones."""
     row = {"state": "stored", "calling_ae": "A", "size_bytes": 1, "received_at": system_clock()}
     digests = (sha256(b"%d" % number).hexdigest() for number in range(rows))
     while some := list(islice(digests, 50_000)):
         keys = [{"fingerprint": it, "sop_instance_uid": f"2.25.{int(it[:32], 16)}"} for it in some]
         with store.index.writing() as connection:
-            connection.execute(sa.insert(objects).values(**row, header=" " * 1000), keys)
+            connection.execute(sa.insert(objects).values(**row), keys)
 
 
 def main(rows: int = 0) -> None:
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
-    with TemporaryDirectory() as name:
-        config, inputs = Config(data_dir=Path(name, "var")), recordings(Path(name))
-        with own(config.place) as store:
-            fill(store, rows)
-            methods = ways(Receiving(config, store, load_profiles(), system_clock))
-            costs: dict[str, list[float]] = {way: [] for way in methods}
-            for _ in range(ROUNDS):
-                for way, method in methods.items():
-                    images, began = next(inputs), time.process_time()
-                    method(images)
-                    costs[way].append((time.process_time() - began) / len(images) * 1000)
+    with TemporaryDirectory() as name, ExitStack() as stack:
+        inputs, methods = recordings(Path(name)), {}
+        for size in sorted({0, rows}):
+            config = Config(data_dir=Path(name, f"store of {size}"))
+            store = stack.enter_context(own(config.place))
+            fill(store, size)
+            for way, method in ways(
+                Receiving(config, store, load_profiles(), system_clock)
+            ).items():
+                methods[f"{way}, {size:,} indexed"] = method
+        costs: dict[str, list[float]] = {way: [] for way in methods}
+        for _ in range(ROUNDS):
+            for way, method in methods.items():
+                images, began = next(inputs), time.process_time()
+                method(images)
+                costs[way].append((time.process_time() - began) / len(images) * 1000)
     for way, each in costs.items():
         spread = f"{min(each):.2f} to {max(each):.2f}"
-        print(f"{way:<16}{statistics.median(each):.2f} ms of CPU an image ({spread})")
+        print(f"{way:<36}{statistics.median(each):.2f} ms of CPU an image ({spread})")
 
 
 if __name__ == "__main__":

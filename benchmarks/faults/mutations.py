@@ -184,13 +184,14 @@ def run(seed: int, count: int, folder: Path) -> Tally:
         node = _Node(Receiving(config, store, profiles, lambda: datetime.now(UTC)))
         for path in samples():
             node.offer(path.name, path.read_bytes(), spooled=False)
-        for reason, make in OVERSIZED.items():
-            node.offer(f"oversized ({reason})", make(), spooled=True)
         settled = 0
         for number, content in enumerate(mutants(seed, count)):
             node.offer(f"mutant {number}", content, spooled=number % 5 == 0)
             settled = process.memory_info().rss if number == count // 4 else settled
         node.tally.growth_megabytes = (process.memory_info().rss - settled) / (1 << 20)
+        # Last, because the memory that making them frees would hide any growth.
+        for reason, make in OVERSIZED.items():
+            node.offer(f"oversized ({reason})", make(), spooled=True)
         if left := list(store.files.incoming.iterdir()):
             node.tally.faults.append(f"{len(left)} files were left in incoming/")
     if node.tally.growth_megabytes > MOST_GROWTH_MEGABYTES:

@@ -259,3 +259,13 @@ def test_our_own_pictures_coming_back_are_dropped_and_another_nodes_set_aside(st
         receiver(another).receive_many(results, *TITLES)
     found = overview(another.place)
     assert (found.instances, found.quarantined) == (0, len(results))
+
+
+def test_each_sender_has_its_own_quiet_period(store):
+    senders = ["SCOPE", {"ae_title": "PACS", "quiet_seconds": 120}]
+    config = Config(data_dir=store.place.data_dir, dicom={"allowed_senders": senders})
+    receiving = Receiving(config, store, PROFILES, lambda: LONG_AGO)
+    for embryo, sender in (("E1", "PACS"), ("E2", "SCOPE")):
+        receiving.receive(encoded(image(embryo)), sender, "EMBRYONODE")
+    due = [store.embryos.due(LONG_AGO + timedelta(seconds=each)) for each in (4, 119, 120)]
+    assert due == [[], [2], [2, 1]]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import mean
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import psutil
@@ -118,9 +119,10 @@ def megabytes():
 
 
 def command(image):
-    """`embryonode analyze` on one still, as a whole process."""
-    words = [sys.executable, "-m", "embryonode", "analyze", image, "--json"]
-    return timed(partial(subprocess.run, words, check=True, capture_output=True))[1]
+    """`embryonode analyze` on one still, as a whole process, away from any node's data folder."""
+    words = [sys.executable, "-m", "embryonode", "analyze", Path(image).resolve(), "--json"]
+    with TemporaryDirectory() as folder:
+        return timed(partial(subprocess.run, words, cwd=folder, check=True, capture_output=True))[1]
 
 
 def import_of_monai():

@@ -7,13 +7,16 @@ from typing import Any, TypeVar
 import numpy as np
 from cachetools import LRUCache
 
+from embryonode.sdk import Location
+
 _ENTRY_OVERHEAD_BYTES = 448
 """A key of 16 bytes, an array's header, and their places in the cache's three tables."""
 T = TypeVar("T")
 
 
 def _size(value: Any) -> int:
-    return int(getattr(value, "nbytes", 0)) + _ENTRY_OVERHEAD_BYTES
+    held = value.outline if isinstance(value, Location) else value
+    return int(getattr(held, "nbytes", 0)) + _ENTRY_OVERHEAD_BYTES
 
 
 class Cache:

@@ -1,7 +1,7 @@
 """The work of `embryonode analyze`: each cohort's embryos in turn, and then their ranking."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
 from datetime import datetime
@@ -43,6 +43,14 @@ def _off_standard_output() -> Iterator[Progress]:
         yield progress
 
 
+def _models(settings: Config) -> Mapping[str, Path]:
+    if not (settings.place.database_url or settings.data_dir.exists()):
+        return settings.models  # No node has promoted one, and the store is slow to import.
+    from embryonode.store.learning import live_models
+
+    return live_models(settings.place, settings.models)
+
+
 class Analysing:
     """`resources` keeps a language model open for as long as this is in use."""
 
@@ -70,10 +78,8 @@ class Analysing:
             from embryonode.rationale.composer import Composer
             from embryonode.rationale.corpus import passages_of
             from embryonode.rationale.writing import open_writer
-            from embryonode.store.learning import live_models
 
-            models = live_models(settings.place, settings.models)
-            self._runner = Runner(plugins, settings.models_dir, models)
+            self._runner = Runner(plugins, settings.models_dir, _models(settings))
             writer = resources.enter_context(open_writer(settings.rationale, settings.models_dir))
             self._composer = Composer(
                 settings.models_dir,

@@ -11,6 +11,14 @@ from embryonode.sdk import Floats
 
 _CUDA = "CUDAExecutionProvider"
 
+# One arena, which grows only as asked. Else each of a dozen networks holds working memory.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    onnxruntime.OrtArenaCfg({"arena_extend_strategy": 1}),
+)
+
 
 def has_cuda() -> bool:
     return _CUDA in onnxruntime.get_available_providers()
@@ -36,6 +44,7 @@ class Network:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Without VNNI the quickest 8-bit product overflows. The slower one gives the same numbers.
         options.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
+        options.add_session_config_entry("session.use_env_allocators", "1")
         providers = [*[_CUDA] * has_cuda(), "CPUExecutionProvider"]
         self._session = onnxruntime.InferenceSession(path, options, providers=providers)
         self._input = self._session.get_inputs()[0].name

@@ -153,9 +153,9 @@ class _Node:
             embryo = store.embryos.load_if_due(number, now + timedelta(days=1))
             assert embryo
             store.embryos.conclude(embryo, Outcome(EmbryoState.NO_EMBRYO), [], now)
-            if any(each.instance.frames for each in embryo.instances):
+            if any(each.instance.frames for each in embryo.holding.after(0)):
                 try:
-                    yield _shown(assemble(embryo.instances))
+                    yield _shown(assemble(embryo.holding.after(0)))
                 except HeldError:
                     yield "held"
 

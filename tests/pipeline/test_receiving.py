@@ -52,7 +52,7 @@ def kept(store):
 
 
 def instances(store, embryo=1):
-    return store.embryos.load_if_due(embryo, LONG_AGO + timedelta(days=9)).instances
+    return store.embryos.load_if_due(embryo, LONG_AGO + timedelta(days=9)).holding.after(0)
 
 
 def test_a_spooled_object_is_moved_and_never_read_whole(store):

@@ -50,7 +50,7 @@ def test_an_image_is_kept_byte_for_byte_and_found_after_reopening(data_dir):
         assert keep(store, image()) == "stored"
     moved = data_dir.rename(data_dir.with_name("moved"))
     with own(Place(moved)) as store:
-        (stored,) = store.embryos.load_if_due(1, NOW).instances
+        (stored,) = store.embryos.load_if_due(1, NOW).holding.after(0)
     assert stored.path.read_bytes() == encoded(image())
     assert stored.instance.sop_instance_uid == image().SOPInstanceUID
 
@@ -155,7 +155,7 @@ def test_one_uid_under_another_identity_puts_the_embryo_in_doubt(store, other):
     assert keep(store, other) == "disputed"
     embryo = store.embryos.load_if_due(1, NOW)
     assert "another patient or embryo" in embryo.dispute
-    assert len(embryo.instances) == 1
+    assert len(embryo.holding.after(0)) == 1
 
 
 def test_an_object_is_quarantined_once_and_taken_when_it_can_be_read(store, data_dir):
@@ -177,7 +177,7 @@ def test_senders_that_race_store_each_image_once(store, data_dir):
     with ThreadPoolExecutor(8) as pool:
         states = list(pool.map(lambda n: keep(store, image(hours=n // 4)), range(80)))
     assert (states.count("stored"), len(files(data_dir))) == (20, 20)
-    assert len(store.embryos.load_if_due(1, NOW).instances) == 20
+    assert len(store.embryos.load_if_due(1, NOW).holding.after(0)) == 20
 
 
 def test_each_image_puts_off_its_own_embryo(store):

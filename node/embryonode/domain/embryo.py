@@ -1,8 +1,9 @@
 """An embryo and its images. Pixels stay on disk until an analyser asks for them."""
 
-from datetime import date
+from collections.abc import Sequence
+from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Protocol
 
 from pydantic import AwareDatetime, Field
 
@@ -102,3 +103,21 @@ class EmbryoRecord(Frozen):
 
     specimen: Specimen
     stacks: Annotated[tuple[FocalStack, ...], Field(min_length=1)]
+
+
+class Recording(Protocol):
+    """An `EmbryoRecord`, or one whose stacks are read only when they are asked for."""
+
+    @property
+    def specimen(self) -> Specimen: ...
+
+    @property
+    def stacks(self) -> Sequence[FocalStack]: ...
+
+
+class Timed(Protocol):
+    @property
+    def hours_post_insemination(self) -> float | None: ...
+
+    @property
+    def acquired_at(self) -> datetime | None: ...

@@ -4,13 +4,13 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import reduce
 from typing import TypeVar
 
-from embryonode.domain.embryo import EmbryoRecord, Patient, Specimen
+from embryonode.domain.embryo import EmbryoRecord, FocalStack, Patient, Specimen
 from embryonode.domain.instance import Instance, StoredInstance
 from embryonode.intake.refusals import HeldError
-from embryonode.intake.timeline import focal_stacks, follows
+from embryonode.intake.timeline import clocks_of, focal_stacks
 from embryonode.sdk import Facts
 
-__all__ = ["HeldError", "agreed_patient", "assemble", "continued"]
+__all__ = ["HeldError", "agreed_patient", "assemble"]
 
 T = TypeVar("T", bound=Hashable)
 
@@ -20,7 +20,20 @@ def assemble(stored: Sequence[StoredInstance]) -> EmbryoRecord:
 
     Beside one image at least, there may be entries of the laboratory.
     """
-    stored = sorted(stored, key=lambda each: each.instance.sop_instance_uid)
+    stored = in_order(stored)
+    specimen = identified(stored)
+    clock = next(iter(clocks_of(stored, specimen.inseminated_at)), None)
+    stacks = focal_stacks(stored, specimen.inseminated_at, clock)
+    check_is_one_embryo(stored, [each.run for each in stacks])
+    return EmbryoRecord(specimen=placed(specimen, stacks[-1], stored), stacks=stacks)
+
+
+def in_order(stored: Iterable[StoredInstance]) -> list[StoredInstance]:
+    """The order that the steps below expect."""
+    return sorted(stored, key=lambda each: each.instance.sop_instance_uid)
+
+
+def identified(stored: Sequence[StoredInstance]) -> Specimen:
     instances = [each.instance for each in stored]
     if doubt := next((each.doubt for each in instances if each.doubt), None):
         raise HeldError(doubt)
@@ -30,28 +43,32 @@ def assemble(stored: Sequence[StoredInstance]) -> EmbryoRecord:
             "Since it was reassigned, images or entries have come that name another patient. If "
             "they are this embryo's, reassign it again. If not, split them off."
         )
-    specimen = _specimen(instances)
-    stacks = focal_stacks(
-        [each for each in stored if each.instance.frames], specimen.inseminated_at
-    )
-    if instances[0].evidence == "series" and len(stacks) > 1 and None in {s.run for s in stacks}:
+    return _specimen(instances)
+
+
+def check_is_one_embryo(stored: Sequence[StoredInstance], runs: Sequence[int | None]) -> None:
+    if stored[0].instance.evidence == "series" and len(runs) > 1 and None in runs:
         raise HeldError(
             "A series has several focal stacks, and nothing says that they show one embryo. "
             "Name the specimen in each image, or number the time points."
         )
-    # An embryo may be moved to another dish, so its place is the newest image's.
-    newest = stacks[-1].central_plane.path
-    place = next(each.instance.specimen for each in stored if each.path == newest)
-    moved = specimen.model_copy(update={"container": place.container, "well": place.well})
-    return EmbryoRecord(specimen=moved, stacks=stacks)
 
 
-def continued(record: EmbryoRecord, later: EmbryoRecord) -> EmbryoRecord | None:
-    """What assembling the objects of both would give, where that is plain. Otherwise None."""
-    says_the_same = later.specimen == record.specimen.model_copy(update={"facts": Facts()})
-    if not (says_the_same and follows(record.stacks, later.stacks)):
-        return None
-    return record.model_copy(update={"stacks": (*record.stacks, *later.stacks)})
+def witnesses(stored: Sequence[StoredInstance]) -> list[StoredInstance]:
+    """The few that the two steps above answer for as for all, whatever objects are added."""
+    first: dict[Hashable, StoredInstance] = {}
+    for each in stored:
+        instance = each.instance
+        entry = instance.entered_at and instance.sop_instance_uid
+        first.setdefault((instance.specimen, instance.doubt, each.misfiled, entry), each)
+    return list(first.values())
+
+
+def placed(specimen: Specimen, newest: FocalStack, stored: Iterable[StoredInstance]) -> Specimen:
+    """An embryo may be moved to another dish, so its place is the newest image's."""
+    path = newest.central_plane.path
+    place = next(each.instance.specimen for each in stored if each.path == path)
+    return specimen.model_copy(update={"container": place.container, "well": place.well})
 
 
 def _specimen(instances: Sequence[Instance]) -> Specimen:

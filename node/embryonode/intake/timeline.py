@@ -4,9 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import groupby, pairwise
+from math import inf
+from typing import cast
 
-from embryonode.domain.embryo import FocalStack, Image
+from embryonode.domain.embryo import FocalStack, Image, Timed
 from embryonode.domain.instance import Instance, StoredInstance
+from embryonode.domain.outline import Clock
 from embryonode.intake.refusals import HeldError
 
 CULTURE_HOURS = (-24.0, 240.0)
@@ -20,7 +23,7 @@ class _Shot:
     image: Image
     instance: Instance
     run: int | None
-    hours: float | None
+    hours_post_insemination: float | None
     acquired_at: datetime | None
 
     @property
@@ -39,46 +42,65 @@ class _Shot:
 
 
 def focal_stacks(
-    stored: Sequence[StoredInstance], inseminated_at: datetime | None
+    stored: Sequence[StoredInstance], inseminated_at: datetime | None, clock: Clock | None
 ) -> tuple[FocalStack, ...]:
     """Raise `HeldError` where the order is unknown or two images claim one place."""
     shots = [shot for each in stored for shot in _shots(each, inseminated_at)]
     shots.sort(key=lambda shot: shot.instance.instance_number or 0)
     _check_runs_are_distinct(shots)
-    hours = [shot.hours * 3600 for shot in shots if shot.hours is not None]
-    moments = [shot.acquired_at.timestamp() for shot in shots if shot.acquired_at]
-    seconds = next((clock for clock in (hours, moments) if len(clock) == len(shots)), None)
-    time_points = _by_clock(shots, seconds) if seconds else list(_by_number(shots))
+    if clock:
+        time_points = _by_clock(shots, [seconds_by(clock, shot) for shot in shots])
+    else:
+        time_points = list(_by_number(shots))
     _check_recordings_take_turns([planes[0] for planes in time_points])
     stacks = tuple(map(_stack, time_points))
-    _check_time_runs_forwards(stacks)
+    check_time_runs_forwards(stacks)
     return stacks
 
 
-def follows(stacks: Sequence[FocalStack], later: Sequence[FocalStack]) -> bool:
-    """Whether all are timed, and the later ones add no plane to an earlier and repeat no run."""
-    if any(each.hours_post_insemination is None for each in (*stacks, *later)):
-        return False
-    hours = (later[0].hours_post_insemination or 0) - (stacks[-1].hours_post_insemination or 0)
-    runs = {each.run for each in stacks} & {each.run for each in later}
-    return hours * 3600 > _STACK_SECONDS and runs <= {None}
+def clocks_of(stored: Sequence[StoredInstance], inseminated_at: datetime | None) -> list[Clock]:
+    """Those that all of their frames state, the better first."""
+    frames = [frame for each in stored for frame in each.instance.frames]
+    is_stated: dict[Clock, bool] = {
+        "hours": all(
+            each.hours_post_insemination is not None or (each.acquired_at and inseminated_at)
+            for each in frames
+        ),
+        "acquisition": all(each.acquired_at for each in frames),
+    }
+    return [clock for clock in is_stated if is_stated[clock]]
+
+
+def earliest(stored: Sequence[StoredInstance], inseminated_at: datetime | None, by: Clock) -> float:
+    shots = (shot for each in stored for shot in _shots(each, inseminated_at))
+    return min((seconds_by(by, shot) for shot in shots), default=inf)
+
+
+def seconds_by(clock: Clock, timed: Timed) -> float:
+    """For what states that clock."""
+    if clock == "hours":
+        return cast(float, timed.hours_post_insemination) * 3600
+    return cast(datetime, timed.acquired_at).timestamp()
+
+
+def image_of(stored: StoredInstance, frame: int) -> Image:
+    instance = stored.instance
+    return Image(
+        path=stored.path,
+        name=instance.sop_instance_uid,
+        fingerprint=stored.fingerprint,
+        frame=frame if len(instance.frames) > 1 else None,
+        focal_offset_um=instance.frames[frame].focal_offset_um,
+        pixel_size_um=instance.pixel_size_um,
+        dicom=instance.dicom,
+        misfiled=stored.misfiled,
+    )
 
 
 def _shots(stored: StoredInstance, inseminated_at: datetime | None) -> Iterator[_Shot]:
-    instance = stored.instance
-    for index, frame in enumerate(instance.frames):
-        image = Image(
-            path=stored.path,
-            name=instance.sop_instance_uid,
-            fingerprint=stored.fingerprint,
-            frame=index if len(instance.frames) > 1 else None,
-            focal_offset_um=frame.focal_offset_um,
-            pixel_size_um=instance.pixel_size_um,
-            dicom=instance.dicom,
-            misfiled=stored.misfiled,
-        )
+    for index, frame in enumerate(stored.instance.frames):
         hours = _hours(frame.hours_post_insemination, frame.acquired_at, inseminated_at)
-        yield _Shot(image, instance, frame.run, hours, frame.acquired_at)
+        yield _Shot(image_of(stored, index), stored.instance, frame.run, hours, frame.acquired_at)
 
 
 def _hours(
@@ -195,13 +217,13 @@ def _stack(shots: list[_Shot]) -> FocalStack:
     planes = sorted((shot.image for shot in shots), key=lambda image: image.focal_offset_um or 0)
     return FocalStack(
         planes=tuple(planes),
-        hours_post_insemination=first.hours,
+        hours_post_insemination=first.hours_post_insemination,
         acquired_at=first.acquired_at,
         run=first.run,
     )
 
 
-def _check_time_runs_forwards(stacks: Sequence[FocalStack]) -> None:
+def check_time_runs_forwards(stacks: Sequence[Timed]) -> None:
     hours = [s.hours_post_insemination for s in stacks if s.hours_post_insemination is not None]
     moments = [s.acquired_at.timestamp() for s in stacks if s.acquired_at]
     if any(later < earlier for clock in (hours, moments) for earlier, later in pairwise(clock)):

@@ -1,23 +1,24 @@
 """From an embryo's stored images to a report in the outbox."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import structlog
 
 from embryonode import logs
-from embryonode.analysis.worker import Analyses
 from embryonode.config import Config
-from embryonode.domain.cohort import Member, cohort_of_record
-from embryonode.domain.embryo import EmbryoRecord, Specimen
+from embryonode.domain.cohort import Member, cohort_of
+from embryonode.domain.embryo import Specimen
 from embryonode.domain.explaining import lead_finding
 from embryonode.domain.following import with_signed_times
 from embryonode.domain.history import History
 from embryonode.domain.results import Analysis, PluginRun, Rationale, Report
 from embryonode.errors import EmbryonodeError
-from embryonode.intake.grouping import HeldError, assemble
+from embryonode.intake.grouping import HeldError
 from embryonode.pipeline.clock import MAX_ATTEMPTS, Clock, back_off
+from embryonode.pipeline.kept import KeptRecord, Slot, kept_record
 from embryonode.pipeline.membership import member_of
 from embryonode.pipeline.release import postponed_until
 from embryonode.report.versions import issue
@@ -35,6 +36,12 @@ _OBSTACLES = {
     EmbryoState.LIVE: "It is being recorded, and awaits its next report.",
     EmbryoState.FAILED: "Its analysis failed.",
 }
+
+
+class Analyses(Protocol):
+    def analyse(self, record: KeptRecord, *, only: Collection[str] | None = None) -> Analysis: ...
+
+    def shadow(self, record: KeptRecord, live: Analysis, plugin: str) -> Analysis: ...
 
 
 class Composes(Protocol):
@@ -57,10 +64,14 @@ class Assessing:
                 self._assess(embryo, started)
 
     def _assess(self, embryo: DueEmbryo, started: float) -> None:
-        record, route, route_name = None, EVERYWHERE, _route_of(embryo)
+        record, cohort, route = None, None, EVERYWHERE
         try:
             if record := None if embryo.is_retracted else _record(embryo):
-                route = named(self.config.routes, route_name)
+                study = record.stacks[0].central_plane.dicom
+                cohort = cohort_of(
+                    record.specimen, self.config.time_zone, study=study and study.study
+                )
+                route = named(self.config.routes, record.outline.route)
             outcome = self._outcome(embryo, record, route)
         except WorkerStoppedError:
             return
@@ -72,19 +83,19 @@ class Assessing:
             log.error("assessment crashed", error=logs.origin(error))
             outcome = self._failure(embryo, f"{type(error).__name__}: {error}")
         if record:
-            cohort = cohort_of_record(record, self.config.time_zone)
             member = _member(embryo.history, record.specimen, outcome)
-            member = member and member.model_copy(update={"route": route_name})
-            outcome = replace(outcome, cohort=cohort, member=member)
+            member = member and member.model_copy(update={"route": record.outline.route})
+            outcome = replace(outcome, cohort=cohort, member=member, outline=record.outline)
         destinations = self.config.destinations_on(route)
         if self.store.embryos.conclude(embryo, outcome, destinations, self.clock()):
             write = log.warning if outcome.reason else log.info
-            images, seconds = len(embryo.instances), logs.since(started)
+            images = record.outline.images if record else 0
+            seconds = logs.since(started)
             write("assessed", embryo=embryo.id, images=images, state=outcome.state, seconds=seconds)
             if record and outcome.report:
                 self._shadow(record, outcome.report, route)
 
-    def _shadow(self, record: EmbryoRecord, report: Report, route: Route) -> None:
+    def _shadow(self, record: KeptRecord, report: Report, route: Route) -> None:
         """After the report is in the outbox, and while the shared work is still cached."""
         for plugin in self.config.shadows_on(route):
             try:
@@ -96,25 +107,27 @@ class Assessing:
                 analysis = Analysis(findings=(), definitions=(), plugins=(failed,))
             self.store.shadows.add(report.uid, plugin, analysis)
 
-    def _outcome(self, embryo: DueEmbryo, record: EmbryoRecord | None, route: Route) -> Outcome:
+    def _outcome(self, embryo: DueEmbryo, record: KeptRecord | None, route: Route) -> Outcome:
         if embryo.is_retracted:
             return Outcome(EmbryoState.RETRACTED)
         if record is None:
             return Outcome(EmbryoState.NO_EMBRYO, "Its entries have come, but no image yet.")
         only = None if route.plugins is None else self.config.plugins_on(route)
         basis = Basis(
-            last_object=embryo.instances[-1].number or 0,
+            last_object=record.outline.last_object,
             specimen=record.specimen,
             newest_stack=record.stacks[-1],
-            route=_route_of(embryo),
+            route=record.outline.route,
         )
-        record = record.model_copy(update={"specimen": embryo.history.with_facts(record.specimen)})
         if embryo.expired:
             return _without_images(embryo, basis)
+        memo = Slot(embryo.memo)
+        record = replace(record, specimen=embryo.history.with_facts(record.specimen), memo=memo)
         analysis = self.worker.analyse(record, only=only)
-        return replace(self._decide(embryo, record, analysis), analysis=analysis, basis=basis)
+        outcome = self._decide(embryo, record, analysis)
+        return replace(outcome, analysis=analysis, basis=basis, memo=memo.text)
 
-    def _decide(self, embryo: DueEmbryo, record: EmbryoRecord, analysis: Analysis) -> Outcome:
+    def _decide(self, embryo: DueEmbryo, record: KeptRecord, analysis: Analysis) -> Outcome:
         faults, history = _faults(analysis), embryo.history
         if history.covering(analysis, record.stacks[-1]):
             return Outcome(EmbryoState.REPORTED)
@@ -128,7 +141,7 @@ class Assessing:
         if end := postponed_until(record, released, received_at=embryo.last_received_at, now=now):
             return Outcome(EmbryoState.LIVE, faults, due_at=end)
         if history.signed:
-            analysis = with_signed_times(analysis, history.signed, record)
+            analysis = with_signed_times(analysis, history.signed, record.whole())
         report = issue(
             record,
             analysis,
@@ -152,8 +165,7 @@ class Assessing:
 def _without_images(embryo: DueEmbryo, basis: Basis) -> Outcome:
     """What is left of a recording is never analysed as if it were the whole."""
     if old := embryo.analysed:
-        later = (each for each in embryo.instances if (each.number or 0) > old.basis.last_object)
-        has_only_entries = not any(each.instance.frames for each in later)
+        has_only_entries = not embryo.holding.has_images_after(old.basis.last_object)
         # A genetic test may come months after the signature, and needs no analysis.
         if has_only_entries and embryo.history.covering(old.analysis, basis.newest_stack):
             return Outcome(EmbryoState.REPORTED, analysis=old.analysis, basis=basis)
@@ -164,17 +176,10 @@ def _without_images(embryo: DueEmbryo, basis: Basis) -> Outcome:
     )
 
 
-def _record(embryo: DueEmbryo) -> EmbryoRecord | None:
+def _record(embryo: DueEmbryo) -> KeptRecord | None:
     if embryo.dispute:
         raise HeldError(embryo.dispute)
-    has_images = any(each.instance.frames for each in embryo.instances)
-    return assemble(embryo.instances) if has_images else None
-
-
-def _route_of(embryo: DueEmbryo) -> str | None:
-    """That of the image which came last. A union could send one route's plugins down another."""
-    images = (each.instance for each in reversed(embryo.instances) if each.instance.frames)
-    return next((each.route for each in images), None)
+    return kept_record(embryo.holding, embryo.outline)
 
 
 def _member(history: History, specimen: Specimen, outcome: Outcome) -> Member | None:

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from embryonode.config import Config
 from embryonode.domain.cohort import Document, is_signed
-from embryonode.domain.embryo import EmbryoRecord, FocalStack
+from embryonode.domain.embryo import FocalStack, Recording
 from embryonode.domain.results import Report
 from embryonode.routing import Route
 
@@ -20,7 +20,7 @@ FIRST_CHECKPOINT_HOURS = 20
 
 
 def postponed_until(
-    record: EmbryoRecord, released: Report | None, *, received_at: datetime, now: datetime
+    record: Recording, released: Report | None, *, received_at: datetime, now: datetime
 ) -> datetime | None:
     """When the recording will count as ended, if its report must wait. None to release it now."""
     newest, end = record.stacks[-1], live_until(record, received_at)
@@ -34,7 +34,7 @@ def postponed_until(
     return end
 
 
-def live_until(record: EmbryoRecord, received_at: datetime) -> datetime | None:
+def live_until(record: Recording, received_at: datetime) -> datetime | None:
     """None if it is no recording."""
     newest = record.stacks[-1]
     if newest.acquired_at is None or not _is_being_recorded(record):
@@ -50,13 +50,13 @@ def destinations_for(document: Document, config: Config, *routes: Route) -> list
     return [name for name in names if all(route.sends_to(name) for route in routes)]
 
 
-def _is_being_recorded(record: EmbryoRecord) -> bool:
+def _is_being_recorded(record: Recording) -> bool:
     """Whether more is likely to come. A still is complete, and so is each of a daily series."""
-    gaps = (_hours_between(stack, record.stacks[-1]) for stack in record.stacks)
+    gaps = (_hours_between(stack, record.stacks[-1]) for stack in reversed(record.stacks))
     return any(gap is not None and SITTING_HOURS < gap <= LIVE_HOURS for gap in gaps)
 
 
-def _day(stack: FocalStack, record: EmbryoRecord) -> float:
+def _day(stack: FocalStack, record: Recording) -> float:
     """The number of the last checkpoint. Without an insemination time, days since the start."""
     if stack.hours_post_insemination is not None:
         return (stack.hours_post_insemination - FIRST_CHECKPOINT_HOURS) // 24

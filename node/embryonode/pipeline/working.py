@@ -16,6 +16,7 @@ from embryonode.pipeline.clock import Clock
 from embryonode.pipeline.delivering import Delivering
 from embryonode.pipeline.jobs import Jobs, Stage
 from embryonode.pipeline.keeping import tidy
+from embryonode.pipeline.resuming import Resuming
 from embryonode.pipeline.summarising import Summarising
 from embryonode.pipeline.supplementing import Supplementing, renderer
 from embryonode.rationale.composer import Composer
@@ -57,7 +58,7 @@ def working(
         painter = Worker(renderer, _DRAWING_SECONDS, job="drawing", at_once=False)
         explainer = ExplanationWorker(make_runner)
 
-        assessing = Assessing(config, store, analyst, composer, clock)
+        assessing = Assessing(config, store, Resuming(analyst, store.place), composer, clock)
         summarising = Summarising(config, store, clock)
         supplementing = Supplementing(store, painter.ask, explainer, explainer.rest, clock)
         stages = {

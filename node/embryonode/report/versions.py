@@ -6,7 +6,7 @@ from importlib import metadata
 from typing import NamedTuple, TypeVar
 
 from embryonode.domain.cohort import Document, Ranking, ReportReference, Summary
-from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Study
+from embryonode.domain.embryo import FocalStack, Image, Recording, Study
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import Analysis, PluginRun, Predecessor, Rationale, Report
 from embryonode.domain.review import Review
@@ -20,7 +20,7 @@ D = TypeVar("D", Report, Summary)
 
 
 def issue(
-    record: EmbryoRecord,
+    record: Recording,
     analysis: Analysis,
     rationale: Rationale,
     *,

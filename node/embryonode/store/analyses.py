@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from embryonode.domain.embryo import FocalStack, Specimen
 from embryonode.domain.results import Analysis
 from embryonode.sdk import Frozen
+from embryonode.store.outline_tables import memos, outlines
 from embryonode.store.tables import Id, Instant, analyses, metadata
 
 KEPT_FOR = timedelta(hours=4)
@@ -79,7 +80,7 @@ def replace(
 
 
 def forget(connection: sa.Connection, embryo_id: int) -> None:
-    for table in (analyses, earlier_analyses):
+    for table in (analyses, earlier_analyses, outlines, memos):
         connection.execute(sa.delete(table).where(table.c.embryo_id == embryo_id))
 
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from embryonode.domain.cohort import Cohort, Member
 from embryonode.domain.corrections import is_retracted
 from embryonode.domain.history import History
-from embryonode.domain.instance import StoredInstance
+from embryonode.domain.outline import Outline
 from embryonode.domain.results import Analysis, Report
 from embryonode.errors import EmbryonodeError
 from embryonode.store import (
@@ -22,12 +22,14 @@ from embryonode.store import (
     histories,
     holdings,
     members,
+    outlines,
     reports,
     tables,
 )
 from embryonode.store.audit import THE_NODE, Action, Actor
 from embryonode.store.files import Files
 from embryonode.store.index import Index
+from embryonode.store.outlines import Holding
 from embryonode.store.tables import EmbryoState, ObjectState, embryos, objects
 
 _DUE = sa.select(embryos.c.id).where(embryos.c.due_at <= sa.bindparam("now")).order_by("due_at")
@@ -50,13 +52,18 @@ class DueEmbryo:
     revision: int
     attempts: int
     last_received_at: datetime
-    instances: Sequence[StoredInstance]
+    corrected: int
+    holding: Holding
+    """Its objects, of which those that came later are left out."""
+    outline: Outline | None
+    """As it was last assembled."""
     dispute: str | None
     """Why its identity is in doubt, if an image came again under another one."""
     history: History
     is_retracted: bool
+    memo: str | None
     expired: int = 0
-    """Those of `instances` whose files retention has removed."""
+    """Its images whose files retention has removed."""
     analysed: analyses.Analysed | None = None
     """Its last analysis, where it has such files."""
 
@@ -76,6 +83,9 @@ class Outcome:
     cohort: Cohort | None = None
     member: Member | None = None
     """What its cohort is to know of it. None changes nothing there."""
+    outline: Outline | None = None
+    memo: str | None = None
+    """What its next analysis need not work out again."""
 
 
 class Embryos:
@@ -103,16 +113,20 @@ class Embryos:
             if embryo is None:
                 return None
             made = corrections.around(connection, embryo_id)
+            last = holdings.last_number(connection, embryo_id)
             expired = expiry.count(connection, embryo_id)
             return DueEmbryo(
                 embryo.id,
                 embryo.revision,
                 embryo.attempts,
                 embryo.last_received_at,
-                instances=holdings.in_use(connection, self._files, embryo_id, made),
+                embryo.corrected,
+                Holding(self._index, self._files, embryo_id, made, last),
+                outline=outlines.of(connection, embryo_id),
                 dispute=holdings.dispute(connection, embryo_id, made),
                 history=histories.history(connection, self._files, embryo_id, made),
                 is_retracted=is_retracted(embryo_id, made),
+                memo=outlines.memo_of(connection, embryo_id),
                 expired=expired,
                 analysed=analyses.newest(connection, embryo_id) if expired else None,
             )
@@ -136,6 +150,8 @@ class Embryos:
                     attempts=outcome.attempts,
                 )
             ).rowcount
+            # These are sound whatever has come since, and spare the next attempt its work.
+            outlines.keep(connection, embryo.id, embryo.corrected, outcome.outline, outcome.memo)
             if not current:
                 return False
             _audit(connection, embryo.id, outcome, now)

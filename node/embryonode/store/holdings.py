@@ -1,24 +1,29 @@
 """The objects that an embryo has, as corrected."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from embryonode.domain.corrections import Correction, Reassignment
 from embryonode.domain.instance import Instance, StoredInstance
+from embryonode.errors import EmbryonodeError
 from embryonode.intake.corrected import corrected, owner_mark
 from embryonode.store.files import Files
 from embryonode.store.tables import EmbryoState, ObjectState, embryos, objects
 
 IN_USE = (ObjectState.STORED, ObjectState.ENTRY)
-_OF = (
-    sa.select(*objects.c["id", "state", "reason", "fingerprint", "sop_instance_uid", "header"])
-    .where(objects.c.embryo_id == sa.bindparam("embryo"))
-    .order_by(objects.c.id)
-)
-_IN_USE = _OF.where(objects.c.state.in_(IN_USE))
-_IS_DISPUTED = objects.c.state == ObjectState.DISPUTED
+_ROWS = sa.select(*objects.c["id", "state", "reason", "fingerprint", "header"]).order_by("id")
+# An expression has no index. So each query goes by the column that singles out few rows.
+_STATE, _EMBRYO = objects.c.state + "", objects.c.embryo_id + 0
+_IN_USE = _ROWS.where(objects.c.embryo_id == sa.bindparam("embryo"), _STATE.in_(IN_USE))
+_DISPUTED = _ROWS.where(objects.c.state == ObjectState.DISPUTED, sa.bindparam("embryo") == _EMBRYO)
+_NUMBERED = _ROWS.where(objects.c.id.in_(sa.bindparam("numbers", expanding=True)))
+_NUMBERS_IN_A_QUERY = 500
+
+
+class RemovedError(EmbryonodeError):
+    pass
 
 
 def in_use(
@@ -29,12 +34,36 @@ def in_use(
     *,
     after: int = 0,
     through: int | None = None,
+    most: int | None = None,
 ) -> list[StoredInstance]:
     """In order of arrival. `after` and `through` are objects' numbers."""
-    query = _IN_USE.where(objects.c.id > after)
+    query = _IN_USE.where(objects.c.id > after).limit(most)
     query = query if through is None else query.where(objects.c.id <= through)
     rows = connection.execute(query, {"embryo": embryo_id})
     return [corrected(_stored(row, files), corrections) for row in rows]
+
+
+def numbered(
+    connection: sa.Connection,
+    files: Files,
+    numbers: Collection[int],
+    corrections: Sequence[Correction],
+) -> list[StoredInstance]:
+    """Raises `RemovedError` if one of them has been erased or set aside."""
+    wanted, found = sorted(set(numbers)), []
+    for start in range(0, len(wanted), _NUMBERS_IN_A_QUERY):
+        some = {"numbers": wanted[start : start + _NUMBERS_IN_A_QUERY]}
+        found += [row for row in connection.execute(_NUMBERED, some) if row.state in IN_USE]
+    if len(found) < len(wanted):
+        raise RemovedError("Some of its images were removed while it was being read.")
+    return [corrected(_stored(row, files), corrections) for row in found]
+
+
+def has_images_after(connection: sa.Connection, embryo_id: int, number: int) -> bool:
+    later = sa.exists().where(
+        objects.c.embryo_id == embryo_id, objects.c.id > number, _STATE == ObjectState.STORED
+    )
+    return bool(connection.scalar(later.select()))
 
 
 def count_after(connection: sa.Connection, embryo_id: int, number: int) -> int:
@@ -54,7 +83,7 @@ def last_number(connection: sa.Connection, embryo_id: int | None = None) -> int:
 
 
 def disputed(connection: sa.Connection, files: Files, embryo_id: int) -> list[StoredInstance]:
-    rows = connection.execute(_OF.where(_IS_DISPUTED), {"embryo": embryo_id})
+    rows = connection.execute(_DISPUTED, {"embryo": embryo_id})
     return [_stored(row, files) for row in rows]
 
 
@@ -67,7 +96,7 @@ def dispute(
         for each in corrections
         if isinstance(each.change, Reassignment) and each.embryo_id == embryo_id and not each.undone
     ]
-    for row in connection.execute(_OF.where(_IS_DISPUTED), {"embryo": embryo_id}).all():
+    for row in connection.execute(_DISPUTED, {"embryo": embryo_id}).all():
         claim = owner_mark(Instance.model_validate_json(row.header))
         if not any(row.id <= last or claim in replaced for last, replaced in settled):
             return str(row.reason)

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from embryonode.cli import app
 from embryonode.delivery.destinations import open_destination
-from embryonode.delivery.outcomes import DeliveryError, RefusedError, TransientError
+from embryonode.delivery.outcomes import DeliveryError, RefusedError, ShutOutError, TransientError
 from embryonode.delivery.settings import DicomSettings
 from embryonode.domain.embryo import Study
 from embryonode.rendering.documents import render
@@ -85,10 +85,14 @@ def test_a_wrong_ae_title_is_named_as_the_likely_cause(orthanc):
         deliver(orthanc.dicom_port, report_of(), calling_ae="STRANGER")
 
 
-@pytest.mark.parametrize(("status", "outcome"), [(0xA700, TransientError), (0xC000, RefusedError)])
+@pytest.mark.parametrize(
+    ("status", "outcome"),
+    [(0xA700, TransientError), (0xC000, RefusedError), (0x0124, ShutOutError)],
+)
 def test_only_a_lack_of_resources_is_worth_a_retry(pacs, status, outcome):
-    with pytest.raises(outcome, match=f"{status:04X}"):
+    with pytest.raises(outcome, match=f"{status:04X}") as raised:
         deliver(pacs(status), report_of())
+    assert raised.type is outcome
 
 
 def test_a_pacs_without_the_sr_class_refuses(pacs):
@@ -178,9 +182,9 @@ def test_a_report_goes_over_tls_with_a_client_certificate(secured):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"host": "localhost"}, "not trusted: Hostname mismatch"),
-        ({"tls_ca_file": None}, "not trusted: self-signed"),
-        ({"tls_certificate": None, "tls_key": None}, "trusts this certificate"),
+        ({"host": "localhost"}, "not trusted .Hostname mismatch"),
+        ({"tls_ca_file": None}, "not trusted .self-signed"),
+        ({"tls_certificate": None, "tls_key": None}, "`tls_certificate`"),
         (
             dict.fromkeys(["tls_ca_file", "tls_certificate", "tls_key"]) | {"tls": False},
             "needs TLS",

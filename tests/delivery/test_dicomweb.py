@@ -6,7 +6,13 @@ import pytest
 from pydicom import dcmread
 
 from embryonode.delivery.dicomweb import DicomwebDestination
-from embryonode.delivery.outcomes import DeliveryError, RefusedError, ShutOutError, TransientError
+from embryonode.delivery.outcomes import (
+    DeliveryError,
+    RefusedError,
+    ShutOutError,
+    TransientError,
+    UnauthenticatedError,
+)
 from embryonode.delivery.settings import DicomwebSettings
 from embryonode.rendering.documents import render
 from embryonode.report.sr_classes import SR_CLASSES
@@ -55,7 +61,7 @@ def test_orthanc_has_each_object_once_and_byte_for_byte(tmp_path):
         (409, b"", RefusedError, "HTTP 409"),
         (200, b"<html>Log in</html>", TransientError, "did not confirm"),
         (200, b'{"00081199": {"Value": [7]}}', TransientError, "did not confirm"),
-        (401, b"", ShutOutError, "Check the token"),
+        (401, b"", UnauthenticatedError, "Check the token"),
         (307, b"", ShutOutError, "Redirects are not followed"),
         (502, b"", TransientError, "HTTP 502"),
     ],

@@ -13,7 +13,13 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from embryonode.delivery.fhir import FhirDestination
 from embryonode.delivery.fhir.server import MAX_PAGES
 from embryonode.delivery.fhir.smart import signing_key
-from embryonode.delivery.outcomes import HeldError, RefusedError, ShutOutError, TransientError
+from embryonode.delivery.outcomes import (
+    HeldError,
+    RefusedError,
+    ShutOutError,
+    TransientError,
+    UnauthenticatedError,
+)
 from embryonode.delivery.settings import FhirSettings
 from embryonode.errors import EmbryonodeError
 from embryonode.transport.settings import Certificates
@@ -90,6 +96,13 @@ def test_a_server_that_refuses_fresh_tokens_too_is_not_asked_for_ever(gateway):
     assert len(gateway.assertions) == 2
 
 
+@pytest.mark.parametrize("status", [200, 302, 404])
+def test_a_proxy_in_front_of_a_server_that_is_starting_is_asked_again(gateway, status):
+    gateway.before = lambda *request: (status, {}, {})
+    with pytest.raises(ShutOutError):
+        at(gateway).deliver(REPORT)
+
+
 def test_an_unregistered_key_and_a_missing_scope_say_how_to_mend_them(gateway):
     with pytest.raises(ShutOutError, match=r"403.*`scopes`"):
         registered(gateway, scopes=["system/Patient.rs"]).deliver(REPORT)
@@ -144,7 +157,7 @@ def test_a_mangled_token_is_refused_unquoted(gateway, token):
 
 def test_basic_authentication_is_sent_and_a_wrong_password_is_tried_once(gateway):
     gateway.authorization = f"Basic {b64encode('node:pä:ss'.encode()).decode()}"
-    with pytest.raises(RefusedError, match="401"):
+    with pytest.raises(UnauthenticatedError, match="401"):
         at(gateway, user="node", password="wrong").deliver(REPORT)
     assert len(gateway.requests) == 1
     at(gateway, user="node", password="pä:ss").deliver(REPORT)

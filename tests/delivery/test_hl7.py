@@ -12,7 +12,13 @@ from hypothesis import strategies as st
 
 from embryonode.delivery.hl7 import Hl7Destination
 from embryonode.delivery.hl7.acknowledgements import await_acceptance
-from embryonode.delivery.outcomes import DeliveryError, HeldError, RefusedError, TransientError
+from embryonode.delivery.outcomes import (
+    DeliveryError,
+    HeldError,
+    RefusedError,
+    ShutOutError,
+    TransientError,
+)
 from embryonode.delivery.settings.ehr import Hl7Settings
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.embryo import Patient
@@ -143,8 +149,7 @@ def test_times_are_in_the_sites_zone(lis):
 def test_a_receiver_of_signed_results_hears_nothing_of_the_others(lis):
     with pytest.raises(HeldError, match="Nobody has signed"):
         at(lis, release="signed").deliver(MACHINE)
-    [message] = sent(lis, SIGNED, release="signed")
-    assert (len(lis.received), "stage-reversal" in results(message)) == (1, False)
+    assert len(sent(lis, SIGNED, release="signed")) == len(lis.received) == 1
     at(lis, release="signed").withdraw(withdrawal_of(SIGNED, following(SIGNED, assessment=2)))
     assert len(lis.received) == 2
 
@@ -236,11 +241,11 @@ def test_a_withdrawal_marks_every_result_wrong_in_each_order_even_if_one_is_refu
     ("code", "rest", "outcome", "words"),
     [
         ("AE", "", RefusedError, "answered AE"),
-        ("AR", "", TransientError, "answered AR"),
-        ("CE", "", TransientError, "answered CE"),
+        ("AR", "", ShutOutError, "answered AR"),
+        ("CE", "", ShutOutError, "answered CE"),
         ("CR", "", RefusedError, "answered CR"),
         ("AR", "\rERR||MSH^1^12|203^^HL70357|E", RefusedError, "unsupported version in MSH-12"),
-        ("AE", "\rERR|||207|E", TransientError, "internal error"),
+        ("AE", "\rERR|||207|E", ShutOutError, "internal error"),
         ("AE", "|No MRN-4711\rERR||PID^1^3|204^Müller|E||||MRN-4711", HeldError, "unknown patient"),
         ("AE", "\rERR|PID^1^3^204&MRN-4711", HeldError, "order in PID-3"),
     ],
@@ -251,6 +256,7 @@ def test_a_refusal_is_told_by_its_codes_and_never_in_the_receivers_words(
     lis.answer = lambda control_id: [acknowledgement(code, control_id, rest)]
     with pytest.raises(outcome, match=words) as failure:
         at(lis).deliver(MACHINE)
+    assert failure.type is outcome
     assert not re.search("4711|ller", str(failure.value))
     assert lis.received[0].split(b"|")[9].decode() in str(failure.value)
 

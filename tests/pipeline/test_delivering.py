@@ -5,7 +5,12 @@ from datetime import timedelta
 import pytest
 from pydicom.uid import Comprehensive3DSRStorage
 
-from embryonode.delivery.outcomes import RefusedError, ShutOutError, TransientError
+from embryonode.delivery.outcomes import (
+    RefusedError,
+    ShutOutError,
+    TransientError,
+    UnauthenticatedError,
+)
 from embryonode.intake.listener import Listener
 from embryonode.pipeline.committing import Committing
 from embryonode.pipeline.delivering import Delivering
@@ -66,7 +71,7 @@ def test_a_weekends_outage_costs_one_try_at_a_time_and_then_the_backlog_goes(que
     lab.deliver()
     assert (lab.a.tried, len(lab.b.has)) == (3, 8)
     for _ in range(20):
-        clock.advance(hours=4)
+        clock.advance(hours=3)
         lab.deliver()
     assert lab.a.tried == 23
     assert {(each.state, each.reason) for each in lab.problems()} == {("pending", str(fault))}
@@ -97,6 +102,20 @@ def test_a_wish_to_be_left_alone_is_honoured_for_up_to_an_hour(queue, clock, ask
     clock.advance(seconds=1)
     lab.deliver()
     assert len(lab.a.has) == 2
+
+
+@pytest.mark.parametrize(("login", "tries"), [({"user": "node", "password": "x"}, 1), ({}, 6)])
+def test_a_refused_password_is_not_sent_again_for_an_hour(queue, clock, login, tries):
+    lab = queue(4, {"name": "a", "kind": "dicomweb", "url": "http://127.0.0.1", **login})
+    lab.delivering = Delivering(lab.config, lab.store, clock, {"a": lab.a})
+    lab.a.fault = lambda _: UnauthenticatedError("HTTP 401.")
+    for _ in range(4):
+        lab.deliver()
+        clock.advance(minutes=15)
+    assert lab.a.tried == tries
+    lab.a.fault = lambda _: None
+    lab.deliver()
+    assert len(lab.a.has) == 4
 
 
 def test_a_persons_retry_does_not_wait_for_the_outage_to_end(queue, clock):
@@ -188,15 +207,16 @@ def test_each_version_of_each_embryo_goes_to_each_destination_once(queue):
 def test_a_pacs_that_does_not_allow_the_node_is_asked_ever_less_often_and_then_left(queue, clock):
     with ScriptedPacs(Comprehensive3DSRStorage) as pacs:
         pacs.allow_only("OTHER")
-        lab, waits = queue(1, pacs_at(pacs.port, commitment=False, max_attempts=6)), []
+        lab, waits = queue(1, pacs_at(pacs.port, commitment=False)), []
         now = clock()
         lab.delivering = Delivering(lab.config, lab.store, lambda: now)
         lab.delivering.attempt(1)
         while due_at := lab.problems()[0].next_attempt_at:
             waits.append((due_at - now).total_seconds())
-            now = due_at
+            now = due_at + timedelta(days=3 * (len(waits) == 9))
             lab.delivering.attempt(1)
-        assert waits == [1, 3, 9, 27, 30]
+        assert waits == [1, 3, 9, 27, 81, 243, 729, 900, 900]
+        assert lab.problems()[0].state == "failed"
         assert "allows the sender EMBRYONODE" in lab.problems()[0].reason
         pacs.allow_only("EMBRYONODE")
         lab.store.deliveries.retry(clock())

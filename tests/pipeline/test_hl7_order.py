@@ -6,6 +6,7 @@ import pytest
 
 from embryonode.pipeline.delivering import Delivering
 from embryonode.store.folder import own
+from embryonode.store.overview import overview
 from tests.peers.mllp import acknowledgement, receiving_hl7, segments, validated
 from tests.pipeline.images import image
 from tests.pipeline.laboratory import Laboratory, StillClock
@@ -53,3 +54,32 @@ def test_neither_a_machines_version_nor_an_amended_signature_is_retried_over_a_l
     laboratory.deliver()
     assert statuses(lis) == "PFC"
     assert segments(validated(lis.received[0]), "OBR")[0].obr_7.to_er7().endswith("+0900")
+
+
+def deleted(raw):
+    found = segments(validated(raw), "OBX")
+    return {each.obx_3.to_er7().split("^")[0] for each in found if each.obx_11.to_er7() == "D"}
+
+
+def test_a_finding_is_deleted_even_if_the_version_that_dropped_it_never_arrived(laboratory, lis):
+    laboratory.photograph("E2", 44)
+    laboratory.assess()
+    laboratory.deliver()
+    answer(lis, "AE")
+    laboratory.photograph("E2", 116)
+    laboratory.assess()
+    laboratory.deliver()
+    answer(lis, "AA")
+    for hours in (140, 164):
+        laboratory.photograph("E2", hours)
+        laboratory.assess()
+        laboratory.deliver()
+    forecast = {"blastocyst-probability"}
+    assert [*map(deleted, lis.received[2:])] == [forecast, forecast, set()]
+
+
+def test_pages_that_are_not_sent_do_not_count_as_delivered(laboratory, lis, place):
+    laboratory.run()
+    counted = overview(place)
+    assert (len(lis.received), counted.deliveries["delivered"]) == (1, 1)
+    assert (counted.supplements["done"], sum(counted.supplement_deliveries.values())) == (1, 0)

@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 from pydicom import Dataset, dcmread
 from pydicom.uid import UID
 
-from embryonode.delivery.outcomes import RefusedError, TransientError
+from embryonode.delivery.outcomes import RefusedError, ShutOutError, TransientError
 from embryonode.delivery.settings.pacs import TakesDicom
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document
@@ -26,8 +26,11 @@ from embryonode.store.filings import Filings
 from embryonode.store.index import Index
 
 CLASS_NOT_SUPPORTED = 0x0122
-_PROCESSING_FAILURE, _NOT_AUTHORISED, _RESOURCE_LIMITATION = 0x0110, 0x0124, 0x0213
-_OUT_OF_RESOURCES = 0xA7
+NOT_AUTHORISED = 0x0124
+OUT_OF_RESOURCES = 0xA7
+"""The first byte of a status."""
+PASSING = (0x0110, 0x0213)
+"""Processing failure, and resource limitation."""
 
 
 class Refusal(NamedTuple):
@@ -36,9 +39,8 @@ class Refusal(NamedTuple):
 
     @property
     def may_pass(self) -> bool:
-        """The others are about the object (PS3.4 table B.2-1, PS3.7 annex C)."""
-        general = (_PROCESSING_FAILURE, _NOT_AUTHORISED, _RESOURCE_LIMITATION)
-        return self.status >> 8 == _OUT_OF_RESOURCES or self.status in general
+        """The others are about the object or the node (PS3.4 table B.2-1, PS3.7 annex C)."""
+        return self.status >> 8 == OUT_OF_RESOURCES or self.status in PASSING
 
 
 class Session(Protocol):
@@ -115,5 +117,7 @@ class Archive(ABC):
 
 def _raise_for(outcomes: Mapping[str, Refusal | None]) -> None:
     if failed := {title: refusal for title, refusal in outcomes.items() if refusal}:
-        error = TransientError if any(each.may_pass for each in failed.values()) else RefusedError
+        is_shut_out = any(each.status == NOT_AUTHORISED for each in failed.values())
+        lasting = ShutOutError if is_shut_out else RefusedError
+        error = TransientError if any(each.may_pass for each in failed.values()) else lasting
         raise error(" ".join(f"{t} was not stored: {r.problem}." for t, r in failed.items()))

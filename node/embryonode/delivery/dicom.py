@@ -31,7 +31,7 @@ from embryonode.transport.calling import AssociationError
 from embryonode.transport.deadline import Deadline
 from embryonode.transport.dimse import VERIFICATION, accepted_by, answer_to, associated, refusal_in
 
-_OTHER_CLASSES = (
+OTHER_CLASSES = (
     SecondaryCaptureImageStorage,
     EncapsulatedPDFStorage,
     KeyObjectSelectionDocumentStorage,
@@ -105,7 +105,7 @@ class DicomDestination(Archive):
         self._commitments = Commitments(index) if index else None
 
     def check(self) -> str:
-        with self._session([VERIFICATION, *self._sr_classes, *_OTHER_CLASSES]) as session:
+        with self._session([VERIFICATION, *self._sr_classes, *OTHER_CLASSES]) as session:
             peer, chosen = session.peer, next(filter(session.may_accept, self._sr_classes), None)
             if chosen is None:
                 names = ", ".join(each.name for each in self._sr_classes)
@@ -115,7 +115,7 @@ class DicomDestination(Archive):
             echoes = session.may_accept(VERIFICATION)
             if echoes and (why := refusal_in(answer_to(session.association.send_c_echo, peer))):
                 raise TransientError(f"{peer} answered C-ECHO with {why}.")
-            refused = ", ".join(c.name for c in _OTHER_CLASSES if not session.may_accept(c))
+            refused = ", ".join(c.name for c in OTHER_CLASSES if not session.may_accept(c))
         found = f"{peer} answers{' over TLS' * self._settings.tls}, and accepts {chosen.name}"
         return f"{found} but not {refused}." if refused else f"{found} and all that follows it."
 

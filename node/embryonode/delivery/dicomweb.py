@@ -12,7 +12,13 @@ from pydicom import Dataset
 from pydicom.uid import UID
 
 from embryonode.delivery.archive import Archive, Refusal
-from embryonode.delivery.outcomes import DeliveryError, RefusedError, ShutOutError, TransientError
+from embryonode.delivery.outcomes import (
+    DeliveryError,
+    RefusedError,
+    ShutOutError,
+    TransientError,
+    UnauthenticatedError,
+)
 from embryonode.delivery.settings import DicomwebSettings
 from embryonode.store.index import Index
 from embryonode.transport.deadline import Deadline
@@ -114,4 +120,6 @@ class DicomwebDestination(Archive):
 def _outcome(error: DicomwebError) -> DeliveryError:
     if error.status is None or error.status in _BUSY or httpx.codes.is_server_error(error.status):
         return TransientError(str(error), retry_after=error.retry_after)
+    if error.status == HTTPStatus.UNAUTHORIZED:
+        return UnauthenticatedError(str(error))
     return (RefusedError if error.status in _ABOUT_THE_OBJECT else ShutOutError)(str(error))

@@ -27,7 +27,11 @@ class RefusedError(DeliveryError):
 
 
 class ShutOutError(RefusedError):
-    """It refuses the node, whatever the report. That is mended elsewhere, so the node asks on."""
+    """It refuses the node, whatever the report. A person mends that, so the node asks seldom."""
+
+
+class UnauthenticatedError(ShutOutError):
+    """It does not accept the node's credentials."""
 
 
 class UncommittedError(DeliveryError):

@@ -14,20 +14,30 @@ from embryonode.delivery.outcomes import (
     RefusedError,
     ShutOutError,
     TransientError,
+    UnauthenticatedError,
     UncommittedError,
 )
 from embryonode.domain.attachments import Rendered
-from embryonode.domain.cohort import is_signed
+from embryonode.domain.cohort import Document, is_signed
 from embryonode.errors import EmbryonodeError
 from embryonode.pipeline.clock import Clock
-from embryonode.report.versions import as_filed, filed_stack
+from embryonode.report.versions import as_filed, filed_stack, result_codes
 from embryonode.store.commitments import Commitments
 from embryonode.store.folder import Store
-from embryonode.store.outages import LONGEST_REST, back_off
+from embryonode.store.outages import (
+    LONGEST_REST,
+    LONGEST_WAIT,
+    LONGEST_WAIT_AFTER_A_REFUSAL,
+    back_off,
+)
 from embryonode.store.schedule import DueDelivery
 from embryonode.store.tables import DeliveryState
+from embryonode.transport.settings import HttpPeer
 
 log = structlog.get_logger()
+SHUT_OUT_FOR_GOOD = timedelta(days=3)
+"""Longer than a weekend."""
+_NO_FAULT = (DeliveryState.DELIVERED, DeliveryState.CANCELLED)
 
 
 def _subject(delivery: DueDelivery) -> dict[str, int | None]:
@@ -69,7 +79,7 @@ class Delivering:
             return
         with logs.about(**_subject(delivery)):
             started, state = time.monotonic(), self._attempt(delivery)
-            (log.info if state is DeliveryState.DELIVERED else log.warning)(
+            (log.info if state in _NO_FAULT else log.warning)(
                 "delivery attempted",
                 version=delivery.version,
                 supplement=delivery.supplement_id,
@@ -107,11 +117,18 @@ class Delivering:
 
     def _postpone(self, delivery: DueDelivery, error: Exception) -> DeliveryState:
         now, attempts = self._clock(), delivery.attempts + 1
+        settings, longest = self._settings[delivery.destination], LONGEST_WAIT
         asked = error.retry_after if isinstance(error, TransientError) else None
         rest = min(asked or timedelta(0), LONGEST_REST)
-        spent = attempts >= self._settings[delivery.destination].max_attempts
+        spent = attempts >= settings.max_attempts
+        if isinstance(error, ShutOutError):
+            longest = LONGEST_WAIT_AFTER_A_REFUSAL
+            spent |= now - (delivery.first_sent_at or now) >= SHUT_OUT_FOR_GOOD
+        has_a_password = isinstance(settings, HttpPeer) and settings.user
+        if isinstance(error, UnauthenticatedError) and has_a_password:
+            rest = LONGEST_REST  # A few wrong passwords in a row lock the account.
         state = DeliveryState.FAILED if spent else DeliveryState.PENDING
-        due_at = None if spent else now + max(back_off(attempts), rest)
+        due_at = None if spent else now + max(back_off(attempts, longest), rest)
         self._store.deliveries.record_attempt(delivery.id, state, str(error), now, due_at, rest)
         return state
 
@@ -122,19 +139,33 @@ class Delivering:
         if delivery.embryo_is_held and not delivery.withdrawal_uid:
             raise HeldError("The embryo has been held since this version was issued.")
         report = as_filed(store.reports.get(delivery.report_uid))
-        takes_it = self._settings[name].takes_unreviewed or is_signed(report)
-        if not (takes_it or delivery.withdrawal_uid):
+        settings, pages = self._settings[name], []
+        if delivery.supplement_id is not None:
+            drawn = store.supplements.rendered(delivery.supplement_id)
+            pages = [_as_filed(each) for each in drawn if settings.takes(each.attachment)]
+            if not pages:
+                store.deliveries.drop(delivery.id)
+                return DeliveryState.CANCELLED
+        if not (settings.takes_unreviewed or is_signed(report) or delivery.withdrawal_uid):
             raise HeldError(f"'{name}' now takes only signed results.")
-        if self._settings[name].keeps_the_last and store.deliveries.is_overtaken(delivery.id):
+        if settings.keeps_the_last and store.deliveries.is_overtaken(delivery.id):
             return DeliveryState.CANCELLED
         if not store.deliveries.begin(delivery.id, self._clock()):
             return DeliveryState.CANCELLED
         destination = self._destinations[name]
         if delivery.withdrawal_uid:
             destination.withdraw(store.withdrawals.get(delivery.withdrawal_uid))
-        elif delivery.supplement_id is None:
-            destination.deliver(report)
+        elif pages:
+            destination.attach(report, pages)
+        elif settings.keeps_the_last:
+            destination.deliver(self._after_what_was_sent(report, delivery))
         else:
-            rendered = store.supplements.rendered(delivery.supplement_id)
-            destination.attach(report, [*map(_as_filed, rendered)])
+            destination.deliver(report)
         return DeliveryState.DELIVERED
+
+    def _after_what_was_sent(self, report: Document, delivery: DueDelivery) -> Document:
+        """Such a destination misses versions, and must delete the findings of those that it has."""
+        earlier = map(self._store.reports.get, self._store.deliveries.replaced_by(delivery.id))
+        codes = tuple(dict.fromkeys(code for each in earlier for code in result_codes(each)))
+        predecessor = report.predecessor and report.predecessor.model_copy(update={"codes": codes})
+        return report.model_copy(update={"predecessor": predecessor})

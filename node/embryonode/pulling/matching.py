@@ -12,6 +12,11 @@ from embryonode.intake.identity import UID_PATTERN
 MAX_STUDIES = 1000
 MAX_SERIES = 10_000
 MAX_INSTANCES = 200_000
+KEYS = {
+    "STUDY": ("StudyInstanceUID", "StudyDate", "IssuerOfPatientID", "AccessionNumber", "PatientID"),
+    "SERIES": ("StudyInstanceUID", "SeriesInstanceUID", "Modality", "SeriesDescription"),
+    "IMAGE": ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"),
+}
 _LONGEST_VALUE = 64
 _SPECIAL = re.compile(r"[*\\,]")
 """A wildcard, and what separates several values in C-FIND and in QIDO-RS."""
@@ -68,10 +73,7 @@ def studies_of(archive: Searchable, wanted: Wanted) -> list[Match]:
     """One patient's. An archive may ignore a key or letter case, so each answer is checked."""
     typed = {"AccessionNumber": wanted.accession, "PatientID": wanted.patient_id}
     exact = {key: plain(value) for key, value in typed.items() if value is not None}
-    keys = dict.fromkeys(("StudyInstanceUID", "StudyDate", "IssuerOfPatientID", *typed), "")
-    # DICOM cannot escape these. `?` matches the character itself, and few others.
-    keys |= {key: _SPECIAL.sub("?", value) for key, value in exact.items()}
-    found = _found(archive, "STUDY", keys, "StudyInstanceUID", MAX_STUDIES, exact)
+    found = _found(archive, "STUDY", "StudyInstanceUID", MAX_STUDIES, exact)
     if wanted.issuer is not None and found:
         others = _issuers(found)
         found = [each for each in found if each["IssuerOfPatientID"] == plain(wanted.issuer)]
@@ -89,8 +91,7 @@ def studies_of(archive: Searchable, wanted: Wanted) -> list[Match]:
 
 def series_of(archive: Searchable, study: Match) -> list[Series]:
     within = {"StudyInstanceUID": study["StudyInstanceUID"]}
-    keys = within | dict.fromkeys(("SeriesInstanceUID", "Modality", "SeriesDescription"), "")
-    found = _found(archive, "SERIES", keys, "SeriesInstanceUID", MAX_SERIES, within)
+    found = _found(archive, "SERIES", "SeriesInstanceUID", MAX_SERIES, within)
     series = (
         Series(study, each["SeriesInstanceUID"], each["Modality"], each["SeriesDescription"])
         for each in found
@@ -99,14 +100,13 @@ def series_of(archive: Searchable, study: Match) -> list[Series]:
 
 
 def instances_of(archive: Searchable, series: Series) -> set[str]:
-    keys = {**series.keys, "SOPInstanceUID": ""}
-    found = _found(archive, "IMAGE", keys, "SOPInstanceUID", MAX_INSTANCES, series.keys)
+    found = _found(archive, "IMAGE", "SOPInstanceUID", MAX_INSTANCES, series.keys)
     return {each["SOPInstanceUID"] for each in found}
 
 
-def _found(
-    archive: Searchable, level: str, keys: Match, uid: str, limit: int, exact: Match
-) -> list[Match]:
+def _found(archive: Searchable, level: str, uid: str, limit: int, exact: Match) -> list[Match]:
+    # DICOM cannot escape these. `?` matches the character itself, and few others.
+    keys = {key: _SPECIAL.sub("?", exact.get(key, "")) for key in KEYS[level]}
     found = {}
     for count, answer in enumerate(archive.find(level, keys, limit), 1):
         if count > limit:

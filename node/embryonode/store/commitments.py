@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from embryonode.store.deliveries import attempted, record
 from embryonode.store.index import Index
-from embryonode.store.outages import back_off, note_answer
+from embryonode.store.outages import LONGEST_WAIT_AFTER_A_REFUSAL, back_off, note_answer
 from embryonode.store.peers_tables import commitments
 from embryonode.store.tables import DeliveryState, deliveries
 
@@ -76,5 +76,5 @@ def _settle(
         return
     waiting = (deliveries.c.id == delivery_id) & (deliveries.c.state == DeliveryState.PENDING)
     if made := connection.scalar(sa.select(deliveries.c.attempts).where(waiting)):
-        again = {"reason": problem, "due_at": now + back_off(made)}
+        again = {"reason": problem, "due_at": now + back_off(made, LONGEST_WAIT_AFTER_A_REFUSAL)}
         connection.execute(sa.update(deliveries).where(waiting).values(again))

@@ -123,6 +123,15 @@ class Deliveries:
         with self._index.reading() as connection:
             return schedule.is_overtaken(connection, delivery_id)
 
+    def replaced_by(self, delivery_id: int) -> list[str]:
+        with self._index.reading() as connection:
+            return schedule.replaced_by(connection, delivery_id)
+
+    def drop(self, delivery_id: int) -> None:
+        """It holds nothing that its destination takes, so it is no delivery."""
+        with self._index.writing() as connection:
+            connection.execute(sa.delete(deliveries).where(deliveries.c.id == delivery_id))
+
     def begin(self, delivery_id: int, now: datetime) -> bool:
         """From now on the destination may have it. False if it has just been cancelled."""
         first = sa.func.coalesce(deliveries.c.first_sent_at, sa.literal(now, Instant))

@@ -12,6 +12,8 @@ LONGEST_WAIT = timedelta(seconds=30)
 """So a destination that is back is noticed within this time."""
 LONGEST_REST = timedelta(hours=1)
 """However long a destination asks to be left alone."""
+LONGEST_WAIT_AFTER_A_REFUSAL = timedelta(minutes=15)
+"""Each refusal is an entry in the destination's own log, or its queue of errors."""
 
 PAUSED_UNTIL = (
     sa.select(outages.c.paused_until)
@@ -21,9 +23,9 @@ PAUSED_UNTIL = (
 """Of a delivery's destination. Null unless that is taken to be down."""
 
 
-def back_off(failures: int) -> timedelta:
+def back_off(failures: int, longest: timedelta = LONGEST_WAIT) -> timedelta:
     """1, 3, 9 seconds and so on: soon after a blip, and less often during an outage."""
-    return min(timedelta(seconds=3 ** min(failures - 1, 9)), LONGEST_WAIT)
+    return min(timedelta(seconds=3 ** min(failures - 1, 9)), longest)
 
 
 def note_failure(

@@ -9,7 +9,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from embryonode.store.outages import PAUSED_UNTIL
-from embryonode.store.tables import EmbryoState, Instant, deliveries, embryos, reports
+from embryonode.store.tables import (
+    DeliveryState,
+    EmbryoState,
+    Instant,
+    deliveries,
+    embryos,
+    reports,
+)
 
 _before, _taken_back = deliveries.alias(), reports.alias()
 # One that has failed holds nothing up: a PACS that refuses rejection notes still needs the truth.
@@ -37,6 +44,7 @@ _DUE = (
 _ONE = (
     sa.select(
         *deliveries.c["id", "destination", "attempts", "reason", "supplement_id", "withdrawal_uid"],
+        deliveries.c.first_sent_at,
         *reports.c["version", "embryo_id", "cohort_id"],
         reports.c.uid.label("report_uid"),
         (embryos.c.state == EmbryoState.HELD).label("embryo_is_held"),
@@ -55,6 +63,7 @@ class DueDelivery:
     report_uid: str
     supplement_id: int | None
     withdrawal_uid: str | None
+    first_sent_at: datetime | None
     version: int
     embryo_id: int | None
     cohort_id: int | None
@@ -105,3 +114,30 @@ def is_overtaken(connection: sa.Connection, delivery_id: int) -> bool:
     this_one = (deliveries.c.id == delivery_id) & deliveries.c.withdrawal_uid.is_(None)
     query = sa.select(deliveries.c.id).join(reports).where(this_one, has_a_later)
     return connection.scalar(query) is not None
+
+
+def replaced_by(connection: sa.Connection, delivery_id: int) -> list[str]:
+    """The earlier versions that the destination may be showing: its last confirmed, and on."""
+    this, its = deliveries.alias(), reports.alias()
+    sent = (
+        sa.select(reports.c.uid, deliveries.c.state)
+        .join_from(deliveries, reports)
+        .where(
+            this.c.id == delivery_id,
+            its.c.id == this.c.report_id,
+            deliveries.c.destination == this.c.destination,
+            deliveries.c.first_sent_at.is_not(None),
+            deliveries.c.supplement_id.is_(None),
+            deliveries.c.withdrawal_uid.is_(None),
+            reports.c.embryo_id == its.c.embryo_id,
+            reports.c.assessment == its.c.assessment,
+            reports.c.version < its.c.version,
+        )
+        .order_by(reports.c.version.desc())
+    )
+    uids = []
+    for row in connection.execute(sent).all():
+        uids.append(row.uid)
+        if row.state == DeliveryState.DELIVERED:
+            break
+    return uids

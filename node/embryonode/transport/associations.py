@@ -30,8 +30,7 @@ def _on_open(event: evt.Event) -> None:
     connection.settimeout(association.network_timeout)
     _replace(association.dul.socket, "recv", lambda count: _read(connection, count))
     _wake_for_pdus(association, connection)
-    if association.is_requestor:
-        _leave_answers_alone(association)
+    _leave_answers_alone(association)
 
 
 def _replace(target: object, method: str, replacement: object) -> None:

@@ -14,6 +14,7 @@ from pynetdicom.pdu import A_ASSOCIATE_RJ
 from embryonode.errors import EmbryonodeError
 from embryonode.transport.associations import PDU_BYTES, TCP_HANDLERS
 from embryonode.transport.deadline import Deadline
+from embryonode.transport.tls_advice import advice_on
 
 
 class AssociationError(EmbryonodeError):
@@ -96,16 +97,10 @@ def associate(
 
 
 def _unanswered(peer: Callee, fault: ssl.SSLError | None) -> AssociationError:
-    if isinstance(fault, ssl.SSLCertVerificationError):
-        return AssociationError(
-            f"The certificate of {peer} is not trusted: {fault.verify_message.rstrip('.')}. It "
-            "must be in date, name that host, and come from an authority in `tls_ca_file`.",
-            permanent=True,
-        )
-    advice = "that it uses TLS and trusts this certificate" if peer.tls else "whether it needs TLS"
     if fault:
-        why = (fault.reason or "it hung up").lower().replace("_", " ")
-        return AssociationError(f"TLS with {peer} failed: {why}. Check {advice}.")
+        is_untrusted = isinstance(fault, ssl.SSLCertVerificationError)
+        return AssociationError(f"Cannot call {peer}: {advice_on(fault)}", permanent=is_untrusted)
+    advice = "that it trusts the node's `tls_certificate`" if peer.tls else "whether it needs TLS"
     return AssociationError(
         f"{peer} does not answer. Check the host and port, that it is up, and {advice}."
     )

@@ -14,6 +14,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.transport.deadline import Deadline
 from embryonode.transport.http import client_for, retry_after
 from embryonode.transport.settings import HttpPeer
+from embryonode.transport.tls_advice import advice_on
 
 DICOM_JSON = "application/dicom+json"
 MULTIPART_DICOM = 'multipart/related; type="application/dicom"'
@@ -48,10 +49,10 @@ class Server:
             with self._http.stream(method, url, extensions=extensions, **request) as response:
                 yield response
         except httpx.HTTPError as error:
-            why = str(error).rstrip(".")
+            why = advice_on(error)
             if self._deadline and not self._deadline.seconds_left:
-                why = f"timed out after {self._deadline.seconds:g} s"
-            raise DicomwebError(f"No answer from {self.url}: {why}.") from error
+                why = f"timed out after {self._deadline.seconds:g} s."
+            raise DicomwebError(f"No answer from {self.url}: {why}") from error
 
     def ask(self, method: str, url: str, **request: Any) -> httpx.Response:
         body = bytearray()

@@ -9,7 +9,13 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from embryonode.delivery.outcomes import DeliveryError, RefusedError, ShutOutError, TransientError
+from embryonode.delivery.outcomes import (
+    DeliveryError,
+    RefusedError,
+    ShutOutError,
+    TransientError,
+    UnauthenticatedError,
+)
 from embryonode.report.fhir.addresses import Json
 from embryonode.transport.deadline import Deadline
 from embryonode.transport.http import client_for, retry_after
@@ -49,8 +55,12 @@ class Answer(NamedTuple):
         if self.is_passing:
             return TransientError(message, retry_after=self.retry_after)
         if httpx.codes.is_redirect(self.status):
-            advice = "Redirects are not followed: configure the final address."
-        kind = ShutOutError if shuts_out or self.is_about_access else RefusedError
+            advice, shuts_out = "Redirects are not followed: configure the final address.", True
+        # A proxy, or an application server, says 404 for as long as the FHIR server is starting.
+        is_absent = self.status == HTTPStatus.NOT_FOUND and not self.body.get("issue")
+        kind = ShutOutError if shuts_out or is_absent or self.is_about_access else RefusedError
+        if self.status == HTTPStatus.UNAUTHORIZED:
+            kind = UnauthenticatedError
         return kind(f"{message} {advice}".rstrip())
 
 

@@ -10,7 +10,7 @@ import httpx
 
 from embryonode.delivery.fhir.exchange import Answer, Exchange
 from embryonode.delivery.fhir.smart import SmartClient
-from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
+from embryonode.delivery.outcomes import HeldError, RefusedError, ShutOutError, TransientError
 from embryonode.delivery.settings import FhirSettings
 from embryonode.domain.wording import printable
 from embryonode.report.fhir.addresses import Json, identifier_values, search_token
@@ -146,7 +146,7 @@ def _expect(resource_type: str, answer: Answer, action: str, advice: str = "") -
     if answer.is_success:
         if answer.body.get("resourceType") == resource_type:
             return answer.body
-        raise RefusedError(
+        raise ShutOutError(  # Such as a page that announces maintenance.
             f"The answer to {action} is not a FHIR {resource_type}. Check the destination's `url`."
         )
     raise answer.failure(

@@ -9,7 +9,13 @@ from typing import NamedTuple
 
 import hl7
 
-from embryonode.delivery.outcomes import DeliveryError, HeldError, RefusedError, TransientError
+from embryonode.delivery.outcomes import (
+    DeliveryError,
+    HeldError,
+    RefusedError,
+    ShutOutError,
+    TransientError,
+)
 
 _ERRORS = {  # HL7 table 0357.
     "100": "segment sequence error",
@@ -29,8 +35,8 @@ _REFUSALS: dict[str, type[DeliveryError]] = {
     "AE": RefusedError,
     "CR": RefusedError,
     # These two are also given for reasons that have nothing to do with the message.
-    "AR": TransientError,
-    "CE": TransientError,
+    "AR": ShutOutError,
+    "CE": ShutOutError,
 }
 
 
@@ -87,7 +93,7 @@ def _refusal(answer: _Acknowledgement, control_id: str) -> DeliveryError:
     if known.keys() & {"204", "205"}:
         kind = HeldError
     elif known:
-        kind = TransientError if known.keys() <= {"206", "207"} else RefusedError
+        kind = ShutOutError if known.keys() <= {"206", "207"} else RefusedError
     return kind(
         f"The HL7 receiver answered {answer.code}{reasons and f' ({reasons})'}. "
         f"Look up message {control_id} in its log."

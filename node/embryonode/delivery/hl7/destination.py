@@ -16,7 +16,6 @@ from embryonode.domain.cohort import Document, is_signed
 from embryonode.domain.withdrawal import Withdrawal
 from embryonode.domain.wording import printable
 from embryonode.report.hl7.messages import Message, Messages
-from embryonode.report.hl7.results import CORRECTED, status_of
 from embryonode.transport.mllp import Link, MllpError, linked
 
 MAX_PDF_BYTES = 10 << 20
@@ -34,13 +33,12 @@ class Hl7Destination:
 
     def deliver(self, report: Document) -> None:
         check_released(self._settings, report)
-        follows = self._settings.takes_unreviewed or status_of(report) == CORRECTED
-        self._send(self._messages(report).report(report, has_had_the_last=follows))
+        self._send(self._messages(report).report(report))
 
     def attach(self, document: Document, rendered: Sequence[Rendered]) -> None:
         check_released(self._settings, document)
         for each in rendered:
-            if self._settings.pdf and not each.attachment.is_picture:
+            if self._settings.takes(each.attachment):
                 if len(each.content) > MAX_PDF_BYTES:
                     raise RefusedError(
                         f"The PDF is over {MAX_PDF_BYTES >> 20} MB, HL7's limit here."

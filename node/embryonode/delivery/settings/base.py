@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from embryonode.delivery.settings.codes import CodeMap, with_systems
+from embryonode.domain.attachments import Attachment
 from embryonode.report.codes import SiteCodes
 from embryonode.sdk import Frozen
 from embryonode.transport.settings import Name, matching
@@ -34,6 +35,9 @@ class Target(Frozen):
     def keeps_the_last(self) -> bool:
         """Whether what arrives last stands. If so, send no version after a later one."""
         return False
+
+    def takes(self, attachment: Attachment) -> bool:
+        return True
 
 
 class MapsCodes(Target):

@@ -7,6 +7,7 @@ from pydantic import Field, HttpUrl, SecretStr, model_validator
 
 from embryonode.delivery.settings.base import MapsCodes, MayWaitForSigning, Releases
 from embryonode.delivery.settings.codes import with_systems
+from embryonode.domain.attachments import Attachment
 from embryonode.report.codes import SiteCodes
 from embryonode.transport.settings import HttpPeer, SocketPeer, is_private, matching
 
@@ -104,6 +105,9 @@ class Hl7Settings(SocketPeer, Releases, MapsCodes):
     @property
     def keeps_the_last(self) -> bool:
         return True
+
+    def takes(self, attachment: Attachment) -> bool:
+        return self.pdf and not attachment.is_picture
 
     def authority_for(self, issuer: str) -> str | None:
         """An unlisted issuer has none: its IDs may be other people's under the default one."""

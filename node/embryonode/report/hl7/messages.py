@@ -43,9 +43,9 @@ class Messages:
     site_codes: codes.SiteCodes
     zone: tzinfo | None
 
-    def report(self, document: Document, *, has_had_the_last: bool = True) -> Message:
+    def report(self, document: Document) -> Message:
         found = results.results_of(document, self.site_codes)
-        if has_had_the_last and not isinstance(document, Summary):
+        if not isinstance(document, Summary):
             found += results.dropped(document)
         order = self._order(document, found, results.status_of(document), document.issued_at)
         return self._message([document.uid], document.issued_at, order)

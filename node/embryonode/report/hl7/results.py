@@ -66,7 +66,7 @@ def pdf(document: Document, content: bytes) -> Result:
 
 
 def dropped(report: Report) -> Iterator[Result]:
-    """For the findings that the last version had and this one lacks."""
+    """For the findings that the receiver has from earlier versions, and this one lacks."""
     for code in report.predecessor.codes if report.predecessor else ():
         if not report.analysis.finding(code):
             term = _STANDARD.get(code) or codes.Concept(code, code)

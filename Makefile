@@ -20,7 +20,7 @@ demo: $(INSTALLED)
 	$(BIN)/embryonode demo
 
 test: $(INSTALLED) $(FHIR_PEER)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

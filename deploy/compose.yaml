@@ -12,6 +12,10 @@ x-node: &node
   tmpfs: [/tmp]
   shm_size: 512m
   cap_drop: [ALL]
+  healthcheck:
+    test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:9112/readyz')"]
+    interval: 10s
+    start_period: 2m
   environment:
     EMBRYONODE_DATABASE_URL: postgresql://embryonode:${DATABASE_PASSWORD:?see docs/installing.md}@postgres/embryonode
   volumes:

@@ -38,6 +38,8 @@ def place(request, tmp_path):
     """Where no store is yet, on each of the two databases."""
     from embryonode.store.place import Place
 
-    shared = request.param == "postgresql"
-    url = request.getfixturevalue("postgres").new_database() if shared else None
-    return Place(tmp_path / "var", url)
+    server = request.getfixturevalue("postgres") if request.param == "postgresql" else None
+    url = server and server.new_database()
+    yield Place(tmp_path / "var", url)
+    if server:
+        server.drop(url)

@@ -26,4 +26,5 @@ def test_the_compose_file_and_its_nodes_configuration_agree():
     assert {pacs.host, ehr.url.host} <= set(services)
     assert f'["{config.dicom.ae_title}", "intake", {config.dicom.port}]' in compose
     assert f'"127.0.0.1:{config.web.url.port}:{config.web.port}"' in compose
+    assert f"{config.monitoring.host}:{config.monitoring.port}/readyz" in compose
     assert f"-out {config.web.tls_certificate.name}" in compose

@@ -1,10 +1,13 @@
 """`kill -9` at random moments, between a sender, Orthanc and a FHIR server.
 
+    python -m benchmarks.faults.kills [SEED [COUNT]]
+
 The node is whole but for its plugins, which are scripted so that a life takes seconds.
 """
 
 import random
 import signal
+import sys
 import threading
 import time
 from collections import Counter
@@ -57,7 +60,7 @@ class Sender:
                     self.acknowledged.append(outcome.path)
 
 
-def main(seed, count):
+def main(seed=1, count=200):
     """Raises `AssertionError` at the first loss or duplicate."""
     rng = random.Random(seed)
     with (
@@ -144,7 +147,7 @@ def _check_images(place, paths):
 def _check_results(place, sender, orthanc, medplum):
     status = overview(place)
     assert status.instances == len(sender.acknowledged)
-    assert not (status.embryo_problems or status.delivery_problems or status.supplement_problems)
+    assert status.embryo_problems + status.delivery_problems + status.supplement_problems == ()
     issued = _rows(place, sa.select(reports.c.uid, reports.c.embryo_id, reports.c.revision))
     assert len({row[1:] for row in issued}) == len(issued), "The same images were reported twice."
     drawn = _rows(place, sa.select(attachments.c.uid))
@@ -160,3 +163,7 @@ def _check_results(place, sender, orthanc, medplum):
             [observation] = charted(medplum, name)["stage"]
             assert (stage.at_hours, value(observation)) == (hours, stage.value)
     return {"images": status.instances, "reports": len(issued), "objects in Orthanc": len(in_pacs)}
+
+
+if __name__ == "__main__":
+    print(main(*map(int, sys.argv[1:])))

@@ -3,6 +3,7 @@
 Reasons can name a patient, so they go to the index, where `embryonode status` reads them.
 """
 
+import errno
 import json
 import logging
 import os
@@ -58,10 +59,11 @@ def since(started: float) -> float:
 
 
 def origin(error: BaseException) -> str:
-    """An exception's type and the lines that led to it, without its message."""
+    """An exception's type, any code such as ENOSPC, and the lines that led to it. No message."""
     frames = reversed(traceback.extract_tb(error.__traceback__))
     places = " < ".join(f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in frames)
-    return f"{type(error).__name__} at {places}"
+    code = errno.errorcode.get(error.errno or 0) if isinstance(error, OSError) else None
+    return " ".join(filter(None, (type(error).__name__, code, "at", places)))
 
 
 class _Formatting(logging.Handler):

@@ -1,4 +1,5 @@
 import io
+import os
 
 import pytest
 
@@ -63,3 +64,14 @@ def test_backup_and_restore_by_relative_paths(clinic, run, tmp_path):
     assert "no whole backup" in run("restore", "var", "--config", "new.toml")[2]
     assert run("restore", "my backup?", "--config", "new.toml")[1].startswith("Restored")
     assert len(list((tmp_path / "new").rglob("*.dcm"))) == 3
+
+
+def test_root_may_look_at_another_users_store_and_not_write_in_it(
+    clinic, run, tmp_path, monkeypatch
+):
+    if os.geteuid() == 0:
+        os.chown(clinic.store.place.sqlite_file, 65534, -1)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    assert run("status")[0] == 0
+    assert "Run this as that user" in run("backup", "backup")[2]
+    assert not (tmp_path / "var/keeping.lock").exists()

@@ -17,12 +17,12 @@ from tests.peers.certificates import Authority
 def examine(tmp_path):
     """Each subject's finding as one line."""
 
-    def examine(**settings):
+    def examine(roles=tuple(Role), **settings):
         usual = {"data_dir": tmp_path / "var", "time_zone": "Asia/Tokyo"}
         usual |= {"dicom": {"port": 0}, "web": {"port": 0}, "storage": {"min_free_megabytes": 1}}
         config = Config(**usual | settings)
-        checks = [*machine.checks(config, list(Role)), *credentials.checks(config)]
-        found = run_together([*checks, *peers.checks(config)], 60)
+        checks = [*machine.checks(config, roles), *credentials.checks(config)]
+        found = run_together([*checks, *peers.checks(config, roles)], 60)
         assert all(bool(each.remedy) == (each.state != "ok") for each in found)
         return {each.subject: f"{each.state}: {each.detail} {each.remedy}" for each in found}
 
@@ -143,6 +143,12 @@ def test_a_pacs_is_reached_and_sent_nothing_and_a_wrong_title_is_explained(exami
     assert (unsound(found), stored) == ({"destination typo", "source archive"}, [])
     assert "rejected" in found["source archive"]
     assert "Register the AE title EMBRYONODE" in found["destination typo"]
+
+
+def test_only_a_worker_needs_a_way_to_the_destinations(examine):
+    export = [{"name": "export", "kind": "folder", "path": "/dev/null/out"}]
+    assert unsound(examine([Role.WORKER], destinations=export)) == {"destination export"}
+    assert unsound(examine([Role.INTAKE, Role.WEB], destinations=export)) == set()
 
 
 def test_a_check_that_stalls_is_a_fault_and_holds_up_no_other():

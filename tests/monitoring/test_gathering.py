@@ -1,3 +1,4 @@
+import errno
 import json
 import logging
 import os
@@ -71,7 +72,7 @@ def test_a_level_hides_lines_and_still_counts_them_and_text_can_be_asked_for(cap
 
 def test_crashes_warnings_and_libraries_lines_lose_the_values_that_they_quote(lines):
     def crash():
-        raise ValueError("Testerson")
+        raise OSError(errno.ENOSPC, "Full", "Testerson")
 
     with gathered():
         thread = threading.Thread(target=crash)
@@ -83,7 +84,7 @@ def test_crashes_warnings_and_libraries_lines_lose_the_values_that_they_quote(li
     found = lines()
     names = ["crashed", "library warning", "library message"]
     assert [each["event"] for each in found] == names
-    assert found[0]["error"].startswith("ValueError at test_gathering.py")
+    assert found[0]["error"].startswith("OSError ENOSPC at test_gathering.py")
     assert "Testerson" not in str(found)
 
 

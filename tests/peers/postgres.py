@@ -23,6 +23,7 @@ def postgres_program(name):
 class Postgres:
     def __init__(self, folder):
         self._folder, self._port = folder, free_port()
+        self._url = f"postgresql://embryonode@127.0.0.1:{self._port}"
         self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
         if self._user:
             shutil.chown(folder, self._user)
@@ -35,12 +36,19 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "-m", "immediate", check=False)
 
-    def new_database(self):
+    def new_database(self, encoding="UTF8"):
         """Its URL."""
-        server, name = f"postgresql://embryonode@127.0.0.1:{self._port}", f"d{uuid4().hex}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
+        name, locale = f"d{uuid4().hex}", "" if encoding == "UTF8" else "LOCALE 'C'"
+        self._execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING {encoding} {locale}")
+        return f"{self._url}/{name}"
+
+    def drop(self, url):
+        """Its files are removed many times faster before they have reached the disk."""
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _execute(self, statement):
+        with psycopg.connect(f"{self._url}/postgres", autocommit=True) as connection:
+            connection.execute(statement)
 
     def _run(self, name, *arguments, check=True):
         command = [postgres_program(name), "-D", self._folder / "data", *arguments]

@@ -1,11 +1,13 @@
 from datetime import timedelta
 
 from embryonode.store.backlog import Queue, waited_in_words
-from embryonode.store.folder import join
+from embryonode.store.folder import join, own
 from embryonode.store.overview import overview
 from embryonode.store.roles import Role
+from embryonode.store.tables import DeliveryState
 from tests.pipeline.conftest import clock, composer  # noqa: F401
 from tests.pipeline.images import LONG_AGO, image
+from tests.pipeline.laboratory import Laboratory, StillClock
 from tests.pipeline.stages import Stages
 
 
@@ -40,6 +42,24 @@ def test_a_destination_fails_and_recovers_and_the_oldest_work_is_dated(
             found = stages.run()
         assert found.backlog.destinations == {}
     assert "is not running" in overview(place).alarms[0]
+
+
+def test_an_outage_hides_no_held_delivery_and_promises_no_attempt_in_the_past(
+    place, tmp_path, monkeypatch
+):
+    with own(place) as store:
+        lab = Laboratory(tmp_path, store, StillClock())
+        for name in ("E1", "E2", "E3", "E4", "E5"):
+            lab.photograph(name, 44)
+        lab.pacs.fault = "down"
+        lab.run()
+        store.deliveries.record_attempt(1, DeliveryState.HELD, "No such patient.", lab.clock())
+        lab.clock.now += timedelta(hours=1)
+        lab.run()
+        monkeypatch.setattr("embryonode.store.problems.LISTED", 3)
+        held, *pending = overview(place).delivery_problems
+    assert (held.reason, held.next_attempt_at) == ("No such patient.", None)
+    assert [each.next_attempt_at > lab.clock() for each in pending] == [True, True]
 
 
 def test_work_in_its_quiet_period_is_not_overdue():

@@ -104,3 +104,16 @@ def test_a_senders_nul_can_be_stored(place):
         row = ROW | {"identifier": "E\x001", "last_received_at": sa.func.now()}
         connection.execute(sa.insert(embryos).values(row))
         assert connection.scalar(sa.select(embryos.c.id).where(embryos.c.identifier == "E\x001"))
+
+
+def test_a_database_made_without_a_locale_keeps_any_name_and_one_that_cannot_is_refused(
+    tmp_path, postgres
+):
+    row = ROW | {"identifier": "Đặng ≥ 1", "last_received_at": sa.func.now()}
+    place = Place(tmp_path / "var", postgres.new_database("SQL_ASCII"))
+    with own(place) as store, store.index.writing() as connection:
+        connection.execute(sa.insert(embryos).values(row))
+        assert connection.scalar(sa.select(embryos.c.identifier)) == row["identifier"]
+    place = Place(tmp_path / "new", postgres.new_database("LATIN1"))
+    with pytest.raises(EmbryonodeError, match="is in LATIN1"), own(place):
+        pass

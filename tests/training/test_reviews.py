@@ -53,6 +53,8 @@ def test_a_clinic_trains_promotes_and_rolls_back(lab, command, models_dir):  # n
     shipped, signed = model_in_use(), lab.desk.case(2).report
     assert "18 to learn from" in command("train", "quality", "--from-reviews", "--simulated", 0)
     assert not list((data_dir / "training").iterdir())
+    assert (data_dir / "models/1/evaluation.html").exists()
+    assert [each for each in data_dir.rglob("*") if each.stat().st_mode & 0o077] == []
     with pytest.raises(EmbryonodeError, match="Too few cases: 0"):
         command("models", "promote", "quality")
     assert model_in_use() == shipped

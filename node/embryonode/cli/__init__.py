@@ -29,7 +29,7 @@ from embryonode.cli import (
     training,
     users,
 )
-from embryonode.errors import EmbryonodeError
+from embryonode.errors import EmbryonodeError, in_words
 
 app = typer.Typer(
     help="Stage embryo images, and report to a PACS and an EHR. For research use.",
@@ -70,5 +70,5 @@ def main() -> None:
     try:
         app(prog_name="embryonode")
     except (EmbryonodeError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {in_words(error)}", file=sys.stderr)
         sys.exit(1)

@@ -33,8 +33,8 @@ def backup(folder: Folder, config: ConfigFile = None) -> None:
     if done.missing:
         paths = "".join(f"\n  {each}" for each in done.missing[:20])
         raise EmbryonodeError(
-            f"The data folder has lost files that its index names: {len(done.missing)}. The backup "
-            f"holds all the rest, and any copy of these that it had before.{paths}"
+            f"The data folder has lost or damaged files: {len(done.missing)}. The backup holds "
+            f"all the rest, and any copy of these that it had before.{paths}"
         )
 
 

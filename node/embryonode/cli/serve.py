@@ -2,12 +2,16 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from embryonode.cli.stopping import stop_signals
+from embryonode.errors import EmbryonodeError, in_words
 from embryonode.store.roles import Role
+
+if TYPE_CHECKING:
+    from embryonode.config import Config
 
 
 def serve(
@@ -22,14 +26,30 @@ def serve(
 
     from embryonode import logs
     from embryonode.config import load_config
+    from embryonode.config.monitoring import MonitoringSettings
+    from embryonode.monitoring.gathering import is_text, log_writer
+
+    monitoring = MonitoringSettings()
+    try:
+        logs.send_to(log_writer(monitoring))
+        settings = load_config(config)
+        logs.send_to(log_writer(monitoring := settings.monitoring))
+        _serve(settings, role or list(Role))
+    except (EmbryonodeError, OSError) as error:
+        if is_text(monitoring):
+            raise
+        structlog.get_logger().error("cannot run", reason=in_words(error))
+        raise typer.Exit(1) from None
+
+
+def _serve(settings: "Config", roles: list[Role]) -> None:
+    import structlog
+
     from embryonode.models.install import require_installed
     from embryonode.monitoring.monitor import monitored
     from embryonode.pipeline.node import running_node
     from embryonode.web.server import running_console
 
-    logs.configure()
-    settings = load_config(config)
-    roles = role or list(Role)
     if Role.WORKER in roles:
         require_installed(settings.models_dir)
     wait_for_stop = stop_signals()

@@ -1,8 +1,10 @@
 """`embryonode status`, `retry` and `discard`. They work whether or not the node is running."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 from zoneinfo import ZoneInfo
@@ -93,12 +95,18 @@ def discard(
 
 @contextmanager
 def existing_store(place: Place) -> Iterator["Store"]:
-    from embryonode.store.folder import visit
+    """Whatever is written meanwhile, by any library, is its owner's alone."""
+    from embryonode.store.folder import check_user, visit
 
-    with visit(place) as store:
-        if store is None:
-            raise EmbryonodeError(f"No node has run on {place.data_dir}. Check --config.")
-        yield store
+    check_user(place)
+    usual = os.umask(0o077)
+    try:
+        with visit(place) as store:
+            if store is None:
+                raise EmbryonodeError(f"No node has run on {place.data_dir}. Check --config.")
+            yield store
+    finally:
+        os.umask(usual)
 
 
 def _summary(found: "Overview") -> Iterator[str]:
@@ -150,14 +158,16 @@ def _problems(found: "Overview", zone: ZoneInfo) -> Iterator[str]:
         subject = f"Cohort {of.cohort}" if of.cohort else f"Embryo {of.embryo}"
         return f"{subject} ({of.identifier}), version {of.version}"
 
-    for delivery in found.delivery_problems:
-        again = delivery.next_attempt_at
-        yield entry(
-            f"{version(delivery)}{', pictures' * delivery.is_supplement} to "
-            f"{delivery.destination}: {delivery.state}, attempts {delivery.attempts}"
-            + (f", next at {local(again)}" if again else ""),
-            delivery.reason,
-        )
+    for reason, alike in groupby(found.delivery_problems, lambda each: each.reason):
+        yield ""
+        for delivery in alike:
+            again = delivery.next_attempt_at
+            yield printable(
+                f"{version(delivery)}{', pictures' * delivery.is_supplement} to "
+                f"{delivery.destination}: {delivery.state}, attempts {delivery.attempts}"
+                + (f", next at {local(again)}" if again else "")
+            )
+        yield f"  {printable(reason)}"
     for made in found.supplement_problems:
         what = f"explanation of {made.code}" if made.code else "pictures"
         yield entry(f"{version(made)}, {what}: {made.state}", made.reason)

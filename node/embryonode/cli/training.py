@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from embryonode.training.run import Run
     from embryonode.training.tasks import Trainable
 
+_PAGE = "evaluation.html"
+
 TaskName = Annotated[
     str, typer.Argument(metavar="TASK", help="localiser, fusion, or a plugin's, such as staging.")
 ]
@@ -118,9 +120,10 @@ def train(
         if out and not from_reviews:
             evaluation, folder, advice = recipe.train(dataset, out, run), out, ""
             page = work_dir / f"{out.resolve().name}-{task}.html"
+            evaluation.write_page(page)
         else:
             evaluation, folder, advice = _from_reviews(task, recipe, settings, run, dataset)
-            page = folder / "evaluation.html"
+            page = folder / _PAGE
             if out:
                 shutil.copytree(folder, out, dirs_exist_ok=True)
     _show(evaluation, page)
@@ -139,6 +142,7 @@ def _from_reviews(
         attempt(config.data_dir, Candidates(store.index), task, command_line()) as number,
     ):
         evaluation, lessons = train_candidate(number, task, recipe, config, store, run, others)
+        evaluation.write_page(folder_of(config.data_dir, number) / _PAGE)
     advice = (
         f"\n{lessons.summary}\nIt is candidate {number}, and is not live. `embryonode models "
         f"promote {task}`, with the same --config, compares it with the live model."
@@ -185,6 +189,7 @@ def evaluate(
         pull(settings.models_dir, progress=progress)
         run = Run(work_dir, settings.models_dir, simulated=simulated, seed=seed, progress=progress)
         evaluation = recipe.evaluate(dataset, bundles, run)
+    evaluation.write_page(out)
     _show(evaluation, out)
 
 
@@ -207,7 +212,6 @@ def _show(evaluation: "Evaluation", page: Path) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    evaluation.write_page(page)
     console, headline = Console(markup=False, highlight=False), evaluation.tables[0]
     table = Table(*headline.header)
     for row in headline.rows:

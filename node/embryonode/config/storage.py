@@ -18,8 +18,10 @@ class StorageSettings(Frozen):
         description="An embryo's images are removed this long after its last one came, if its "
         "work is done. Those that a signed report cites stay. Unset, all are kept.",
     )
-    keep_unsigned: bool = Field(
-        default=False, description="Keep the images of a report until somebody has signed it."
+    keep_unsigned: bool | None = Field(
+        default=None,
+        description="Keep the images of a report until somebody has signed it. Unset, they are "
+        "kept if a destination takes only signed reports.",
     )
     keep_quarantined_days: int | None = Field(
         default=None,

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Literal
 
-from embryonode.errors import EmbryonodeError
+from embryonode.errors import in_words
 from embryonode.sdk import Frozen
 
 State = Literal["ok", "warning", "fault"]
@@ -49,12 +49,6 @@ class Check:
 
     def _finding(self, state: State, detail: str, remedy: str | None) -> Finding:
         return Finding(subject=self.subject, state=state, detail=detail, remedy=remedy)
-
-
-def in_words(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return ": ".join(filter(None, (str(error.filename or ""), f"{error.strerror}.")))
-    return str(error) if isinstance(error, EmbryonodeError) else f"{type(error).__name__}: {error}"
 
 
 def run_together(checks: Sequence[Check], seconds: float) -> list[Finding]:

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 
-from embryonode.doctor.checks import Check, Finding, in_words
+from embryonode.doctor.checks import Check, Finding
+from embryonode.errors import in_words
 from embryonode.imaging.dicom_frames import read_frame
 from embryonode.imaging.pixels import read_image_file
 from embryonode.imaging.video import Video

@@ -62,7 +62,8 @@ def _surroundings(examination: Examination) -> list[Finding]:
     config = load_config(examination.file)
     own = [*machine.checks(config, examination.roles), *credentials.checks(config)]
     found = run_together(own, _STORAGE_SECONDS)
-    return found + run_together([*peers.checks(config)], examination.timeout_seconds)
+    reaching = [*peers.checks(config, examination.roles)]
+    return found + run_together(reaching, examination.timeout_seconds)
 
 
 def _codecs(examination: Examination) -> list[Finding]:

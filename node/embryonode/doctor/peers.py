@@ -1,6 +1,6 @@
 """Each destination and source, reached as the node would reach it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from embryonode.config import Config
@@ -8,6 +8,7 @@ from embryonode.config.sources import SourceSettings
 from embryonode.delivery.destinations import open_destination
 from embryonode.delivery.settings import DestinationSettings
 from embryonode.doctor.checks import Check
+from embryonode.store.roles import Role
 
 _OVER_HTTP = "Correct that at the server, or this table's `url` or credentials."
 _REMEDIES = {
@@ -19,11 +20,11 @@ _REMEDIES = {
 }
 
 
-def checks(config: Config) -> Iterator[Check]:
+def checks(config: Config, roles: Collection[Role]) -> Iterator[Check]:
     def remedy(kind: str) -> str:
         return _REMEDIES.get(kind, _OVER_HTTP).format(title=config.dicom.ae_title)
 
-    for each in config.destinations:
+    for each in config.destinations if Role.WORKER in roles else ():
         yield Check(f"destination {each.name}", partial(_reach, config, each), remedy(each.kind))
     for source in config.sources:
         yield Check(f"source {source.name}", partial(_ask, config, source), remedy(source.kind))

@@ -26,19 +26,33 @@ _LEVELS = logging.getLevelNamesMapping()
 _END = f"{logs.SEPARATOR}{secrets.token_hex()}"
 
 
+def is_text(settings: MonitoringSettings) -> bool:
+    """Ask before the log is gathered, or after."""
+    return settings.log_format == "text" or (settings.log_format == "auto" and os.isatty(2))
+
+
+def log_writer(settings: MonitoringSettings, descriptor: int = 2) -> Callable[[EventDict], None]:
+    render = logs.as_text if is_text(settings) else logs.as_json
+    least = _LEVELS[settings.log_level.upper()]
+
+    def write(event: EventDict) -> None:
+        if _LEVELS.get(str(event.get("level")).upper(), least) >= least:
+            with suppress(OSError):  # The pipe must be emptied, even if the log's disk is full.
+                os.write(descriptor, f"{render(event)}\n".encode(errors="backslashreplace"))
+
+    return write
+
+
 @contextmanager
 def gathered_log(
     settings: MonitoringSettings, count: Callable[[EventDict], None]
 ) -> Iterator[None]:
     real = os.dup(2)
-    is_text = settings.log_format == "text" or (settings.log_format == "auto" and os.isatty(real))
-    render, least = logs.as_text if is_text else logs.as_json, _LEVELS[settings.log_level.upper()]
+    write = log_writer(settings, real)
 
     def receive(event: EventDict) -> None:
         count(event)
-        if _LEVELS.get(str(event.get("level")).upper(), least) >= least:
-            with suppress(OSError):  # The pipe must be emptied, even if the log's disk is full.
-                os.write(real, f"{render(event)}\n".encode(errors="backslashreplace"))
+        write(event)
 
     reading, writing = os.pipe()
     reader = threading.Thread(

@@ -20,9 +20,10 @@ _SWEEP_EVERY = timedelta(days=1)
 
 def policy_of(config: Config) -> retention.Policy:
     storage = config.storage
-    return retention.Policy(
-        storage.keep_images_days, storage.keep_quarantined_days, storage.keep_unsigned
-    )
+    # Without its images a report cannot be signed, and would never reach such a destination.
+    is_awaited = not all(each.takes_unreviewed for each in config.destinations)
+    keep_unsigned = is_awaited if storage.keep_unsigned is None else storage.keep_unsigned
+    return retention.Policy(storage.keep_images_days, storage.keep_quarantined_days, keep_unsigned)
 
 
 def tidy(config: Config, store: Store, clock: Clock) -> None:

@@ -15,6 +15,8 @@ _LIBPQ_DEFAULTS = {
     "keepalives_interval": "5",
     "tcp_user_timeout": "30000",
 }
+# Debian makes SQL_ASCII databases on a machine with no locale. They keep whatever they are given.
+_ENCODINGS = ("UTF8", "SQL_ASCII")
 
 
 def sqlite_engine(path: Path, *, durable: bool = True) -> sa.Engine:
@@ -54,6 +56,12 @@ def postgresql_engine(url: str) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, record: object) -> None:
+        if (encoding := connection.info.parameter_status("server_encoding")) not in _ENCODINGS:
+            connection.close()
+            raise EmbryonodeError(
+                f"The database {engine.url.database} is in {encoding}, which cannot hold every "
+                "name. Make one with `createdb --encoding UTF8 --template template0`."
+            )
         connection.adapters.register_dumper(str, WithoutNul)
 
     return engine
@@ -69,4 +77,5 @@ def _parsed(text: str) -> sa.URL:
             "`database_url` must look like postgresql://USER:PASSWORD@HOST/DATABASE, with any "
             "@, : or / in the password percent-encoded."
         )
-    return url.set(drivername="postgresql+psycopg", query={**_LIBPQ_DEFAULTS, **url.query})
+    query = {**_LIBPQ_DEFAULTS, **url.query, "client_encoding": "utf8"}
+    return url.set(drivername="postgresql+psycopg", query=query)

@@ -1,5 +1,6 @@
 """The store: opened by a node that runs on it, or visited by a command."""
 
+import os
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
@@ -43,6 +44,7 @@ class Store:
 def join(place: Place, roles: Collection[Role]) -> Iterator[tuple[Store, Presence]]:
     """Create or migrate the store, and run on it. SQLite's admits no other node meanwhile."""
     _check_kind(place)
+    check_user(place)
     place.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     node = RunningNode.this_one(roles)
     with ExitStack() as stack:
@@ -90,6 +92,16 @@ def node_is_running(place: Place) -> bool:
         return bool(lone_node(place.data_dir))
     with closing(Store(place)) as store:
         return bool(store.nodes.alive())
+
+
+def check_user(place: Place) -> None:
+    """What root wrote in another user's store, its node could not read. Others cannot write."""
+    index = place.postgresql_mark if place.database_url else place.sqlite_file
+    if os.geteuid() == 0 and index.exists() and (owner := index.stat().st_uid):
+        raise EmbryonodeError(
+            f"{place.data_dir} belongs to user {owner}, who could not read what root wrote there. "
+            f"Run this as that user, as with `sudo -u '#{owner}'`."
+        )
 
 
 def _check_kind(place: Place) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 import structlog
 
-from embryonode.errors import EmbryonodeError
+from embryonode.errors import EmbryonodeError, in_words
 from embryonode.store.index import SCHEMA_REVISION, Index
 from embryonode.store.nodes import SESSIONS, RunningNode, locked
 from embryonode.store.roles import Role
@@ -111,7 +111,7 @@ class _Session(Presence):
             except (OSError, EmbryonodeError) as error:
                 self.close()
                 if not was_cut_off:
-                    log.error("database lost", error=str(error))
+                    log.error("database lost", error=in_words(error))
                 was_cut_off = True
 
     def pulse(self) -> None:

@@ -10,6 +10,7 @@ from embryonode.store.deliveries import IS_OF_A_REPORT
 from embryonode.store.expiry import IS_EXPIRED
 from embryonode.store.folder import Store
 from embryonode.store.holdings import IN_USE
+from embryonode.store.outages import PAUSED_UNTIL
 from embryonode.store.tables import (
     CohortState,
     DeliveryState,
@@ -109,16 +110,18 @@ def cohort_problems(connection: sa.Connection) -> tuple[CohortProblem, ...]:
 
 
 def delivery_problems(connection: sa.Connection) -> tuple[DeliveryProblem, ...]:
+    due_at = deliveries.c.due_at
     query = (
         sa.select(
             *_OF_A_REPORT,
             (~IS_OF_A_REPORT).label("is_supplement"),
             *deliveries.c["destination", "state", "reason", "attempts"],
-            deliveries.c.due_at.label("next_attempt_at"),
+            sa.case((due_at < PAUSED_UNTIL, PAUSED_UNTIL), else_=due_at).label("next_attempt_at"),
         )
         .select_from(deliveries.join(reports).outerjoin(embryos).outerjoin(cohorts))
         .where(deliveries.c.reason.is_not(None))
-        .order_by(deliveries.c.id.desc())
+        # One destination's outage must not crowd out what waits for a person at another.
+        .order_by(deliveries.c.state == DeliveryState.PENDING, deliveries.c.id.desc())
         .limit(LISTED)
     )
     return tuple(DeliveryProblem(**row) for row in connection.execute(query).mappings())

@@ -1,7 +1,7 @@
 import shutil
 import stat
 import threading
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 from alembic import command, config
@@ -11,7 +11,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.pipeline.keeping import tidy
 from embryonode.store.accounts import Accounts, Role
 from embryonode.store.audit import Actor
-from embryonode.store.folder import own
+from embryonode.store.folder import join, own
 from embryonode.store.index import Index
 from embryonode.store.keeping import erasure
 from embryonode.store.keeping.archive import Archive, Manifest
@@ -191,6 +191,15 @@ def test_a_store_is_never_overwritten(place, folder, tmp_path):
         restore(folder, place, clinic.by)
 
 
+def test_a_node_that_starts_during_a_restore_stops_it(tmp_path, folder, postgres):
+    by, place = Actor("ada", LONG_AGO), Place(tmp_path / "new", postgres.new_database())
+    with own(Place(tmp_path / "var")) as store:
+        Clinic(tmp_path, store).photograph("E1", 44)
+        back_up(store, folder, by)
+    with ExitStack() as nodes, pytest.raises(EmbryonodeError, match="Stop them first"):
+        restore(folder, place, by, lambda *_: nodes.enter_context(join(place, ["intake"])))
+
+
 @on_sqlite
 def test_a_backup_overwrites_neither_another_stores_nor_other_files(busy, folder, tmp_path):
     back_up(busy.store, folder, busy.by)
@@ -203,11 +212,14 @@ def test_a_backup_overwrites_neither_another_stores_nor_other_files(busy, folder
 
 
 @on_sqlite
-def test_a_file_that_the_store_has_lost_is_named_and_its_copy_is_kept(busy, folder, restored):
+def test_a_file_that_the_store_has_lost_or_damaged_is_named_and_its_copy_is_kept(
+    busy, folder, restored
+):
     back_up(busy.store, folder, busy.by)
     before, lost = contents(busy), busy.files("attachments")
     shutil.rmtree(busy.store.place.data_dir / "attachments")
-    assert set(back_up(busy.store, folder, busy.by).missing) == lost
+    (emptied := min(busy.files())).write_bytes(b"")
+    assert set(back_up(busy.store, folder, busy.by).missing) == {*lost, emptied}
     with restored() as new:
         assert contents(new) == before
 

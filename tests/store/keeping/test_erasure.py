@@ -11,6 +11,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.intake.headers import UnreadableObjectError
 from embryonode.pipeline.keeping import tidy
 from embryonode.store.keeping import erasure, schema
+from embryonode.store.keeping.backup import back_up
 from embryonode.store.learning import Candidates
 from embryonode.store.watched import Watched
 from embryonode.store.worklist import Worklist
@@ -115,7 +116,7 @@ def test_no_byte_names_her_afterwards_and_the_other_patient_is_untouched(clinic)
     assert not erasure.plan(clinic.store, ALMA.id, None)
 
 
-def test_an_embryo_that_was_moved_to_another_patient_stays_whole_without_her(clinic):
+def test_an_embryo_that_was_moved_to_another_patient_stays_whole_without_her(clinic, tmp_path):
     labelled = of(ALMA) | {"SeriesDescription": "Alma MRN-4711", "ContainerIdentifier": "Testerson"}
     for name in ("E1", "E2", "E3"):
         clinic.photograph(name, 30, 44, **labelled)
@@ -137,6 +138,7 @@ def test_an_embryo_that_was_moved_to_another_patient_stays_whole_without_her(cli
     assert {each.embryo_id for each in listed if each.patient_id == BEA.id} == {1, moved}
     assert [dcmread(each.path).PixelData for each in clinic.desk.objects(1)] == pixels
     assert clinic.desk.case(1).report.review == signed.review
+    assert back_up(clinic.store, tmp_path / "backup", clinic.by).missing == []
     for number in (1, moved):
         record = clinic.desk.case(number).record
         assert record.specimen.patient == BEA

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from embryonode.config.storage import StorageSettings
 from embryonode.domain.results import Report
 from embryonode.domain.review import ReviewError
 from embryonode.errors import EmbryonodeError
@@ -266,3 +267,16 @@ def test_the_trail_records_each_version_and_change_but_not_each_live_stack(clini
     assert versions
     assert analysed.count("live") <= 1
     assert [each.detail for each in trail.find(action="expired").values()] == ["images 12"]
+
+
+@on_sqlite
+def test_what_an_ehr_awaits_a_signature_for_keeps_its_images_unless_told_otherwise(reported):
+    def tidied(**storage):
+        settings = StorageSettings(keep_images_days=30, **storage)
+        config = reported.config.model_copy(update={"storage": settings})
+        tidy(config, reported.store, reported.clock)
+        return len(reported.files())
+
+    reported.wait(31)
+    assert (reported.ehr.got(Report), tidied()) == ([], len(HOURS))
+    assert tidied(keep_unsigned=False) == 0

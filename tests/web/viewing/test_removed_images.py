@@ -1,6 +1,7 @@
 import pytest
 
-from tests.store.keeping.clinic import Clinic
+from embryonode.store.keeping import erasure
+from tests.store.keeping.clinic import ALMA, Clinic
 
 
 @pytest.fixture
@@ -26,3 +27,14 @@ def test_the_pages_say_that_images_were_removed_and_show_what_is_left(pruned, lo
         page.goto(path, wait_until="networkidle")
         page.get_by_text("have been removed").first.wait_for()
         page.audit(f"removed{path.replace('/', '-')}")
+
+
+def test_an_erased_embryos_image_is_not_served_from_memory(stages, log_in, tmp_path):
+    clinic, client = Clinic(tmp_path, stages.store), log_in()
+    clinic.photograph("E1", 44)
+    clinic.run()
+    [frame] = client.get("/api/embryos/1/recording").json()["frames"]
+    address = f"/api/embryos/1/images/{frame['key']}/fused"
+    assert client.get(address).status_code == 200
+    erasure.erase(clinic.store, erasure.plan(clinic.store, ALMA.id, None), clinic.by)
+    assert client.get(address).status_code == 404

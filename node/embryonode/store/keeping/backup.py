@@ -18,11 +18,14 @@ from embryonode.errors import EmbryonodeError
 from embryonode.progress import Progress, silent
 from embryonode.store.accounts_tables import audit
 from embryonode.store.audit import Action, Actor, AuditTrail
+from embryonode.store.content import fingerprint_of
 from embryonode.store.expiry import IS_EXPIRED
 from embryonode.store.folder import Store
 from embryonode.store.index import Index
 from embryonode.store.keeping import schema
+from embryonode.store.keeping.anonymity import ERASED
 from embryonode.store.keeping.archive import LISTING, Archive, Listed, Manifest, sha256_of
+from embryonode.store.keeping.mentions import file_names
 from embryonode.store.learning import folder_of
 from embryonode.store.learning_tables import CandidateState, candidates
 from embryonode.store.place import Place
@@ -37,7 +40,7 @@ class BackedUp:
     copied: int = 0
     """The others were there from the last time."""
     missing: list[Path] = field(default_factory=list)
-    """Files that the index names, but the data folder has lost."""
+    """Files that the index names, but the data folder has lost or damaged."""
 
 
 def back_up(store: Store, folder: Path, by: Actor, progress: Progress = silent) -> BackedUp:
@@ -141,15 +144,24 @@ def _copy(
             return
         content = path.read_bytes()
     except FileNotFoundError:
+        content = None
+    if content is None or _is_damaged(path, content):
         done.missing.append(path)
-        done.listed += [known] if known else []  # It may be the only copy now.
-        return
+        if known or content is None:
+            done.listed += [known] if known else []  # It may be the only sound copy now.
+            return
     sha256 = hashlib.sha256(content).hexdigest()
     if sha256_of(copy := archive.file(sha256)) != sha256:
         copy.parent.mkdir(mode=0o700, exist_ok=True)
         write_durably(copy, content, scratch=archive.folder / _SCRATCH)
         done.copied += 1
     done.listed.append(Listed(name, sha256, len(content), status.st_mtime_ns))
+
+
+def _is_damaged(path: Path, content: bytes) -> bool:
+    """An object is named by its content, unless an erasure has rewritten it."""
+    is_changed = path.suffix == ".dcm" and fingerprint_of(content) != path.stem
+    return is_changed and not file_names(path, ERASED, None)
 
 
 def _size(path: Path) -> int | None:

@@ -7,6 +7,8 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import sqlalchemy as sa
+
 from embryonode.durable import flush_names, write_durably
 from embryonode.errors import EmbryonodeError
 from embryonode.progress import Progress, silent
@@ -38,7 +40,8 @@ def restore(folder: Path, place: Place, by: Actor, progress: Progress = silent) 
     archive = Archive(folder)
     manifest = archive.manifest()
     with own(place) as store, turn(place.data_dir):
-        _refuse_unless_empty(store)
+        with store.index.reading() as connection:
+            _refuse_unless_empty(store, connection)
         with TemporaryDirectory(dir=store.files.incoming) as scratch:
             copy = Place(Path(scratch))
             shutil.copyfile(archive.index(manifest.index_sha256), copy.sqlite_file)
@@ -50,20 +53,20 @@ def restore(folder: Path, place: Place, by: Actor, progress: Progress = silent) 
                 flush_names(place.data_dir)
                 detail = f"the backup of {manifest.made_at:%Y-%m-%d %H:%M:%S %Z}"
                 with index.reading() as source, store.index.writing() as target:
+                    _refuse_unless_empty(store, target)  # A service may have started meanwhile.
                     schema.copy(source, target)
                     audit.record(target, by.did(Action.RESTORED, detail=detail))
     return manifest
 
 
-def _refuse_unless_empty(store: Store) -> None:
+def _refuse_unless_empty(store: Store, connection: sa.Connection) -> None:
     if store.place.database_url and any(each.roles for each in store.nodes.alive()):
         raise EmbryonodeError(f"Nodes are running on {store.index.name}. Stop them first.")
-    with store.index.reading() as connection:
-        if not schema.is_empty(connection):
-            raise EmbryonodeError(
-                f"There is a store in {store.index.name}, and it is never overwritten. Set "
-                "data_dir to a new folder and, with PostgreSQL, name an empty database."
-            )
+    if not schema.is_empty(connection):
+        raise EmbryonodeError(
+            f"There is a store in {store.index.name}, and it is never overwritten. Set "
+            "data_dir to a new folder and, with PostgreSQL, name an empty database."
+        )
 
 
 def _put(archive: Archive, listed: Listed, store: Store) -> None:

@@ -84,9 +84,11 @@ class Recordings:
         return _what_is_left(whole, record.stacks, case.expired) if case.expired else whole
 
     def stack(self, embryo_id: int, key: str) -> FocalStack | None:
-        if (known := self._known(embryo_id, key)) is None:
-            self.of(self._desk.case(embryo_id))
-        return known or self._known(embryo_id, key)
+        known = self._known(embryo_id, key)
+        if known and known.central_plane.path.exists():
+            return known
+        self.of(self._desk.case(embryo_id))  # Which refuses an embryo that has been erased.
+        return self._known(embryo_id, key)
 
     def _known(self, embryo_id: int, key: str) -> FocalStack | None:
         with self._lock:

@@ -81,7 +81,7 @@ def test_a_signature_and_then_one_rejection_note_for_it_reach_the_study(orthanc)
 def test_a_wrong_ae_title_is_named_as_the_likely_cause(orthanc):
     with pytest.raises(RefusedError, match="AE titles"):
         deliver(orthanc.dicom_port, report_of(), ae_title="OTHER")
-    with pytest.raises(TransientError, match="lets STRANGER store"):
+    with pytest.raises(ShutOutError, match="lets STRANGER store"):
         deliver(orthanc.dicom_port, report_of(), calling_ae="STRANGER")
 
 

@@ -1,3 +1,4 @@
+import gzip
 import json
 from datetime import timedelta
 from io import BytesIO
@@ -115,3 +116,12 @@ def test_after_a_lost_answer_the_class_changes_only_if_the_server_lacks_the_repo
             to(url, store.index).deliver(REPORT)
     first, *fallbacks = SR_CLASSES.values()
     assert sent == [first, first, *([] if matches else fallbacks)]
+
+
+def test_an_answer_is_never_inflated():
+    packed = gzip.compress(outcome())
+    with (
+        scripted_http(lambda *_: (200, {"Content-Encoding": "gzip"}, packed)) as url,
+        pytest.raises(TransientError, match="did not confirm"),
+    ):
+        to(url).deliver(REPORT)

@@ -325,3 +325,10 @@ def test_a_receiver_that_is_down_is_named(lis):
         unopened.bind(("127.0.0.1", 0))
         with pytest.raises(TransientError, match=r"127.0.0.1:\d+: Connection refused. Check"):
             at(lis, port=unopened.getsockname()[1]).check()
+
+
+def test_a_withdrawal_that_is_rejected_for_now_is_not_given_up_with_one_that_is_refused(lis):
+    codes = iter(["AE", "AR"])
+    lis.answer = lambda control_id: [acknowledgement(next(codes), control_id)]
+    with pytest.raises(ShutOutError):
+        at(lis).withdraw(withdrawal_of(SIGNED, following(SIGNED, assessment=2)))

@@ -123,15 +123,17 @@ class DicomDestination(Archive):
     def _session(self, sop_classes: Sequence[UID]) -> Iterator[_Session]:
         settings, ours, seconds = self._settings, self._calling_ae, self._settings.timeout_seconds
         proposed = [*sop_classes, *[commitment.PUSH_MODEL] * settings.commitment]
-        deadline = Deadline(seconds)
+        deadline, association = Deadline(seconds), None
         try:
             with deadline, associated(settings, ours, proposed, seconds, deadline) as association:
                 yield _Session(association, settings, self._commitments)
         except AssociationError as error:
             if error.permanent:
                 raise ShutOutError(str(error)) from error
-            # Orthanc accepts the association of a sender that may not store, and then hangs up.
-            hint = f"If it is running, check that it lets {ours} store."
             if not deadline.seconds_left:
-                hint = f"The attempt was ended after {seconds:g} s."
-            raise TransientError(f"{error} {hint}") from error
+                raise TransientError(
+                    f"{error} The attempt was ended after {seconds:g} s."
+                ) from error
+            # Orthanc accepts the association of a sender that may not store, and then hangs up.
+            kind = ShutOutError if association else TransientError
+            raise kind(f"{error} If it is running, check that it lets {ours} store.") from error

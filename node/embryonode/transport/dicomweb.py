@@ -61,6 +61,7 @@ class Server:
                 body += chunk
                 if len(body) > MAX_ANSWER_BYTES:
                     raise DicomwebError(f"{self.url} answers with over {len(body) >> 20} MB.")
+        response.headers.pop("Content-Encoding", None)  # Or httpx would inflate it without limit.
         return httpx.Response(
             response.status_code,
             headers=response.headers,

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import tzinfo
 
 from embryonode.delivery.hl7.acknowledgements import await_acceptance
-from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
+from embryonode.delivery.outcomes import HeldError, RefusedError, ShutOutError, TransientError
 from embryonode.delivery.release import check_released, patient_of
 from embryonode.delivery.settings.ehr import Hl7Settings
 from embryonode.domain.attachments import Rendered
@@ -54,6 +54,8 @@ class Hl7Destination:
             for of_pdf in (False, True) if self._settings.pdf else (False,):
                 try:
                     self._send(messages.withdrawal(withdrawal, versions, of_pdf=of_pdf))
+                except ShutOutError:
+                    raise
                 except (HeldError, RefusedError) as error:
                     refusals.append(error)  # It may never have had this order, but has the next.
         if refusals:

@@ -9,8 +9,8 @@ from fastapi import Depends, HTTPException
 from embryonode.domain.case import Case
 from embryonode.domain.results import Report
 from embryonode.domain.review import Changes, Draft, NoSuchEmbryoError, Reviewer
-from embryonode.pipeline.cases import Token
 from embryonode.pipeline.desk import Also, Desk
+from embryonode.pipeline.desk.cases import Token
 from embryonode.store import audit
 from embryonode.store.audit import Action, Actor
 from embryonode.web.access.dependencies import Embryologist, TheActor

@@ -19,8 +19,8 @@ from embryonode.domain.results import Analysis, Report
 from embryonode.domain.review import ChangedError, Draft, Review, Reviewer, ReviewError
 from embryonode.errors import EmbryonodeError
 from embryonode.pipeline.assessing import Composes
-from embryonode.pipeline.cases import CORRECTED, Cases, Token, token_of
 from embryonode.pipeline.clock import Clock
+from embryonode.pipeline.desk.cases import CORRECTED, Cases, Token, token_of
 from embryonode.pipeline.membership import member_of
 from embryonode.pipeline.release import destinations_for, live_until
 from embryonode.report.versions import issue

@@ -85,7 +85,7 @@ class Cases:
 
     def case(self, dossier: Dossier, assessment: int | None = None) -> Case:
         history, analysed = dossier.history, dossier.analysed
-        load = partial(self.records.get, dossier.id, dossier.corrected, dossier.last_object)
+        key = dossier.id, dossier.corrected, dossier.last_object
         signed = self._signed(dossier, assessment)
         number = signed.assessment if signed else history.open_assessment
         report = signed or history.latest
@@ -93,14 +93,14 @@ class Cases:
         analysis = analysed.analysis if analysed else None
         if signed and signed.review and signed.review.last_object == dossier.last_object:
             analysis = signed.analysis
-        elif analysis and history.signed and (record := load()):
+        elif analysis and history.signed and (record := self.records.lazy(*key)):
             if signed:
                 analysis = renumbered(signed, record)
             else:
                 analysis = with_signed_times(analysis, history.signed, record)
         elif history.signed:
             analysis = None
-        source = analysed.basis if analysed else load()
+        source = analysed.basis if analysed else self.records.lazy(*key)
         definitions = (
             *STANDARD_FINDINGS,
             *(analysed.analysis.definitions if analysed else ()),
@@ -123,7 +123,7 @@ class Cases:
             obstacle=_OBSTACLES.get(dossier.state) or waits,
             definitions=tuple({each.code: each for each in definitions}.values()),
             corrections=tuple(e for e in dossier.corrections if dossier.id in e.embryo_ids),
-            load_record=load,
+            load_record=partial(self.records.get, *key),
             signed_earlier=None if signed else _signed_earlier(dossier),
             expired=EXPIRED if dossier.expired else None,
         )

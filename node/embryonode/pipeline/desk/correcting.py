@@ -23,8 +23,8 @@ from embryonode.domain.following import EVENTS
 from embryonode.domain.review import NoSuchEmbryoError, Reviewer, ReviewError
 from embryonode.intake.grouping import HeldError, agreed_patient
 from embryonode.pipeline.clock import Clock
-from embryonode.pipeline.proposals import Subject
-from embryonode.pipeline.signing import Also
+from embryonode.pipeline.desk.proposals import Subject
+from embryonode.pipeline.desk.signing import Also
 from embryonode.store import analyses, corrections, dossiers, drafts, holdings, members, withdrawals
 from embryonode.store.folder import Store
 from embryonode.store.tables import EmbryoState, cohorts, embryos

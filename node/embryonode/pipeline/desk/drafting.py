@@ -10,8 +10,8 @@ from embryonode.domain.editing import changes_morphology
 from embryonode.domain.following import EVENTS
 from embryonode.domain.review import Changes, Draft, ReviewError
 from embryonode.domain.typed_values import definition_of, hours_at, parsed
-from embryonode.pipeline.cases import Cases, Token
 from embryonode.pipeline.clock import Clock
+from embryonode.pipeline.desk.cases import Cases, Token
 from embryonode.sdk.findings import Value
 from embryonode.store import drafts
 

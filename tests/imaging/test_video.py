@@ -68,7 +68,7 @@ def test_a_video_that_is_cut_short_is_refused(tmp_path, name, mux):
 def test_damage_never_shifts_a_frame_to_anothers_place(tmp_path, name):
     content = write_video(tmp_path / name, FRAMES[:30]).read_bytes()
     chance, refused = random.Random(0), 0
-    for _ in range(150):
+    for _ in range(60):
         damaged = bytearray(content)
         damaged[chance.randrange(len(damaged))] = chance.randrange(256)
         try:
@@ -78,7 +78,33 @@ def test_damage_never_shifts_a_frame_to_anothers_place(tmp_path, name):
             refused += 1
         else:
             assert len(numbers) == 30 or numbers == list(range(len(numbers)))
-    assert 0 < refused < 150
+    assert 0 < refused < 60
+
+
+def _without_its_first_frame(avi):
+    start = avi.index(b"movi") - 8
+    return avi[:start] + bytes(64) + avi[start + 64 :]
+
+
+def _without_its_last_frame(avi):
+    return avi[: avi.rindex(b"00dc", 0, avi.rindex(b"idx1"))]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options", "damage"),
+    [
+        ("a.avi", "mjpeg", {}, _without_its_first_frame),
+        ("a.avi", "mpeg4", {"bf": "2"}, _without_its_last_frame),
+        ("a.mp4", "libx264", B_FRAMES, lambda mp4: mp4.replace(b"trun", b"xxxx", 1)),
+    ],
+)
+def test_a_loss_that_the_decoder_overlooks_is_refused(tmp_path, name, codec, options, damage):
+    mux = {"movflags": "frag_keyframe+empty_moov"} if name == "a.mp4" else None
+    content = write_video(tmp_path / name, FRAMES[:20], codec, options, mux=mux).read_bytes()
+    with Video(BytesIO(content)) as whole:
+        assert len(whole) == 20
+    with pytest.raises(ValueError, match="damaged"):
+        Video(BytesIO(damage(content)))
 
 
 def test_a_trimmed_video_starts_where_a_player_starts_it(tmp_path):

@@ -19,6 +19,8 @@ from av.video.frame import VideoFrame
 from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
+from embryonode.imaging.video_containers import has_every_fragment, is_prolonged
+
 MAX_FRAMES = 100_000
 MAX_VIDEO_PIXELS = 4096 * 4096
 """In one frame. A decoder holds up to 17 frames at once."""
@@ -62,6 +64,8 @@ class Video:
             self._container = self._open(err_detect="explode")
             opened.callback(lambda: self._container.close())
             self._index_frames(self._index_packets())
+            if self._has_lost_packets():
+                raise ValueError("it is cut short or damaged")
             self._rewind()
             self._opened = opened.pop_all()
 
@@ -135,7 +139,6 @@ class Video:
         return (packet for packet in self._container.demux(video=0) if packet.size)
 
     def _index_packets(self) -> Iterator[Any]:
-        count = 0
         for count, packet in enumerate(self._packets(), start=1):
             if count > MAX_FRAMES:
                 raise ValueError(f"it has more than {MAX_FRAMES:,} frames")
@@ -147,11 +150,18 @@ class Video:
             if packet.is_discard:
                 self._hidden.add(count - 1)
             yield packet
-        stream = self._container.streams.video[0]
-        # An AVI header also counts the empty frames that only prolong the one before.
-        stated = 0 if self._container.format.name == "avi" else stream.frames
-        if count < max(stated, sum(each.size > 0 for each in stream.index_entries)):
-            raise ValueError("it is cut short or damaged")
+
+    def _has_lost_packets(self) -> bool:
+        stream, kind = self._container.streams.video[0], self._container.format.name
+        if len(self._marks) < sum(each.size > 0 for each in stream.index_entries):
+            return True
+        if kind == "avi":  # Its header and its clock also count empty frames.
+            position, time, size = next(reversed(self._marks))
+            ends_early = (time or 0) + 1 < stream.frames
+            return ends_early and not is_prolonged(self._file, (position or 0) + size)
+        if "mov" in kind and len(self._marks) > stream.frames and len(self._container.streams) == 1:
+            return not has_every_fragment(self._file, sorted(at or 0 for at, _, _ in self._marks))
+        return len(self._marks) < stream.frames
 
     def _index_frames(self, packets: Iterator[Any]) -> None:
         for index, frame in enumerate(self._decoded(packets, 0)):

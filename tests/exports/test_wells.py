@@ -43,6 +43,8 @@ def test_rows_map_the_wells_of_several_dishes(exports):
         (f"{SLIDE},,Q", "well is ''", {(OTHER, "1")}),
         (",1,Q", "which dish", set()),
         (f"{SLIDE},2,1.23457E+11", "whole ID", {(SLIDE, "1"), (OTHER, "1")}),
+        (f"{SLIDE},2,4711.0", "whole ID", {(SLIDE, "1"), (OTHER, "1")}),
+        (f"{SLIDE},2,0", "whole ID", {(SLIDE, "1"), (OTHER, "1")}),
         (f"{SLIDE},2,#N/A", "whole ID", {(SLIDE, "1"), (OTHER, "1")}),
     ],
 )

@@ -1,5 +1,6 @@
 """The `[[watch]]` tables: folders that an incubator exports into."""
 
+from datetime import date
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -22,6 +23,11 @@ class WatchSettings(Frozen):
     )
     time_zone: ZoneInfo | None = Field(
         default=None, description="The zone of the folder's times, if not the node's."
+    )
+    since: date | None = Field(
+        default=None,
+        description="Exports that were there at the first start, and last changed before this day, "
+        "are passed over. By default it is two weeks before that start.",
     )
     settle_seconds: float = Field(
         default=30, gt=0, le=3600, description="How long a file must stay unchanged to be read."

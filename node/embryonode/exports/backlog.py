@@ -7,7 +7,7 @@ from pathlib import Path
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.context import Context
 from embryonode.exports.describing import images_in
-from embryonode.exports.names import Naming
+from embryonode.exports.names import Naming, read_name, read_slide
 from embryonode.exports.pdb import read_pdb
 from embryonode.exports.share import Share, Stamp, stamp_of
 from embryonode.exports.sorting import ImageFile
@@ -15,6 +15,7 @@ from embryonode.imaging.packed import PDB_SUFFIX, VIDEO_SUFFIXES
 
 Key = tuple[Path, int | None]
 _MAY_GROW = (PDB_SUFFIX, *VIDEO_SUFFIXES)
+_LONGEST_COPY_SECONDS = 900
 
 
 @dataclass
@@ -32,6 +33,24 @@ class Export:
     problems: dict[str, str] = field(default_factory=dict)
     disputed: set[str] = field(default_factory=set)
     """The recordings that wait for a person to take their embryo back."""
+    is_passed_over: bool = False
+    arriving_since: float | None = None
+
+    def is_being_copied(self, now: float) -> bool:
+        """Part of a copy has gaps, since RUN100 comes before RUN2. An incubator may never rest."""
+        return self.arriving_since is not None and now - self.arriving_since < _LONGEST_COPY_SECONDS
+
+    def was_finished(self, before: float, there_at: float) -> bool:
+        """Whether none of it was taken, and all was written before a time and lay here at another.
+
+        A copy keeps a file's time of modification, but not that of its last change of status.
+        """
+        if len(self.new) < len(self.files) or not self.stamps:
+            return False
+        newest = max(self.stamps, key=lambda path: self.stamps[path][1])
+        if self.stamps[newest][1] / 1e9 >= before or not stamp_of(newest):
+            return False
+        return newest.stat().st_ctime < there_at
 
     def keep_only(self, paths: Collection[Path]) -> None:
         self.files = {key: file for key, file in self.files.items() if key[0] in paths}
@@ -61,6 +80,7 @@ class Backlog:
         self._last_rows: dict[Path, tuple[int, Naming]] = {}
         self._holders: dict[Path, Export] = {}
         """Of the files that are followed."""
+        self._arriving: set[str] = set()
         self.exports: dict[str, Export] = {}
         self.dish_folders: set[Path] = set()
         self.unreadable: dict[Path, str] = {}
@@ -99,6 +119,15 @@ class Backlog:
                 changed.add(export.name)
         return changed
 
+    def note_arriving(self, unsettled: Iterable[Path], now: float) -> None:
+        one_of_each = {(path.parent, read_slide(path.name)): path for path in unsettled}
+        names = {_name_of(read_name(path)) for path in one_of_each.values()}
+        for name in self._arriving - names:
+            self.exports[name].arriving_since = None
+        self._arriving = names & self.exports.keys()
+        for name in self._arriving:
+            self.exports[name].arriving_since = self.exports[name].arriving_since or now
+
     def recheck(self, export: Export, paths: set[Path], now: float) -> bool:
         """For files that have changed since they settled. True if any is gone."""
         gone = {path for path in paths if not stamp_of(path)}
@@ -127,14 +156,18 @@ class Backlog:
 
     def _export_of(self, image: ImageFile) -> Export:
         naming = image.naming
-        folder = naming.dish_folder if naming.well else naming.folder
-        dish = "" if naming.dish in folder.name else f", {naming.dish}"
-        name = naming.dish if naming.is_unique_worldwide else f"{folder}{dish}"
+        name = _name_of(naming)
         export = self.exports.get(name) or self.exports.setdefault(name, Export(name))
         slide = naming.dish if naming.is_slide else ""
         if (parent := image.path.parent, slide) not in export.scopes:
             above = [it for it in (parent, *parent.parents) if it.is_relative_to(self._root)]
             export.scopes |= {(each, of) for each in above for of in ("", slide)}
             if naming.well:
-                self.dish_folders |= {naming.folder, folder, parent}
+                self.dish_folders |= {naming.folder, naming.dish_folder, parent}
         return export
+
+
+def _name_of(naming: Naming) -> str:
+    folder = naming.dish_folder if naming.well else naming.folder
+    dish = "" if naming.dish in folder.name else f", {naming.dish}"
+    return naming.dish if naming.is_unique_worldwide else f"{folder}{dish}"

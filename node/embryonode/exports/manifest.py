@@ -12,7 +12,7 @@ from embryonode.exports.names import Naming, read_dish, read_slide, read_well
 from embryonode.exports.tables import Row
 from embryonode.exports.text import folded
 
-__all__ = ["COLUMNS", "Manifest", "context_of"]
+__all__ = ["COLUMNS", "Manifest", "context_of", "patients_of"]
 
 Subject = tuple[Path, Naming]
 """A file, and what is known of an image in it."""
@@ -117,6 +117,12 @@ class Manifest:
         if not matches and not beside.exists():
             raise row.error(f"there is no {written}, beside the manifest or among the inputs.")
         return matches[0] if matches else folded(str(beside))
+
+
+def patients_of(manifests: Iterable[Manifest], file: Path, naming: Naming) -> set[str]:
+    """All that are named for an image, whatever else is wrong with their rows."""
+    entries = (entry for each in manifests for entry in each.entries_for(file, naming))
+    return {entry.row["patient_id"] for entry in entries if not entry.fault} - {""}
 
 
 def context_of(entries: Iterable[_Entry], options: Context) -> Context:

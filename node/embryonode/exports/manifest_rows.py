@@ -44,7 +44,10 @@ _HEADINGS = {
 }
 _ALIASES = {alias: column for column, aliases in _HEADINGS.items() for alias in aliases.split()}
 # What a spreadsheet makes of a long number or a failed look-up, and what people type for nobody.
-_NO_ID = re.compile(r"\d[.,]\d+e\+\d+|#[a-z/0]+[!?]?|#+|n/?a|none|null|nan|empty|[\W_]+", re.I)
+_NO_ID = re.compile(
+    r"\d([.,]\d+)?e\+\d+|\d+[.,]00?|0|#[a-z/0]+[!?]?|#+|n/?a|none|null|nan|empty|unknown|[\W_]+",
+    re.I,
+)
 
 
 def read_rows(manifest: Path) -> list[Row]:

@@ -59,7 +59,7 @@ def running_node(
             stack.enter_context(working(config, store, presence, analyst, make_runner, clock))
         if Role.INTAKE in roles:
             from embryonode.pipeline.listening import listening
-            from embryonode.pipeline.watching import watching
+            from embryonode.pipeline.watching.running import watching
 
             is_listening = threading.Event()
             port = stack.enter_context(listening(config, store, clock, is_listening))

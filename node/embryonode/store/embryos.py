@@ -34,7 +34,6 @@ from embryonode.store.tables import EmbryoState, ObjectState, embryos, objects
 
 _DUE = sa.select(embryos.c.id).where(embryos.c.due_at <= sa.bindparam("now")).order_by("due_at")
 _IS_HELD = embryos.c.state == EmbryoState.HELD
-_HELD_IN_A_SUMMARY = "Its images are held until a person has checked them."
 _IS_RETRACTED = embryos.c.state == EmbryoState.RETRACTED
 DUE_AGAIN = {
     # Were a hold lifted before the embryo is assessed again, its queued reports could slip out.
@@ -169,7 +168,7 @@ class Embryos:
                     outcome.to_explain,
                 )
             if outcome.state is EmbryoState.HELD:
-                members.hold(connection, embryo.id, _HELD_IN_A_SUMMARY, now)
+                members.hold(connection, embryo.id, now)
             elif outcome.member:
                 live = outcome.state is EmbryoState.LIVE
                 members.record(

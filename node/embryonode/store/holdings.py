@@ -9,6 +9,7 @@ from embryonode.domain.corrections import Correction, Reassignment
 from embryonode.domain.instance import Instance, StoredInstance
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.corrected import corrected, owner_mark
+from embryonode.store import watch_doubts
 from embryonode.store.files import Files
 from embryonode.store.tables import EmbryoState, ObjectState, embryos, objects
 
@@ -100,7 +101,8 @@ def dispute(
         claim = owner_mark(Instance.model_validate_json(row.header))
         if not any(row.id <= last or claim in replaced for last, replaced in settled):
             return str(row.reason)
-    return None
+    is_doubted = watch_doubts.is_doubted(connection, embryo_id, corrections)
+    return watch_doubts.REASON if is_doubted else None
 
 
 def refile(

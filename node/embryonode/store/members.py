@@ -9,6 +9,7 @@ from embryonode.sdk import Facts
 from embryonode.store import deliveries
 from embryonode.store.tables import CohortState, cohorts, members, reports
 
+_HELD = "Its images are held until a person has checked them."
 _ROW = sa.select(members).where(members.c.embryo_id == sa.bindparam("embryo"))
 
 
@@ -39,13 +40,13 @@ def record(
         _put(connection, embryo_id, cohort_id, member, now)
 
 
-def hold(connection: sa.Connection, embryo_id: int, obstacle: str, now: datetime) -> None:
+def hold(connection: sa.Connection, embryo_id: int, now: datetime) -> None:
     """Nothing is said of it but its name, not even by a summary that is already queued."""
     cohort_id, old = _current(connection, embryo_id)
-    if cohort_id and old and old.obstacle != obstacle:
+    if cohort_id and old and old.obstacle != _HELD:
         specimen = old.specimen.model_copy(update={"facts": Facts()})
         remove(connection, embryo_id, now)
-        held = Member(specimen=specimen, obstacle=obstacle, route=old.route)
+        held = Member(specimen=specimen, obstacle=_HELD, route=old.route)
         _put(connection, embryo_id, cohort_id, held, now)
 
 

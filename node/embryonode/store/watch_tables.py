@@ -20,6 +20,15 @@ recordings = sa.Table(
     sa.Column("is_stored", sa.Boolean, nullable=False),
     sa.Column("entries", sa.Text),
     sa.Column("entered_at", Instant),
+    # Since when the spreadsheet has said otherwise.
+    sa.Column("doubted_at", Instant, index=True),
+)
+
+folders = sa.Table(
+    "watch_folders",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("first_watched_at", Instant, nullable=False),
 )
 
 # Files as they stood, and rows of .pdb files, that need no reading again.

@@ -8,9 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from embryonode.store import watch_doubts
 from embryonode.store.index import Index
 from embryonode.store.tables import EmbryoState, embryos
-from embryonode.store.watch_tables import files, places, problems, recordings
+from embryonode.store.watch_tables import files, folders, places, problems, recordings
 
 _AT_ONCE = 500
 _TAKEN_BACK = (EmbryoState.RETRACTED, EmbryoState.DISCARDED)
@@ -33,6 +34,7 @@ class Recording:
     is_stored: bool
     entries: str | None
     entered_at: datetime | None
+    doubted_at: datetime | None
     embryo: int | None
     """Its number, while the store has it."""
     state: str | None
@@ -70,10 +72,17 @@ class Watched:
                 _add(connection, problems, rows)
         return len(reasons.keys() - told.keys())
 
-    def drop_problems_but_of(self, folders: Collection[str]) -> None:
-        if any(each.folder not in folders for each in self.problems()):
+    def drop_problems_but_of(self, names: Collection[str]) -> None:
+        if any(each.folder not in names for each in self.problems()):
             with self._index.writing() as connection:
-                connection.execute(sa.delete(problems).where(problems.c.folder.not_in(folders)))
+                connection.execute(sa.delete(problems).where(problems.c.folder.not_in(names)))
+
+    def first_watched_at(self, folder: str, now: datetime) -> datetime:
+        query = sa.select(folders.c.first_watched_at).filter_by(key=folder)
+        with self._index.writing() as connection:
+            _add(connection, folders, [{"key": folder, "first_watched_at": now}])
+            first: datetime = connection.execute(query).scalar_one()
+            return first
 
     def seen(self, keys: Iterable[str]) -> dict[str, bool]:
         """Of the files that are done with, whether each is an anchor."""
@@ -100,12 +109,26 @@ class Watched:
             connection.execute(sa.insert(recordings).values(key=key, **row))
             return True
 
+    def set_doubt(self, key: str, now: datetime, *, is_doubted: bool) -> None:
+        """Hold a recording's embryo, or let it go on."""
+
+        def differs(held: Recording | None) -> bool:
+            return held is not None and bool(held.doubted_at) != is_doubted
+
+        if not differs(self.recording(key)):
+            return
+        with self._index.writing() as connection:
+            if differs(_recording(connection, key)):
+                (watch_doubts.doubt if is_doubted else watch_doubts.trust)(connection, key, now)
+
     def release(self, key: str) -> None:
         """Let all of a recording be taken again, if a person has taken its embryo back."""
         with self._index.writing() as connection:
             if (held := _recording(connection, key)) and held.is_taken_back:
                 anew = {"retaken": held.retaken + 1, "embryo_key": "", "is_stored": False}
-                connection.execute(sa.update(recordings).filter_by(key=key).values(anew))
+                connection.execute(
+                    sa.update(recordings).filter_by(key=key).values(doubted_at=None, **anew)
+                )
                 connection.execute(sa.delete(files).filter_by(recording=key))
 
     def entry_time(self, key: str, entries: str, now: datetime) -> datetime:
@@ -130,7 +153,7 @@ class Watched:
 
 
 def _recording(connection: sa.Connection, key: str) -> Recording | None:
-    own = recordings.c["claim", "retaken", "is_stored", "entries", "entered_at"]
+    own = recordings.c["claim", "retaken", "is_stored", "entries", "entered_at", "doubted_at"]
     query = sa.select(*own, embryos.c.id.label("embryo"), embryos.c.state).where(
         recordings.c.key == key
     )

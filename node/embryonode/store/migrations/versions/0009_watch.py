@@ -17,7 +17,15 @@ def upgrade() -> None:
         sa.Column("is_stored", sa.Boolean, nullable=False),
         sa.Column("entries", sa.Text),
         sa.Column("entered_at", sa.DateTime(timezone=True)),
+        sa.Column("doubted_at", sa.DateTime(timezone=True)),
         sa.PrimaryKeyConstraint("key", name="pk_watch_recordings"),
+    )
+    op.create_index("ix_watch_recordings_doubted_at", "watch_recordings", ["doubted_at"])
+    op.create_table(
+        "watch_folders",
+        sa.Column("key", sa.Text, nullable=False),
+        sa.Column("first_watched_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("key", name="pk_watch_folders"),
     )
     op.create_table(
         "watch_files",

@@ -22,13 +22,16 @@ from embryonode.imaging.packed import close_videos
 from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.clock import Clock
 from embryonode.pipeline.receiving import Receiving
-from embryonode.pipeline.watch_taking import Taking
+from embryonode.pipeline.watching.taking import Taking
 from embryonode.store.folder import Store
 from embryonode.store.watched import Watched, digest
 
 log = structlog.get_logger()
 MAX_PROBLEMS = 1000
 _FILES_AT_ONCE = 5000
+_RECENT = timedelta(weeks=2)
+_DICOM_SUFFIX = ".dcm"
+_NO_DICOM = "DICOM is not taken from here. Send its folder with `embryonode send`, and remove it."
 
 
 class Watcher:
@@ -41,15 +44,18 @@ class Watcher:
         zone = settings.time_zone or config.time_zone
         # Files come in any order, so the lowest run so far cannot be what start_hours is of.
         self._options = Context(issuer=settings.issuer, time_zone=zone, start_run=1)
+        self._first_watched_at: datetime | None = None
         self._forget()
 
     def _forget(self) -> None:
-        settings, suffixes = self._settings, {*IMAGE_SUFFIXES, *sheets.SUFFIXES}
+        settings, suffixes = self._settings, {*IMAGE_SUFFIXES, *sheets.SUFFIXES, _DICOM_SUFFIX}
         self._share = Share(self._root, suffixes, settings.settle_seconds)
         self._sheets = sheets.Sheets(self._share, self._root, settings.spreadsheet_file)
         mark = partial(digest, settings.name)
         self._backlog = Backlog(self._share, self._root, self._options, mark, self._watched.seen)
         self._arrived: dict[Path, Stamp | None] = {}
+        self._dicom: dict[Path, Path] = {}
+        """One such file of each folder that has any."""
         self._changed: set[str] = set()
         self._troubled: set[str] = set()
         self._turns: list[str] = []
@@ -62,6 +68,7 @@ class Watcher:
         name, self._next = self._next, None
         try:
             if name is None:
+                self._first_watched(now)
                 self._look(now.timestamp())
                 self._turns = sorted(self._changed - set_aside.keys(), reverse=True)
             else:
@@ -88,6 +95,8 @@ class Watcher:
             if self._sheets.is_one(path):
                 self._sheets.read(path, stamp, now)
                 scopes.add(self._sheets.scope(path))
+            elif path.suffix.lower() == _DICOM_SUFFIX:
+                self._dicom[path.parent] = path
             else:
                 self._arrived[path] = stamp
         self._sheets.look(now)
@@ -98,6 +107,8 @@ class Watcher:
             self._changed |= self._backlog.add(some, now)
             for path in some:
                 del self._arrived[path]
+        unsettled = (it for it in self._share.unsettled if it.suffix.lower() in IMAGE_SUFFIXES)
+        self._backlog.note_arriving(unsettled, now)
         self._changed |= {name for name in self._troubled if self._is_mended(exports[name], now)}
 
     def _is_mended(self, export: Export, now: float) -> bool:
@@ -110,7 +121,28 @@ class Watcher:
             return False
         return self._backlog.recheck(export, {it for it in export.stamps if not stamp_of(it)}, now)
 
+    def _first_watched(self, now: datetime) -> datetime:
+        if self._first_watched_at is None:
+            self._first_watched_at = self._watched.first_watched_at(self._settings.name, now)
+        return self._first_watched_at
+
+    def _since(self, now: datetime) -> datetime:
+        day = self._settings.since or (self._first_watched(now) - _RECENT).date()
+        return datetime.combine(day, datetime.min.time(), self._options.zone)
+
+    def _is_passed_over(self, export: Export, now: datetime) -> bool:
+        """Years of closed cycles are not to be reported to their charts unasked."""
+        if export.was_finished(self._since(now).timestamp(), self._first_watched(now).timestamp()):
+            export.is_passed_over = True
+            export.keep_only(())
+        # One that has come to life is taken whole, so its older files must be found again.
+        self._must_forget |= export.is_passed_over and bool(export.files)
+        return export.is_passed_over
+
     def _take(self, export: Export, now: datetime) -> None:
+        if self._is_passed_over(export, now):
+            self._changed.discard(export.name)
+            return
         try:
             manifests = self._sheets.over(export.scopes, now.timestamp())
         except EmbryonodeError as error:
@@ -139,6 +171,14 @@ class Watcher:
         reasons |= {name: f"{how} It is tried again hourly." for name, how in set_aside.items()}
         for name in sorted(self._troubled):
             reasons |= self._backlog.exports[name].problems
+        self._dicom = {folder: file for folder, file in self._dicom.items() if stamp_of(file)}
+        reasons |= {str(file): _NO_DICOM for file in self._dicom.values()}
+        old = sum(export.is_passed_over for export in self._backlog.exports.values())
+        if old and not self._settings.since:
+            reasons["old exports"] = (
+                f"Passed over: {old}, unchanged since before {self._since(now):%Y-%m-%d}. Set "
+                "`since` in [[watch]] to that day to confirm it, or to an earlier one to take them."
+            )
         inside = f"{self._root}/"
         shown = {
             printable(export.replace(inside, "")): printable(reason.replace(inside, ""))

@@ -9,73 +9,22 @@ import pytest
 import sqlalchemy as sa
 from structlog.testing import capture_logs
 
-from embryonode.config import Config
-from embryonode.domain.instance import Instance
 from embryonode.exports import pdb, records, share
-from embryonode.pipeline import watching as threads
 from embryonode.pipeline.clock import system_clock
-from embryonode.pipeline.watcher import Watcher
+from embryonode.pipeline.watching import running as threads
 from embryonode.store.audit import Actor
 from embryonode.store.folder import own
 from embryonode.store.keeping import erasure
 from embryonode.store.objects import Objects
 from embryonode.store.place import Place
-from embryonode.store.tables import embryos, objects
+from embryonode.store.tables import embryos
 from embryonode.store.watched import Watched
 from embryonode.worker import WorkerError
 from tests.exports.folders import SLIDE, write
 from tests.exports.incubator import every_quarter_hour, grow_pdb
 from tests.exports.test_clocks import AUTUMN, recording
 from tests.imaging.videos import numbered, write_video
-
-HEADER = "Slide,Well,Patient,Start hours,Interval minutes,PN\n"
-
-
-class Folder:
-    def __init__(self, path, store, **settings):
-        self.path, self.store, self.now = path, store, datetime.now(UTC)
-        watch = {"name": "incubator", "path": path, **settings}
-        self.config = Config(data_dir=store.place.data_dir, time_zone="Europe/Paris", watch=[watch])
-        path.mkdir(exist_ok=True)
-        self.restart()
-
-    def restart(self):
-        self.watcher = Watcher(self.config, self.config.watch[0], self.store)
-
-    def look(self, times=4, set_aside=None):
-        for _ in range(times):
-            self.now += timedelta(seconds=31)
-            while self.watcher.step(self.now, set_aside or {}):
-                pass
-
-    def frames(self, runs, wells=(1, 2), folder="Jane Doe"):
-        names = (f"{folder}/F0/{SLIDE}_WELL{well}_RUN{run}.jpg" for well in wells for run in runs)
-        for name in names:
-            write(self.path / folder, name.partition("/")[2])
-
-    def sheet(self, *patients, name="wells.csv", pn=""):
-        rows = "".join(f"{SLIDE},{n},{it},2,30,{pn}\n" for n, it in enumerate(patients, start=1))
-        (self.path / name).write_text(HEADER + rows)
-
-    def instances(self):
-        with self.store.index.reading() as connection:
-            headers = connection.scalars(sa.select(objects.c.header).order_by(objects.c.id))
-            return [Instance.model_validate_json(each) for each in headers]
-
-    def hours(self):
-        """Of every image in the store, by patient and embryo."""
-        found = {}
-        for each in self.instances():
-            key = each.specimen.patient.id, each.specimen.identifier
-            found.setdefault(key, []).extend(it.hours_post_insemination for it in each.frames)
-        return {key: sorted(hours) for key, hours in found.items()}
-
-    def problems(self):
-        return {each.export: each.reason for each in Watched(self.store.index).problems()}
-
-    def change(self, statement):
-        with self.store.index.writing() as connection:
-            connection.execute(statement)
+from tests.pipeline.watching.folder import Folder
 
 
 @pytest.fixture
@@ -117,7 +66,8 @@ def test_a_file_is_read_only_once_it_has_settled_and_is_whole(folder):
     folder.frames([1, 2], [1])
     slow = next(folder.path.rglob("*RUN2.jpg"))
     content = slow.read_bytes()
-    for size in range(400, 405):
+    for size in range(400, 435):
+        assert size > 425 or not folder.hours()  # The rest waits for it, but not for ever.
         slow.write_bytes(content[:size])
         folder.look(1)
     assert (folder.hours(), folder.problems()) == ({("P", "well 1"): [2]}, {})
@@ -126,6 +76,19 @@ def test_a_file_is_read_only_once_it_has_settled_and_is_whole(folder):
     slow.write_bytes(content)
     folder.look()
     assert (folder.hours(), folder.problems()) == ({("P", "well 1"): [2, 2.5]}, {})
+
+
+def test_no_part_of_an_export_is_taken_while_it_is_being_copied(folder):
+    folder.sheet("P")
+    for run in (1, 10, 100, 2, 20, 3):
+        folder.frames([run], [1], folder=f"part {run}")
+        folder.look(1)
+        assert not folder.hours()
+    folder.look()
+    assert (folder.hours(), folder.problems()) == (
+        {("P", "well 1"): [2, 2.5, 3, 6.5, 11.5, 51.5]},
+        {},
+    )
 
 
 def test_only_what_is_new_is_read_of_a_growing_pdb_file_or_folder(folder, monkeypatch):
@@ -162,7 +125,7 @@ def test_a_look_costs_the_same_however_many_old_exports_there_are(tmp_path, monk
     assert len(asked) <= 8 * 8
 
 
-def test_what_has_left_the_store_is_not_taken_again(folder):
+def test_nothing_more_is_taken_of_an_embryo_that_was_erased(folder):
     folder.sheet("P", "P", pn="2PN")
     folder.frames([1, 2])
     folder.look()
@@ -171,27 +134,72 @@ def test_what_has_left_the_store_is_not_taken_again(folder):
     erasure.erase(folder.store, erasure.plan(folder.store, "P", None), by)
     shutil.copytree(folder.path / "Jane Doe", folder.path / "archive", copy_function=shutil.copy)
     shutil.rmtree(folder.path / "Jane Doe")
+    folder.frames([3])
     folder.look()
     folder.restart()
     folder.look()
     assert (folder.instances(), folder.problems()) == ([], {})
 
 
-def test_a_corrected_patient_stops_the_well_until_its_embryo_is_retracted(folder):
-    folder.sheet("WRONG", "Q")
-    folder.frames([1, 2])
+def test_later_images_do_not_pass_for_the_whole_of_a_discarded_recording(folder):
+    folder.sheet("P")
+    folder.frames([1, 2], [1])
+    folder.look()
+    folder.change(sa.update(embryos).values(state="held"))
+    folder.store.embryos.discard(1, folder.now)
+    folder.frames([3], [1])
+    folder.look(6)
+    again = [each for each in folder.instances()[2:] for each in each.frames]
+    assert [each.hours_post_insemination for each in again] == [2, 2.5, 3]
+
+
+def age(path):
+    for each in path.rglob("*"):
+        os.utime(each, (1.6e9, 1.6e9))
+
+
+def test_what_was_old_at_the_first_start_is_taken_only_if_asked_for(folder):
+    folder.sheet("P")
+    folder.frames([1, 2], [1])
+    age(folder.path)
     folder.look()
     folder.restart()
-    folder.sheet("P", "Q")
     folder.look()
-    assert "since it became embryo 1" in folder.problems()[f"{SLIDE}, well 1"]
-    folder.frames([3])
+    assert not folder.hours()
+    assert "Passed over: 1," in folder.problems()["old exports"]
+    for since, hours in (("2021-01-01", {}), ("2020-01-01", {("P", "well 1"): [2, 2.5]})):
+        folder = Folder(folder.path, folder.store, since=since)
+        folder.look()
+        assert (folder.hours(), folder.problems()) == (hours, {})
+
+
+def test_an_old_export_that_grows_is_taken_whole(folder):
+    folder.sheet("P")
+    folder.frames([1, 2], [1])
+    age(folder.path)
     folder.look()
-    taken = {("WRONG", "well 1"): [2, 2.5], ("Q", "well 2"): [2, 2.5, 3]}
-    assert folder.hours() == taken
-    folder.change(sa.update(embryos).filter_by(id=1).values(state="retracted"))
+    folder.frames([3], [1])
+    folder.look(6)
+    assert (folder.hours(), folder.problems()) == ({("P", "well 1"): [2, 2.5, 3]}, {})
+
+
+def test_an_old_export_that_is_copied_in_later_is_taken(folder):
+    folder.now -= timedelta(hours=1)
     folder.look()
-    assert (folder.hours(), folder.problems()) == (taken | {("P", "well 1"): [2, 2.5, 3]}, {})
+    folder.sheet("P")
+    folder.frames([1], [1])
+    age(folder.path)
+    folder.look()
+    assert (folder.hours(), folder.problems()) == ({("P", "well 1"): [2]}, {})
+
+
+def test_dicom_in_the_folder_is_shown_until_it_is_removed(folder):
+    (folder.path / "a.DCM").write_bytes(bytes(128) + b"DICM")
+    folder.look()
+    assert "embryonode send" in folder.problems()["a.DCM"]
+    (folder.path / "a.DCM").unlink()
+    folder.look()
+    assert not folder.problems()
 
 
 def test_a_well_that_two_spreadsheets_give_to_two_patients_waits_alone(folder):

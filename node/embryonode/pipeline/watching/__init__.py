@@ -1,0 +1,1 @@
+"""Takes what incubators export into watched folders."""

@@ -10,8 +10,10 @@ def free_port():
 
 def wait_for(condition, what, seconds=30):
     """Poll until `condition()` is true, and return its value."""
-    deadline = time.monotonic() + seconds
+    deadline, spent = time.monotonic() + seconds, time.thread_time()
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
-        time.sleep(0.02)
+        # A costly look would otherwise take the processor from what it is waiting for.
+        time.sleep(min(max(5 * (time.thread_time() - spent), 0.02), 0.3))
+        spent = time.thread_time()
     return value

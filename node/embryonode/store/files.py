@@ -56,12 +56,12 @@ class Files:
             flush_names(self._objects / shard)
 
     def write_attachment(self, rendered: Rendered) -> None:
-        path = self._attachment_path(rendered.attachment)
+        path = self.attachment_path(rendered.attachment)
         write_durably(path, rendered.content, scratch=self.incoming)
 
     def read_attachment(self, attachment: Attachment) -> Rendered:
-        content = self._attachment_path(attachment).read_bytes()
+        content = self.attachment_path(attachment).read_bytes()
         return Rendered(attachment=attachment, content=content)
 
-    def _attachment_path(self, attachment: Attachment) -> Path:
+    def attachment_path(self, attachment: Attachment) -> Path:
         return self._attachments / f"{attachment.uid}{guess_extension(attachment.media_type)}"

@@ -128,7 +128,7 @@ class Supplements:
                 .returning(supplements.c.report_id)
             )
             for each in rendered:
-                path = self._files._attachment_path(each.attachment)
+                path = self._files.attachment_path(each.attachment)
                 if report_id is None and not _has(connection, each.attachment.uid):
                     path.unlink(missing_ok=True)  # Cancelled meanwhile, or its patient was erased.
                 elif not path.exists():  # With no row yet, it was taken for a stray.

@@ -10,6 +10,8 @@ from embryonode.domain.embryo import Patient
 from embryonode.domain.identifiers import derived_uid
 from embryonode.store.audit import Actor
 from embryonode.store.keeping import retention, schema
+from embryonode.store.outline_tables import memos
+from embryonode.store.tables import embryos
 from tests.pipeline.laboratory import Laboratory, StillClock
 
 ALMA = Patient(id="MRN-4711", name="Testerson^Alma", birth_date=date(1987, 6, 5))
@@ -48,6 +50,12 @@ class Clinic(Laboratory):
     def prune(self, dry_run=False, **policy):
         policy = retention.Policy(**{"images_days": 30} | policy)
         return retention.prune(self.store, policy, self.by, dry_run=dry_run)
+
+    def memorise(self, text):
+        """As the real analyst does for each recording."""
+        with self.store.index.writing() as connection:
+            rows = sa.select(embryos.c.id, sa.literal(text))
+            connection.execute(sa.insert(memos).from_select(["embryo_id", "document"], rows))
 
     def files(self, folder="objects"):
         return {each for each in (self.store.place.data_dir / folder).rglob("*") if each.is_file()}

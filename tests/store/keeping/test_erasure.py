@@ -34,6 +34,7 @@ ERASED_BY_VALUE = {
 }
 FREE_OF_PATIENTS = {
     *("watch_recordings", "watch_files", "watch_places"),  # Hashes, which keep her from returning.
+    "watch_folders",
     *("accounts", "credentials", "audit", "candidates", "promotions", "leftovers", "outages"),
 }
 on_sqlite = pytest.mark.parametrize("place", ["sqlite"], indirect=True)
@@ -129,6 +130,7 @@ def test_an_embryo_that_was_moved_to_another_patient_stays_whole_without_her(cli
     clinic.run()
     signed = clinic.sign(1)
     clinic.run()
+    clinic.memorise("Testerson.dcm was skipped.")
     pixels = [dcmread(each.path).PixelData for each in clinic.desk.objects(1)]
 
     erase(clinic)

@@ -9,6 +9,7 @@ from embryonode.domain.review import ReviewError
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.headers import UnreadableObjectError
 from embryonode.pipeline.keeping import tidy
+from embryonode.store import outlines
 from embryonode.store.audit import AuditTrail
 from embryonode.store.keeping import leftovers, retention
 from embryonode.store.keeping.turn import turn
@@ -29,6 +30,7 @@ def reported(clinic):
 
 
 def test_nothing_goes_unless_retention_is_set_and_the_time_is_up(reported):
+    reported.memorise("Worked out from its pixels.")
     reported.wait(29)
     assert reported.prune().images == 0
     reported.wait(9000)
@@ -39,10 +41,20 @@ def test_nothing_goes_unless_retention_is_set_and_the_time_is_up(reported):
     assert reported.prune(dry_run=True).images == 5
     assert len(reported.files()) == 5
     assert reported.prune().images == 5
-    assert reported.files() == set()
+    assert (reported.files(), reported.rows()["memos"]) == (set(), [])
     assert reported.prune() == retention.Pruned()
     assert reported.desk.case(1).analysis.finding("stage").value == "4-cell"
     assert reported.files("attachments")
+
+
+def test_what_was_remembered_of_the_images_goes_with_them(reported):
+    with reported.store.index.writing() as connection:
+        outlines.keep(connection, 1, 0, outlines.of(connection, 1), "features")
+    for days, left in ((29, "features"), (9000, None)):
+        reported.wait(days)
+        reported.prune()
+        with reported.store.index.reading() as connection:
+            assert outlines.memo_of(connection, 1) == left
 
 
 def _hold(clinic):

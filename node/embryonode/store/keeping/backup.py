@@ -125,7 +125,7 @@ def _files(connection: sa.Connection, store: Store) -> Iterator[Path]:
     for fingerprint in connection.scalars(sa.select(objects.c.fingerprint).where(~IS_EXPIRED)):
         yield store.files.path(fingerprint)
     for document in connection.scalars(sa.select(attachments.c.document)):
-        yield store.files._attachment_path(Attachment.model_validate_json(document))
+        yield store.files.attachment_path(Attachment.model_validate_json(document))
     ready = connection.scalars(sa.select(candidates.c.id).filter_by(state=CandidateState.READY))
     models = (data_dir / folder_of(data_dir, n).relative_to(data_dir.absolute()) for n in ready)
     for folder in (data_dir / "guidelines", *models):

@@ -20,6 +20,8 @@ from embryonode.store.keeping.leftovers import Kind
 from embryonode.store.keeping.mentions import file_names
 from embryonode.store.keeping.traces import Traces, find
 from embryonode.store.learning_tables import learnt, tallies, totals
+from embryonode.store.outline_tables import memos, outlines
+from embryonode.store.outline_tables import memos, outlines
 from embryonode.store.peers_tables import filings
 from embryonode.store.tables import (
     EmbryoState,
@@ -118,7 +120,7 @@ def _delete_reports(connection: sa.Connection, store: Store, traces: Traces) -> 
     )
     drawn = drawn.where(these)
     pictures = map(Attachment.model_validate_json, connection.scalars(drawn).all())
-    names = [store.files._attachment_path(each).name for each in pictures]
+    names = [store.files.attachment_path(each).name for each in pictures]
     leftovers.add(connection, Kind.ATTACHMENT, names)
     uids = sa.select(reports.c.uid).where(these)
     schema.delete(connection, learnt, learnt.c.report_uid.in_(uids))
@@ -134,10 +136,11 @@ def _delete_embryos(connection: sa.Connection, traces: Traces, by: Actor) -> Non
         members.remove(connection, number, by.at)
     schema.delete(connection, tables.cohorts, tables.cohorts.c.id.in_(traces.cohorts))
     schema.delete(connection, embryos, embryos.c.id.in_(traces.embryos - traces.shells))
-    for table in (analyses, earlier_analyses, drafts):
+    for table in (analyses, earlier_analyses, outlines, memos, drafts):
         schema.delete(connection, table, table.c.embryo_id.in_(traces.shells))
     connection.execute(sa.update(embryos).where(embryos.c.id.in_(traces.shells)).values(_NO_IMAGES))
     # These are derived, and are made again.
-    schema.delete(connection, worklist, worklist.c.embryo_id.in_(traces.shells | traces.others))
+    for table in (worklist, outlines, memos):
+        schema.delete(connection, table, table.c.embryo_id.in_(traces.shells | traces.others))
     for table in (tallies, totals, watch_tables.problems):
         schema.delete(connection, table, sa.true())

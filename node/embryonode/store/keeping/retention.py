@@ -9,12 +9,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from embryonode.domain.results import Report
-from embryonode.store import audit, corrections
+from embryonode.store import audit, corrections, outlines
 from embryonode.store.audit import Action, Actor
 from embryonode.store.expiry import IS_EXPIRED, expired
 from embryonode.store.folder import Store
 from embryonode.store.keeping import leftovers
 from embryonode.store.keeping.leftovers import Kind
+from embryonode.store.outlines import forget_memo
 from embryonode.store.tables import (
     CohortState,
     DeliveryState,
@@ -143,7 +144,9 @@ def _expire(
                 if rows := _uncited(connection, number, before) if still else []:
                     marks = [{"fingerprint": row.fingerprint, "at": by.at} for row in rows]
                     connection.execute(sa.insert(expired), marks)
+                    forget_memo(connection, number)
                     leftovers.add_objects(connection, store, (row.fingerprint for row in rows))
+                    outlines.forget_memo(connection, number)
                     entry = by.did(Action.EXPIRED, embryo=number, detail=f"images {len(rows)}")
                     audit.record(connection, entry)
             leftovers.clear(store)

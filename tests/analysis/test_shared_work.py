@@ -15,7 +15,7 @@ from embryonode.analysis.shared_work import SharedWork
 from embryonode.models import runtime
 from embryonode.models.install import draft_path
 from embryonode.simulator import Optics, Simulation
-from embryonode_plugins import staging
+from embryonode_plugins import blastocyst, staging
 from embryonode_plugins.preprocessing import FUSED_CROP
 
 
@@ -97,3 +97,10 @@ def test_a_full_cache_drops_what_was_asked_for_longest_ago():
         cache.once(key, lambda: np.zeros(1000, np.uint8))
     cache.keep("too large", np.zeros(4000, np.uint8))
     assert [key for key in ("a", "b", "c", "too large") if cache.get(key) is not None] == ["a", "c"]
+
+
+def test_a_forecast_from_a_recording_rests_on_exact_features(stacks, models_dir):
+    plugins = plugins_from({"staging": staging, "blastocyst": blastocyst})
+    two_days = [(2 * hours - 3, files) for hours, files in stacks]
+    run = Runner(plugins, models_dir).analyse(record_of(two_days)).plugins[-1]
+    assert [model.name for model in run.models] == ["blastocyst", "localiser", "dinov2-small"]

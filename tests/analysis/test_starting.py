@@ -3,9 +3,10 @@ import sys
 
 CHECK = """
 import gc, sys
-from embryonode.analysis.starting import starting
+from embryonode.analysis.starting import import_monai, starting
 with starting():
-    assert "monai.transforms" in sys.modules
+    import_monai()
+assert "monai.transforms" in sys.modules
 assert not {"ignite", "matplotlib", "sklearn", "sympy", "transformers"} & sys.modules.keys()
 assert gc.isenabled()
 import sklearn

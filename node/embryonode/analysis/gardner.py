@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping
 from embryonode.sdk import Finding
 from embryonode.sdk.findings import Value
 from embryonode.sdk.offers import PluginError
+from embryonode.sdk.standard import GARDNER_PARTS
 
-GRADE, PARTS = "gardner", ("gardner-expansion", "gardner-icm", "gardner-te")
+GRADE, PARTS = "gardner", GARDNER_PARTS
 
 
 def implied_parts(provides: Collection[str]) -> list[str]:

@@ -100,6 +100,10 @@ class Runner:
             if model.bundle.manifest.name not in changed
         }
 
+    def load_ahead(self) -> None:
+        """Begin to load the shared networks on another core, while the caller goes on importing."""
+        self._work.load_ahead()
+
     def warm_up(self) -> None:
         """Load the built-in models by analysing a blank image, so that no embryo waits for that."""
         with TemporaryDirectory() as scratch:

@@ -14,6 +14,7 @@ from embryonode.domain.embryo import FocalStack, Image
 from embryonode.models.backbone import Backbone
 from embryonode.models.bundle import LOCALISER, Bundle
 from embryonode.models.downloads import sha256_of
+from embryonode.models.install import BACKBONE_LAYERS
 from embryonode.models.runtime import cores, has_cuda
 from embryonode.sdk import TimePoint
 
@@ -39,6 +40,11 @@ class SharedWork:
     @cached_property
     def localiser(self) -> Bundle:
         return Bundle.open(LOCALISER)
+
+    def load_ahead(self) -> None:
+        """One that fails to load fails again, and is reported, when a plugin asks for it."""
+        for layer in BACKBONE_LAYERS:
+            self._threads.submit(self.backbone.segment, layer)
 
     def turn_to(self, embryo_uid: str) -> None:
         """Another embryo's pictures and tokens will be stale before its turn comes again."""

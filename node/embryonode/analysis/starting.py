@@ -9,25 +9,25 @@ from typing import Any
 
 _UNUSED_BY_TRANSFORMS = (
     *("huggingface_hub", "ignite", "matplotlib", "mlflow", "pandas", "scipy.optimize"),
-    *("scipy.signal", "sklearn"),
+    *("scipy.signal", "skimage.morphology", "sklearn"),
     *("tensorboard", "torchvision", "transformers"),
 )
-"""MONAI imports each of these if it is installed, for its networks, metrics and training."""
+"""MONAI imports each of these if it is installed, for its networks, metrics, masks and training."""
 
 
 @contextmanager
 def starting() -> Iterator[None]:
-    """Imports MONAI. That, and whatever is loaded within, is never searched for garbage."""
+    """Whatever is loaded within is never searched for garbage."""
     gc.disable()
     try:
-        _import_monai()
         yield
     finally:
         gc.freeze()
         gc.enable()
 
 
-def _import_monai() -> None:
+def import_monai() -> None:
+    """Without what its transforms of images have no use for."""
     hidden: dict[str, Any] = dict.fromkeys(set(_UNUSED_BY_TRANSFORMS) - sys.modules.keys())
     sys.modules.update(hidden)  # None here makes an import fail, as if it were not installed.
     try:

@@ -12,7 +12,7 @@ from embryonode.analysis.allowance import ALLOWANCE, Allowance
 from embryonode.analysis.plugins import load_plugins
 from embryonode.analysis.sealed import SealedRecord
 from embryonode.analysis.settings import Settings
-from embryonode.analysis.starting import starting
+from embryonode.analysis.starting import import_monai, starting
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.results import Analysis
 from embryonode.sdk import Explanation, Guidance
@@ -42,6 +42,7 @@ def warm_runner(
 ) -> Runs:
     """The enabled plugins, ready to run. It imports torch, so only a worker calls it."""
     with starting():
+        import_monai()
         from embryonode.analysis.runner import Runner
 
         runner = Runner(load_plugins(settings=settings), models_dir, current=models)

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from embryonode.analysis.plugins import Plugins
-from embryonode.analysis.starting import starting
+from embryonode.analysis.starting import import_monai, starting
 from embryonode.cli.bars import progress_bars
 from embryonode.cli.messages import Messages
 from embryonode.cli.tables import print_ranking, print_result
@@ -75,11 +75,14 @@ class Analysing:
             install.pull(settings.models_dir, progress=progress)
             loading.enter_context(starting())
             from embryonode.analysis.runner import Runner
+
+            self._runner = Runner(plugins, settings.models_dir, _models(settings))
+            self._runner.load_ahead()
+            import_monai()
             from embryonode.rationale.composer import Composer
             from embryonode.rationale.corpus import passages_of
             from embryonode.rationale.writing import open_writer
 
-            self._runner = Runner(plugins, settings.models_dir, _models(settings))
             writer = resources.enter_context(open_writer(settings.rationale, settings.models_dir))
             self._composer = Composer(
                 settings.models_dir,

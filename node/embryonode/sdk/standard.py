@@ -128,6 +128,8 @@ GRADES = (
         unit="1",
     ),
 )
+GARDNER_PARTS = ("gardner-expansion", "gardner-icm", "gardner-te")
+"""In the order in which a grade such as 4AB is written."""
 
 STANDARD_FINDINGS = (STAGE, *EVENT_TIMES, *DURATIONS, *SIZES, *FLAGS, *GRADES)
 

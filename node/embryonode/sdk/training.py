@@ -20,6 +20,7 @@ from embryonode.training.evaluation import ContactSheet, Curve, Evaluation, Tabl
 from embryonode.training.fit import DEVICE, Schedule, fit, forward, infer, on_device
 from embryonode.training.packaging import write_bundle
 from embryonode.training.preparation import planes_of, prepare, stamp
+from embryonode.training.resuming import computed_in_batches, computed_once
 from embryonode.training.run import Run
 from embryonode.training.scores import Scores, Verdict, balanced_weights, bootstrap, bracketed
 
@@ -50,6 +51,8 @@ __all__ = [
     "balanced_weights",
     "bootstrap",
     "bracketed",
+    "computed_in_batches",
+    "computed_once",
     "crop",
     "crop_examples",
     "dinov2",

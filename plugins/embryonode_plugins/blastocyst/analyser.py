@@ -35,21 +35,21 @@ class Blastocyst:
         sighting, model = Sighting(embryo.findings), embryo.model(BUNDLE)
         learnt, hours = Learnt.model_validate(model.extras), sighting.hours
 
-        def read() -> Reading | None:
+        def read(*, decides: bool) -> Reading | None:
             last = embryo.time_points[sighting.stage.evidence[0]]
-            return read_days(model, embryo.time_points, last) if learnt.odds else None
+            return read_days(model, embryo, last, decides=decides) if learnt.odds else None
 
         if reason := sighting.conflict:
             yield from _withheld(sighting, reason, PROBABILITY, EXPECTED_TSB.code)
         elif observation.is_settled(sighting):
-            yield observation.observed(sighting, read())
+            yield observation.observed(sighting, read(decides=False))
             yield _basis(sighting, OBSERVATION, FORECAST)
         elif hours is None:
             yield from _withheld(sighting, _NO_HOURS, PROBABILITY, EXPECTED_TSB.code)
         elif reason := sighting.unlike_any(hours, learnt.timings):
             yield from _withheld(sighting, reason, PROBABILITY, EXPECTED_TSB.code)
         else:
-            if learnt.odds and (reading := read()):
+            if learnt.odds and (reading := read(decides=True)):
                 yield forecast.probability(sighting, hours, reading, learnt.odds)
                 yield _basis(sighting, FORECAST, OBSERVATION)
             else:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from embryonode.sdk import Floats, Model, TimePoint, UnreadableTimePointError
+from embryonode.sdk import Embryo, Floats, Model, TimePoint, UnreadableTimePointError
 from embryonode_plugins.blastocyst.days import DAYS, check_hours, day_of, pack
 
 _TRIES_A_DAY = 3
+_MOST_STILLS = 2 * len(DAYS)
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,13 @@ class Reading:
         return f"Attention: {shares}."
 
 
-def read_days(model: Model, points: Sequence[TimePoint], last: TimePoint) -> Reading | None:
-    """`last` stands for its own day. None if that image is not one that the model can judge."""
+def read_days(model: Model, embryo: Embryo, last: TimePoint, *, decides: bool) -> Reading | None:
+    """`last` stands for its own day. None if that image is not one that the model can judge.
+
+    Unless the reading `decides` the answer, a time-lapse's earlier days are skimmed.
+    """
+    points, describe = embryo.time_points, partial(_descriptor, model)
+    skims = not decides and len(points) > _MOST_STILLS
     if last.hours is None or not len(descriptor := _descriptor(model, last)):
         return None
     today = day_of(last.hours)
@@ -34,7 +41,9 @@ def read_days(model: Model, points: Sequence[TimePoint], last: TimePoint) -> Rea
     hours, days = np.full(len(DAYS), np.nan), {}
     for day in range(DAYS[0], today + 1):
         for point in [last] if day == today else _nearest_the_check(points, day):
-            if len(descriptor := _descriptor(model, point)):
+            quickly = skims and day < today
+            descriptor = embryo.skim(describe, [point])[0] if quickly else describe(point)
+            if len(descriptor):
                 descriptors[day - 1], hours[day - 1] = descriptor, point.hours
                 days[day] = point.index
                 break

@@ -66,6 +66,9 @@ class Scripted:
     def extras(self):
         return Learnt(odds=self.odds, timings=TIMINGS, backbone="none").model_dump(mode="json")
 
+    def skim(self, look, points):
+        return [look(point) for point in points]
+
     def model(self, bundle):
         return self
 

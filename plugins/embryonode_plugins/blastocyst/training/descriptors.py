@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import cv2
@@ -21,6 +21,7 @@ from embryonode.sdk.training import (
     Pool,
     Run,
     Simulation,
+    computed_once,
     crop,
     crop_examples,
     dinov2,
@@ -54,10 +55,7 @@ def describe(examples: Sequence[Example], backbone: str, run: Run) -> Descriptor
     folder.mkdir(exist_ok=True)
     for done, example in enumerate(examples, start=1):
         path = folder / f"{run.path_for('image', stamp([example])).name}.npy"
-        if not path.exists():
-            np.save(folder / "partial.npy", _as_in_the_paper(example))
-            (folder / "partial.npy").replace(path)
-        rows.append(np.load(path))
+        rows.append(computed_once(path, partial(_as_in_the_paper, example)))
         run.progress(f"Running {backbone}", done, len(examples))
     return Descriptors(np.array(rows), np.array([row.any() for row in rows]))
 

@@ -97,5 +97,4 @@ def _sources(material: Material) -> NDArray[np.str_]:
 
 
 def _parts(material: Material, rows: Rows) -> list[str | None]:
-    groups = [material.examples[row].group for row in rows.tolist()]
-    return [str(fold) for fold in splits.assign_folds(groups, [""] * len(groups), _PARTS, 0)]
+    return [*splits.origins([material.examples[row].group for row in rows.tolist()], _PARTS)]

@@ -6,15 +6,23 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.lib.format import open_memmap
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from embryonode.sdk import Floats
-from embryonode.sdk.training import DEVICE, Run, dinov2, forward, move, on_device, relight
+from embryonode.sdk.training import (
+    DEVICE,
+    Run,
+    computed_in_batches,
+    dinov2,
+    forward,
+    move,
+    on_device,
+    relight,
+)
 from embryonode_plugins.gardner.scale import MAP_SIDE, NAME
-from embryonode_plugins.gardner.training.material import REGIONS, Material, Rows
+from embryonode_plugins.gardner.training.material import Material, Rows
 
 LAYERS = (6, 9, 12)
 _BATCH = 16
@@ -55,26 +63,19 @@ def views_of(material: Material, run: Run, *, distort: bool) -> Views:
     rows = np.concatenate(rounds)
     numbers = np.repeat(np.arange(len(rounds)), list(map(len, rounds)))
     crops = (material.real.folder.name, material.simulated.folder.name)
-    folder = run.path_for(f"{NAME}-tokens", crops, material.regions, rows.tobytes(), run.seed)
-    folder.mkdir(exist_ok=True)
-    marker = folder / "done"
-    done = marker.stat().st_size if marker.exists() else 0
-    shapes = {"tokens": (len(LAYERS), 257, dinov2.WIDTH), "masks": (len(REGIONS), *[MAP_SIDE] * 2)}
-    tokens, masks = (
-        open_memmap(folder / f"{name}.npy", "r+" if done else "w+", np.float16, (len(rows), *shape))
-        for name, shape in shapes.items()
-    )
+    folder = run.path_for(f"{NAME}-views", crops, material.regions, rows.tobytes(), run.seed)
     backbone = dinov2.Layers(run.backbone_weights, LAYERS).to(DEVICE)
-    for start in range(done, len(rows), _BATCH):
-        batch = slice(start, start + _BATCH)
-        torch.manual_seed(run.seed * len(rows) + start)
+
+    @torch.no_grad()
+    def compute(batch: slice) -> list[Floats]:
+        torch.manual_seed(run.seed * len(rows) + batch.start)
         pictures = _distorted(np.stack([material.picture(r) for r in rows[batch]]), numbers[batch])
-        with torch.no_grad():
-            tokens[batch] = standardised(forward(backbone, pictures[:, :1])).cpu().numpy()
-        masks[batch] = functional.adaptive_avg_pool2d(pictures[:, 1:], MAP_SIDE).cpu().numpy()
-        with marker.open("ab") as tally:
-            tally.write(bytes(len(pictures)))
-        run.progress("Running the frozen backbone", start + len(pictures), len(rows))
+        tokens = standardised(forward(backbone, pictures[:, :1]))
+        masks = functional.adaptive_avg_pool2d(pictures[:, 1:], MAP_SIDE)
+        return [tokens.cpu().numpy(), masks.cpu().numpy()]
+
+    step = "Running the frozen backbone"
+    tokens, masks = computed_in_batches(folder, len(rows), _BATCH, compute, step, run)
     return Views(folder, rows, tokens, masks)
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from embryonode.sdk import Floats
-from embryonode.sdk.training import Run, dinov2, infer
+from embryonode.sdk.training import Run, computed_once, dinov2, infer
 from embryonode_plugins.quality.training.material import Doubles, Images, Rows
 
 LAYER = 6
@@ -46,15 +46,14 @@ class _Summary(Rings):
 
 def summaries(images: Images, run: Run) -> tuple[Floats, Floats]:
     """Each image's class token, and its pooled rings."""
-    path = run.path_for("quality-rings", images.digest, LAYER, _CAVITY_RADIUS, _WALL_RADIUS)
-    if not path.exists():
+
+    def compute() -> Floats:
         run.progress("Running the frozen backbone", 0, 0)
         network = nn.Sequential(dinov2.segment(run.backbone_weights, 0, LAYER), _Summary())
-        np.save(
-            path.with_suffix(".npy"), infer(network, images.inputs, np.arange(len(images.good)))
-        )
-        path.with_suffix(".npy").replace(path)
-    both = np.load(path)
+        return infer(network, images.inputs, np.arange(len(images.good)))
+
+    path = run.path_for("quality-rings", images.digest, LAYER, _CAVITY_RADIUS, _WALL_RADIUS)
+    both = computed_once(path, compute)
     return both[:, : dinov2.WIDTH], both[:, dinov2.WIDTH :]
 
 

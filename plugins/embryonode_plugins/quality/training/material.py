@@ -1,7 +1,6 @@
 """What the candidates learn from, and what each of them must be able to do."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from embryonode.sdk.training import Crops, Example, Run, crop_examples, splits
+from embryonode.sdk.training import Crops, Example, Run, computed_once, crop_examples, splits
 from embryonode_plugins.preprocessing import FUSED_CROP
 from embryonode_plugins.quality.task import NAME
 from embryonode_plugins.quality.training import duplicates, labels, simulated
@@ -94,10 +93,10 @@ def gather(examples: Sequence[Example], run: Run) -> Material:
 
 def _groups(examples: Sequence[Example], crops: Crops, run: Run) -> list[str]:
     named, sources = splits.groups_of(examples), [example.source for example in examples]
-    path = run.path_for("quality-groups", crops.folder.name, named, sources)
-    if not path.exists():
+
+    def compute() -> NDArray[np.str_]:
         run.progress("Looking for duplicates", 0, 0)
-        found = duplicates.joined(named, crops.inputs, sources)
-        path.with_suffix(".partial").write_text(json.dumps(found))
-        path.with_suffix(".partial").replace(path)
-    return list(json.loads(path.read_text()))
+        return np.array(duplicates.joined(named, crops.inputs, sources), np.str_)
+
+    path = run.path_for("quality-duplicates", crops.folder.name, named, sources)
+    return list(map(str, computed_once(path, compute)))

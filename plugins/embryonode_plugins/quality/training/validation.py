@@ -82,9 +82,9 @@ class Validation:
     def domain(self, rows: Rows) -> DomainCheck:
         """Each source has a mean. The edge is where new embryos of these same sources end."""
         material = self.material
-        thirds = splits.assign_folds(material.groups[rows].tolist(), [""] * len(rows), 3, 0)
+        thirds = splits.origins(material.groups[rows].tolist(), 3)
         real = material.is_real[rows]
-        origins = [str(third) if each else None for third, each in zip(thirds, real, strict=True)]
+        origins = [third if each else None for third, each in zip(thirds, real, strict=True)]
         tokens = summaries(material.images, self.run)[0]
         return fit_domain(tokens[rows], material.sources[rows].tolist(), origins, _DOMAIN_QUANTILE)
 

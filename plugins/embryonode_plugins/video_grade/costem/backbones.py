@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numpy.lib.format import open_memmap
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from embryonode.sdk.training import Crops, EmbryonodeError, Run, dinov2, infer
+from embryonode.sdk import Floats
+from embryonode.sdk.training import Crops, EmbryonodeError, Run, computed_in_batches, dinov2, infer
 from embryonode_plugins.video_grade.costem.sampling import LAYERS
 
 SHARED = "dinov2"
@@ -87,15 +87,10 @@ class Backbone:
 
     def tokens_of(self, crops: Crops, run: Run) -> NDArray[np.float16]:
         """Mapped from disk. An interrupted call goes on from its last whole chunk."""
-        path = run.path_for("tokens", crops.folder.name, self.name, self.coarsen.grid)
-        done, count = path.with_suffix(".done"), len(crops.inputs)
-        first = done.stat().st_size if done.exists() and path.exists() else 0
-        for start in range(first, count, _CHUNK):
-            rows = np.arange(start, min(start + _CHUNK, count))
-            tokens = infer(self.network, crops.inputs, rows)
-            shape = (count, *tokens.shape[1:])
-            open_memmap(path, "r+" if start else "w+", np.float16, shape)[rows] = tokens
-            with done.open("ab") as marker:
-                marker.truncate(rows[-1] + 1)
-            run.progress("Running the frozen backbone", int(rows[-1]) + 1, count)
-        return np.asarray(np.load(path, mmap_mode="r"))
+        folder = run.path_for("costem-tokens", crops.folder.name, self.name, self.coarsen.grid)
+        rows, step = np.arange(len(crops.inputs)), "Running the frozen backbone"
+
+        def compute(batch: slice) -> list[Floats]:
+            return [infer(self.network, crops.inputs, rows[batch])]
+
+        return computed_in_batches(folder, len(rows), _CHUNK, compute, step, run)[0]

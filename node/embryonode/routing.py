@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field
@@ -39,18 +40,18 @@ class Route(Frozen):
     def takes_all(self) -> bool:
         return not (self.calling_ae or self.called_ae or self.match)
 
-    def objection(self, header: Header, calling_ae: str, called_ae: str) -> str | None:
-        """Why an image does not take this route. It may quote a patient's attribute."""
+    def objection(self, header: Header, calling_ae: str, called_ae: str) -> str:
+        """Why an image does not take this route. Empty if it does."""
         for what, title, wanted in (
             ("calling AE", calling_ae, self.calling_ae),
             ("called AE", called_ae, self.called_ae),
         ):
             if wanted and title.strip() not in map(str.strip, wanted):
-                return f"the {what} is {title!r}, not {_either(wanted)}"
+                return f"{self.name}: the {what} is {title!r}, not {_either(wanted)}"
         for source, values in self.match.items():
             if not header.is_one_of(source, values):
-                return f"{source} is {header.text(source)!r}, not {_either(values)}"
-        return None
+                return f"{self.name}: {source} is {header.text(source)!r}, not {_either(values)}"
+        return ""
 
     def runs(self, plugin: str) -> bool:
         return self.plugins is None or plugin in self.plugins
@@ -83,17 +84,24 @@ def check_routes(
                 )
 
 
+def objections(
+    routes: Sequence[Route], header: Header, calling_ae: str, called_ae: str
+) -> list[str]:
+    """Against each route before the first that matches. They may quote a patient's attribute."""
+    found = (route.objection(header, calling_ae, called_ae) for route in routes)
+    return list(takewhile(bool, found))
+
+
 def choose(routes: Sequence[Route], header: Header, calling_ae: str, called_ae: str) -> str | None:
     """The name of the first that matches, or None where the configuration has no routes."""
-    for route in routes:
-        if not route.objection(header, calling_ae, called_ae):
-            return route.name
-    if routes:
-        raise NotForAnalysisError(
-            f"No route matches it, as sent from {calling_ae!r} to {called_ae!r}. "
-            "`embryonode route FILE` shows why."
-        )
-    return None
+    if not routes:
+        return None
+    if left := routes[len(objections(routes, header, calling_ae, called_ae)) :]:
+        return left[0].name
+    raise NotForAnalysisError(
+        f"No route matches it, as sent from {calling_ae!r} to {called_ae!r}. "
+        "`embryonode route FILE` shows why."
+    )
 
 
 def named(routes: Sequence[Route], name: str | None) -> Route:

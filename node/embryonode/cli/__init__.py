@@ -4,6 +4,7 @@ Each command imports what it works with inside its function, so that `--help` st
 """
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -32,38 +33,31 @@ from embryonode.cli import (
 from embryonode.errors import EmbryonodeError, in_words
 
 app = typer.Typer(
-    help="Stage embryo images, and report to a PACS and an EHR. For research use.",
+    help="Stage and grade embryos, and report to a PACS and an EHR. For research use.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # A traceback with local variables would show patients.
 )
-app.command()(demo.demo)
-app.command()(analyze.analyze)
-app.command()(convert.convert)
-app.command()(send.send)
-app.command()(serve.serve)
-app.command()(status.status)
-app.command()(doctor.doctor)
-app.command()(pull.pull)
-app.command()(status.retry)
-app.command()(status.discard)
-app.command()(explain.explain)
-app.command()(route.route)
-app.command()(keeping.backup)
-app.command()(keeping.restore)
-app.command()(keeping.prune)
-app.command()(keeping.erase)
-app.command()(codes.codes)
-app.command()(jwks.jwks)
+
+
+def _panel(title: str, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        app.command(rich_help_panel=title)(command)
+
+
+_panel("Without a server", demo.demo, analyze.analyze, convert.convert, send.send)
+_panel("Setting up", doctor.doctor, route.route, codes.codes, jwks.jwks)
+_panel("Running a node", serve.serve, status.status, status.retry, status.discard)
+_panel("Running a node", pull.pull, explain.explain)
+_panel("Keeping its data", keeping.backup, keeping.restore, keeping.prune, keeping.erase)
+_panel("Models and plugins", training.train, training.evaluate)
 plugins.app.command()(compare.compare)
-app.command()(training.train)
-app.command()(training.evaluate)
-app.add_typer(guidelines.app, name="guidelines")
 models.app.command()(promotion.promote)
 models.app.command()(promotion.rollback)
-app.add_typer(models.app, name="models")
-app.add_typer(plugins.app, name="plugins")
-app.add_typer(users.app, name="users")
+app.add_typer(users.app, name="users", rich_help_panel="Setting up")
+app.add_typer(guidelines.app, name="guidelines", rich_help_panel="Setting up")
+app.add_typer(models.app, name="models", rich_help_panel="Models and plugins")
+app.add_typer(plugins.app, name="plugins", rich_help_panel="Models and plugins")
 
 
 def main() -> None:

@@ -53,13 +53,11 @@ def _steps(file: Path, config: "Config", calling: str, called: str) -> Iterator[
         yield "Rejected", f"The node answers only to {', '.join(config.ae_titles)}."
     if config.dicom.allowed_senders and not config.dicom.sender(calling):
         yield "Rejected", f"{calling} is not in dicom.allowed_senders. Try --calling-ae."
-    tried = []
+    tried: list[tuple[str, str]] = []
 
     def choose(header: Header) -> str | None:
-        for each in config.routes:
-            if not (objection := each.objection(header, calling, called)):
-                break
-            tried.append(("Not route", f"{each.name}: {objection}"))
+        found = routing.objections(config.routes, header, calling, called)
+        tried.extend(("Not route", objection) for objection in found)
         return routing.choose(config.routes, header, calling, called)
 
     profiles, zone = load_profiles(config.profiles_dir), config.time_zone

@@ -30,7 +30,6 @@ def reported(clinic):
 
 
 def test_nothing_goes_unless_retention_is_set_and_the_time_is_up(reported):
-    reported.memorise("Worked out from its pixels.")
     reported.wait(29)
     assert reported.prune().images == 0
     reported.wait(9000)
@@ -41,7 +40,7 @@ def test_nothing_goes_unless_retention_is_set_and_the_time_is_up(reported):
     assert reported.prune(dry_run=True).images == 5
     assert len(reported.files()) == 5
     assert reported.prune().images == 5
-    assert (reported.files(), reported.rows()["memos"]) == (set(), [])
+    assert reported.files() == set()
     assert reported.prune() == retention.Pruned()
     assert reported.desk.case(1).analysis.finding("stage").value == "4-cell"
     assert reported.files("attachments")

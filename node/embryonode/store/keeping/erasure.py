@@ -21,7 +21,6 @@ from embryonode.store.keeping.mentions import file_names
 from embryonode.store.keeping.traces import Traces, find
 from embryonode.store.learning_tables import learnt, tallies, totals
 from embryonode.store.outline_tables import memos, outlines
-from embryonode.store.outline_tables import memos, outlines
 from embryonode.store.peers_tables import filings
 from embryonode.store.tables import (
     EmbryoState,
@@ -136,7 +135,7 @@ def _delete_embryos(connection: sa.Connection, traces: Traces, by: Actor) -> Non
         members.remove(connection, number, by.at)
     schema.delete(connection, tables.cohorts, tables.cohorts.c.id.in_(traces.cohorts))
     schema.delete(connection, embryos, embryos.c.id.in_(traces.embryos - traces.shells))
-    for table in (analyses, earlier_analyses, outlines, memos, drafts):
+    for table in (analyses, earlier_analyses, drafts):
         schema.delete(connection, table, table.c.embryo_id.in_(traces.shells))
     connection.execute(sa.update(embryos).where(embryos.c.id.in_(traces.shells)).values(_NO_IMAGES))
     # These are derived, and are made again.

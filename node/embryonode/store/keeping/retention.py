@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from embryonode.domain.results import Report
-from embryonode.store import audit, corrections, outlines
+from embryonode.store import audit, corrections
 from embryonode.store.audit import Action, Actor
 from embryonode.store.expiry import IS_EXPIRED, expired
 from embryonode.store.folder import Store
@@ -146,7 +146,6 @@ def _expire(
                     connection.execute(sa.insert(expired), marks)
                     forget_memo(connection, number)
                     leftovers.add_objects(connection, store, (row.fingerprint for row in rows))
-                    outlines.forget_memo(connection, number)
                     entry = by.did(Action.EXPIRED, embryo=number, detail=f"images {len(rows)}")
                     audit.record(connection, entry)
             leftovers.clear(store)

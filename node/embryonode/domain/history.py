@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
+from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Recording, Specimen
 from embryonode.domain.results import Analysis, Report
 from embryonode.sdk import Facts, Finding
 
@@ -71,12 +71,13 @@ def until(record: EmbryoRecord, report: Report) -> EmbryoRecord:
     return EmbryoRecord(specimen=report.specimen, stacks=stacks)
 
 
-def renumbered(report: Report, record: EmbryoRecord) -> Analysis:
+def renumbered(report: Report, record: Recording) -> Analysis:
     """Its analysis, with evidence that indexes this record. What it does not cite is left out."""
-    where = {_identity(p): at for at, stack in enumerate(record.stacks) for p in stack.planes}
-    numbers = {old: where[_identity(each.central_plane)] for old, each in report.key_stacks.items()}
-    if all(old == new for old, new in numbers.items()):
+    stacks, cited = record.stacks, report.key_stacks.items()
+    if all(at < len(stacks) and is_same_time(stacks[at], each) for at, each in cited):
         return report.analysis
+    where = {_identity(plane): at for at, stack in enumerate(stacks) for plane in stack.planes}
+    numbers = {old: where[_identity(each.central_plane)] for old, each in cited}
 
     def moved(finding: Finding) -> Finding:
         evidence = tuple(numbers[at] for at in finding.evidence if at in numbers)

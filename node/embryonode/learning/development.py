@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from embryonode.domain.embryo import EmbryoRecord
+from embryonode.domain.embryo import Timed
 from embryonode.domain.following import hours_of
 from embryonode.domain.results import Analysis
 from embryonode.sdk import PHASES, Finding
@@ -32,7 +32,7 @@ INDICATORS = {
 
 
 def has_reached(
-    indicator: Indicator, analyses: Sequence[Analysis], record: Callable[[], EmbryoRecord | None]
+    indicator: Indicator, analyses: Sequence[Analysis], stacks: Callable[[], Sequence[Timed]]
 ) -> bool | None:
     """None unless it was seen at that hour. The most trusted of `analyses` comes last.
 
@@ -46,8 +46,7 @@ def has_reached(
     stage = analyses[-1].finding("stage")
     if not (stage and stage.value in _STAGES and (stage.at_hours or 0) > indicator.hours):
         return None
-    stacks = found.stacks if (found := record()) else ()
-    if not any(_is_near(stack.hours_post_insemination, indicator) for stack in stacks):
+    if not any(_is_near(stack.hours_post_insemination, indicator) for stack in stacks()):
         return None
     findings = {each.code: each for each in analyses[-1].findings}
     verdicts = {each in indicator.stages for each in _possible(findings, indicator.hours)}

@@ -2,20 +2,22 @@
 
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import cache
 
 from embryonode.domain.blinding import is_grade
-from embryonode.domain.following import EVENTS, GARDNER_PARTS
+from embryonode.domain.embryo import Timed
+from embryonode.domain.following import EVENTS
 from embryonode.domain.results import Analysis, Report
 from embryonode.domain.review import Review
 from embryonode.learning.development import INDICATORS, has_reached
 from embryonode.pipeline.desk import Desk
 from embryonode.sdk import Finding, FindingDefinition
 from embryonode.sdk.findings import Value
-from embryonode.store import dossiers
+from embryonode.sdk.standard import GARDNER_PARTS
+from embryonode.store import dossiers, outlines
 from embryonode.store.folder import Store
 from embryonode.store.learning_tallies import Key, Tallies
 from embryonode.store.tables import EmbryoState
@@ -71,10 +73,17 @@ class Tallying:
             return
         topic = "development-2pn" if specimen.facts.pronuclei else "development-unstated"
         analyses = [each.analysis for each in reports]
-        record = cache(lambda: self.desk.case(embryo_id).record)
+        stacks = cache(lambda: self._stacks(embryo_id))
         for code, indicator in INDICATORS.items():
-            reached = has_reached(indicator, analyses, record)
+            reached = has_reached(indicator, analyses, stacks)
             yield Key(month, topic, code, {True: "yes", False: "no", None: "unseen"}[reached])
+
+    def _stacks(self, embryo_id: int) -> Sequence[Timed]:
+        with self.store.index.reading() as connection:
+            outline = outlines.of(connection, embryo_id)
+        if outline:
+            return outline.moments
+        return record.stacks if (record := self.desk.case(embryo_id).record) else ()
 
     def _standing(self, embryo_id: int) -> list[Report]:
         """Oldest first, with an assessment's signatures after the machine's versions."""

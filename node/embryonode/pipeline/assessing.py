@@ -9,8 +9,8 @@ import structlog
 
 from embryonode import logs
 from embryonode.config import Config
-from embryonode.domain.cohort import Member, cohort_of
-from embryonode.domain.embryo import Specimen
+from embryonode.domain.cohort import Member, cohort_of_record
+from embryonode.domain.embryo import EmbryoRecord, Specimen
 from embryonode.domain.explaining import lead_finding
 from embryonode.domain.following import with_signed_times
 from embryonode.domain.history import History
@@ -67,10 +67,8 @@ class Assessing:
         record, cohort, route = None, None, EVERYWHERE
         try:
             if record := None if embryo.is_retracted else _record(embryo):
-                study = record.stacks[0].central_plane.dicom
-                cohort = cohort_of(
-                    record.specimen, self.config.time_zone, study=study and study.study
-                )
+                first = EmbryoRecord(specimen=record.specimen, stacks=(record.stacks[0],))
+                cohort = cohort_of_record(first, self.config.time_zone)
                 route = named(self.config.routes, record.outline.route)
             outcome = self._outcome(embryo, record, route)
         except WorkerStoppedError:
@@ -141,7 +139,7 @@ class Assessing:
         if end := postponed_until(record, released, received_at=embryo.last_received_at, now=now):
             return Outcome(EmbryoState.LIVE, faults, due_at=end)
         if history.signed:
-            analysis = with_signed_times(analysis, history.signed, record.whole())
+            analysis = with_signed_times(analysis, history.signed, record)
         report = issue(
             record,
             analysis,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import overload
 
-from embryonode.domain.embryo import EmbryoRecord, FocalStack, Specimen
+from embryonode.domain.embryo import FocalStack, Specimen
 from embryonode.domain.outline import Outline
 from embryonode.intake.continuing import Assembly, continued, opened, outlined
 from embryonode.intake.refusals import HeldError
@@ -51,9 +51,6 @@ class KeptRecord:
     stacks: Sequence[FocalStack]
     outline: Outline
     memo: Slot = field(default_factory=Slot)
-
-    def whole(self) -> EmbryoRecord:
-        return EmbryoRecord(specimen=self.specimen, stacks=tuple(self.stacks))
 
 
 def kept_record(holding: Holding, outline: Outline | None) -> KeptRecord | None:

@@ -5,11 +5,14 @@ from collections import OrderedDict
 from contextlib import suppress
 
 import sqlalchemy as sa
+from cachetools import LRUCache
 
 from embryonode.domain.embryo import EmbryoRecord
+from embryonode.domain.outline import Outline
 from embryonode.intake.continuing import Assembly, continued, outlined
 from embryonode.intake.refusals import HeldError
-from embryonode.store import corrections
+from embryonode.pipeline.kept import KeptRecord, kept_record
+from embryonode.store import corrections, outlines
 from embryonode.store.folder import Store
 from embryonode.store.holdings import RemovedError
 from embryonode.store.outlines import Holding
@@ -17,6 +20,8 @@ from embryonode.store.tables import embryos
 
 KEPT_IMAGES = 100_000
 """Twenty embryos of five days, with seven planes every ten minutes."""
+_KEPT_OUTLINES = 16
+"""For recordings that are arriving, and have no outline in the index yet."""
 _Key = tuple[int, int, int]
 
 
@@ -24,6 +29,7 @@ class Records:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._kept: OrderedDict[_Key, Assembly] = OrderedDict()
+        self._unassessed: LRUCache[tuple[int, int], Outline] = LRUCache(_KEPT_OUTLINES)
         self._images = 0
         self._lock = threading.Lock()
         self._assembling = threading.Lock()
@@ -40,6 +46,24 @@ class Records:
             if kept := self._recall(key) or self._assembled(key):
                 self._keep(key, kept)
         return kept and kept.record
+
+    def lazy(self, embryo_id: int, corrected: int, last_object: int) -> KeptRecord | None:
+        """The same, for a worklist that reads few stacks of each of many embryos."""
+        with self._store.index.reading() as connection:
+            stored = outlines.of(connection, embryo_id)
+        key = embryo_id, corrected, last_object
+        with self._lock:
+            known = stored, self._unassessed.get(key[:2])
+        earlier = (each for each in known if each and each.last_object <= last_object)
+        outline = max(earlier, key=lambda each: each.last_object, default=None)
+        holding, record = self._holding(key), None
+        with suppress(HeldError, RemovedError):
+            record = kept_record(holding, outline) if holding else None
+        if record is None or not self._holding(key):
+            return None
+        with self._lock:
+            self._unassessed[key[:2]] = record.outline
+        return record
 
     def _assembled(self, key: _Key) -> Assembly | None:
         """A live recording gains a stack every few minutes, and only that is read."""

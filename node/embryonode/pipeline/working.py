@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache, partial
+from functools import partial
 
 from embryonode.analysis.worker import AnalysisWorker, ExplanationWorker, Runs
 from embryonode.config import Config
-from embryonode.domain.embryo import Specimen
-from embryonode.domain.results import Analysis, Rationale
 from embryonode.pipeline.assessing import Assessing
 from embryonode.pipeline.chores import repeating
 from embryonode.pipeline.clock import Clock
 from embryonode.pipeline.delivering import Delivering
 from embryonode.pipeline.jobs import Jobs, Stage
 from embryonode.pipeline.keeping import tidy
+from embryonode.pipeline.rehearsal import LateComposer, rehearsing
 from embryonode.pipeline.resuming import Resuming
 from embryonode.pipeline.summarising import Summarising
 from embryonode.pipeline.supplementing import Supplementing, renderer
@@ -30,16 +28,6 @@ _DRAWING_SECONDS = 600
 _HOUR = timedelta(hours=1)
 
 
-@dataclass(frozen=True)
-class _LateComposer:
-    """It needs the plugins' passages, and the node's start must not wait for plugins to load."""
-
-    composer: Callable[[], Composer]
-
-    def compose(self, analysis: Analysis, specimen: Specimen) -> Rationale:
-        return self.composer().compose(analysis, specimen)
-
-
 @contextmanager
 def working(
     config: Config,
@@ -48,13 +36,14 @@ def working(
     analyst: AnalysisWorker,
     make_runner: Callable[[], Runs],
     clock: Clock,
-) -> Iterator[None]:
+) -> Iterator[Callable[[], bool]]:
+    """Gives a probe of whether the first report would be as quick as any other."""
     with ExitStack() as stack:
         writer = stack.enter_context(open_writer(config.rationale, config.models_dir))
         composing = partial(
             Composer, config.models_dir, guidelines_dir=config.guidelines_dir, writer=writer
         )
-        composer = _LateComposer(cache(lambda: composing(passages=passages_of(analyst.guidance()))))
+        composer = LateComposer(lambda: composing(passages=passages_of(analyst.guidance())))
         painter = Worker(renderer, _DRAWING_SECONDS, job="drawing", at_once=False)
         explainer = ExplanationWorker(make_runner)
 
@@ -70,7 +59,8 @@ def working(
         deliver = Delivering(config, store, clock).attempt
         names = [destination.name for destination in config.destinations]
         stack.enter_context(Jobs(store, presence, stages, deliver, names, clock).running())
+        is_rehearsed = stack.enter_context(rehearsing(config, composer))
         for stop in (analyst.stop, painter.stop, explainer.stop):
             stack.callback(stop)  # Before the jobs, which would wait for the work in hand.
         stack.enter_context(repeating("retention", partial(tidy, config, store, clock), _HOUR))
-        yield
+        yield is_rehearsed

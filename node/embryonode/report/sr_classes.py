@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from pydicom import Dataset
+from pydicom.dataelem import DataElement, RawDataElement
 from pydicom.uid import UID, Comprehensive3DSRStorage, ComprehensiveSRStorage, EnhancedSRStorage
 
 SR_CLASSES = {
@@ -30,6 +31,13 @@ def _references(dataset: Dataset) -> Iterator[Dataset]:
     if dataset.get("ReferencedSOPClassUID") in SR_CLASSES.values():
         yield dataset
     # Not `iterall`, which would decode the sender's values, and log those that do not conform.
-    for tag in [element.tag for element in dataset.elements() if element.VR == "SQ"]:
+    for tag in [element.tag for element in dataset.elements() if _may_refer(element)]:
         for item in dataset[tag].value:
             yield from _references(item)
+
+
+def _may_refer(element: DataElement | RawDataElement) -> bool:
+    """A sequence that is left unparsed is also sent on as it is, which spares most of a report."""
+    if isinstance(element, RawDataElement) and element.VR == "SQ":
+        return any(each.encode() in (element.value or b"") for each in SR_CLASSES.values())
+    return element.VR == "SQ"

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from highdicom import sr
-from pydicom.sr.coding import Code
 
 from embryonode.domain import signature_wording, wording
 from embryonode.domain.disagreements import disagreements
@@ -90,7 +89,7 @@ def _review_items(report: Report, finding: Finding) -> Iterator[sr.ContentItem]:
 
 
 def _finding_items(finding: Finding, definition: FindingDefinition) -> Iterator[sr.ContentItem]:
-    name = Code(definition.dicom_code, codes.DICOM_SCHEME, definition.meaning)
+    name = sr_items.coded(definition.dicom_code, codes.DICOM_SCHEME, definition.meaning)
     if finding.value is None:
         # A code even for a numeric finding: readers fail on a NUM item that has no number.
         yield sr.CodeContentItem(name, sr_items.VALUE_UNKNOWN, CONTAINS)
@@ -110,11 +109,11 @@ def _finding_items(finding: Finding, definition: FindingDefinition) -> Iterator[
         yield text(own(codes.NOTE), finding.note)
 
 
-def _value(name: Code, value: Value, definition: FindingDefinition) -> sr.ContentItem:
+def _value(name: sr.CodedConcept, value: Value, definition: FindingDefinition) -> sr.ContentItem:
     if definition.unit:
         return number(name, float(value), definition.unit)
     choice = definition.choice(value)
-    coded = Code(choice.dicom_code, codes.DICOM_SCHEME, choice.meaning)
+    coded = sr_items.coded(choice.dicom_code, codes.DICOM_SCHEME, choice.meaning)
     return sr.CodeContentItem(name, coded, CONTAINS)
 
 

@@ -1,6 +1,7 @@
 """The parts of a TID 1500 tree that an embryo's report and a cohort's summary share."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from highdicom import sr
 from pydicom.sr.coding import Code
@@ -17,8 +18,8 @@ from embryonode.report.versions import device_uid
 
 Group = sr.MeasurementsAndQualitativeEvaluations
 
-COMMENT = Code("121106", "DCM", "Comment")
-VALUE_UNKNOWN = Code("114010", "DCM", "Value unknown")
+COMMENT = sr.CodedConcept("121106", "DCM", "Comment")
+VALUE_UNKNOWN = sr.CodedConcept("114010", "DCM", "Value unknown")
 CONTAINS = sr.RelationshipTypeValues.CONTAINS
 _DEVICE = sr.CodedConcept("121007", "DCM", "Device")
 _VISUAL_EXPLANATION = Code("130401", "DCM", "Visual explanation")
@@ -69,6 +70,7 @@ def group(
     return made
 
 
+@lru_cache(maxsize=64)
 def _algorithm(run: PluginRun) -> sr.AlgorithmIdentification:
     return sr.AlgorithmIdentification(
         name=wording.printable(run.name),
@@ -78,10 +80,13 @@ def _algorithm(run: PluginRun) -> sr.AlgorithmIdentification:
 
 
 def number(
-    name: Code, value: float, unit: str, relationship: sr.RelationshipTypeValues = CONTAINS
+    name: sr.CodedConcept,
+    value: float,
+    unit: str,
+    relationship: sr.RelationshipTypeValues = CONTAINS,
 ) -> sr.NumContentItem:
     # PS3.16 section 7.2.2: a unit's meaning may repeat its code, except for "1".
-    ucum = Code(unit, "UCUM", "no units" if unit == "1" else unit)
+    ucum = coded(unit, "UCUM", "no units" if unit == "1" else unit)
     return sr.NumContentItem(name, float(value), ucum, relationship_type=relationship)
 
 
@@ -93,9 +98,15 @@ def attached(attachment: Attachment) -> sr.ContentItem:
     return sr.CompositeContentItem(own(codes.PDF), *target, CONTAINS)
 
 
-def text(name: Code, words: str) -> sr.TextContentItem:
+def text(name: sr.CodedConcept, words: str) -> sr.TextContentItem:
     return sr.TextContentItem(name, wording.sentence(words), CONTAINS)
 
 
-def own(concept: codes.Concept) -> Code:
-    return Code(concept.code, codes.DICOM_SCHEME, concept.meaning)
+def own(concept: codes.Concept) -> sr.CodedConcept:
+    return coded(concept.code, codes.DICOM_SCHEME, concept.meaning)
+
+
+@lru_cache(maxsize=1024)
+def coded(value: str, scheme: str, meaning: str) -> sr.CodedConcept:
+    """Shared between trees, so nothing may change it."""
+    return sr.CodedConcept(value, scheme, meaning)

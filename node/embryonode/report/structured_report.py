@@ -1,5 +1,7 @@
 """An embryo's report or a cohort's summary as a Comprehensive 3D SR."""
 
+import threading
+
 from highdicom import ContributingEquipment, sr
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from pydicom import Dataset
@@ -22,10 +24,19 @@ from embryonode.report.versions import device_uid, key_images, study_of, subject
 SERIES_NUMBER = 9000
 COHORT_SERIES_NUMBER = 9001
 _PROCESSING_EQUIPMENT = Code("109102", "DCM", "Processing Equipment")
+_one_at_a_time = threading.Lock()
+_last: list[tuple[Document, bytes]] = []
 
 
 def encode(report: Document) -> bytes:
     """A Part 10 file. The same report always gives the same bytes."""
+    with _one_at_a_time:  # Every destination asks for a new report at the same moment.
+        if not (_last and _last[0][0] == report):
+            _last[:] = [(report, _encode(report))]
+        return _last[0][1]
+
+
+def _encode(report: Document) -> bytes:
     study, earlier, uid = study_of(report), report.predecessor, subject_of(report).uid
     if isinstance(report, Summary):
         kind, number = "cohort summary", COHORT_SERIES_NUMBER
@@ -36,6 +47,8 @@ def encode(report: Document) -> bytes:
         plugins = list(report.analysis.plugins)
     # First, since highdicom takes the study from the first.
     sources[:0] = [attachment_instance(report, each) for each in attachments_of(report)]
+    # highdicom would copy and parse the whole tree again, which takes longer than building it.
+    items, content[0].ContentSequence = content[0].ContentSequence, []
     document = sr.Comprehensive3DSR(
         evidence=sources,
         content=content[0],
@@ -48,6 +61,7 @@ def encode(report: Document) -> bytes:
         coding_schemes=[_coding_scheme()],
         specific_character_set="ISO_IR 192",
     )
+    document.ContentSequence = items
     document.ObservationDateTime = date_time(report.issued_at)
     if isinstance(report, Report) and report.review:
         document.CompletionFlag, document.PreliminaryFlag = "COMPLETE", "FINAL"

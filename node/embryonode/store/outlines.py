@@ -52,7 +52,8 @@ def of(connection: sa.Connection, embryo_id: int) -> Outline | None:
 
 
 def memo_of(connection: sa.Connection, embryo_id: int) -> str | None:
-    return connection.scalar(sa.select(memos.c.document).filter_by(embryo_id=embryo_id))
+    memo: str | None = connection.scalar(sa.select(memos.c.document).filter_by(embryo_id=embryo_id))
+    return memo
 
 
 def keep(

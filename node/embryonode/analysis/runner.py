@@ -1,18 +1,17 @@
 """Runs every analyser on an embryo. One that fails is recorded, and the others go on."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import MappingProxyType
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from embryonode.analysis.bundled_model import BundledModel
 from embryonode.analysis.checks import checked_chances, checked_findings
+from embryonode.analysis.embryo import AnalysedEmbryo
 from embryonode.analysis.lookout import vetted
 from embryonode.analysis.plugins import Plugins, describe
 from embryonode.analysis.sealed import Record, SealedRecord
@@ -21,49 +20,11 @@ from embryonode.analysis.shared_work import SharedWork
 from embryonode.analysis.time_points import StoredTimePoint
 from embryonode.analysis.vendors_model import VendorsModel
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
-from embryonode.domain.results import Analysis, ModelIdentity, PluginRun
+from embryonode.domain.results import Analysis, PluginRun
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle
 from embryonode.progress import Progress, silent
-from embryonode.sdk import BatchPredictor, Explanation, Facts, Finding, Guidance, Model, TimePoint
-
-T = TypeVar("T")
-
-
-@dataclass
-class _Embryo:
-    """The SDK's `Embryo`, for one analyser."""
-
-    time_points: Sequence[TimePoint]
-    findings: Mapping[str, Finding]
-    facts: Facts
-    _load: Callable[[Path], BundledModel]
-    _clinic_bundles: Mapping[str, Path]
-    _work: SharedWork
-    _used: dict[ModelIdentity, tuple[str, ...]] = field(default_factory=dict)
-    _has_skimmed: bool = False
-
-    def model(self, bundle: Path) -> Model:
-        model = self._load(Path(bundle))
-        self._used[model.bundle.identity] = model.bundle.manifest.stated_limits
-        return model
-
-    def clinic_model(self, name: str) -> Model | None:
-        return self.model(self._clinic_bundles[name]) if name in self._clinic_bundles else None
-
-    def skim(
-        self, look: Callable[[TimePoint], T], points: Sequence[TimePoint], *, in_turn: bool = False
-    ) -> list[T]:
-        self._has_skimmed |= bool(points)
-        return self._work.skim(look, points, in_turn=in_turn)
-
-    @property
-    def models(self) -> tuple[ModelIdentity, ...]:
-        """Those that a report names: its own, and the shared ones that they stand on."""
-        work = self._work
-        shared = [work.localiser.identity, work.backbone.identity] if self._used else []
-        shared += [work.draft.identity] if self._has_skimmed else []
-        return tuple(dict.fromkeys([*self._used, *shared]))
+from embryonode.sdk import BatchPredictor, Explanation, Finding, Guidance
 
 
 class Runner:
@@ -150,7 +111,7 @@ class Runner:
             known, facts = MappingProxyType({**given, **findings}), record.specimen.facts
             failure = None
             load = partial(self._model, plugins.plugin_of(analyser))
-            embryo = _Embryo(points, known, facts, load, self._replacements, self._work)
+            embryo = AnalysedEmbryo(points, known, facts, load, self._replacements, self._work)
             try:
                 found = checked_findings(analyser, embryo, plugins.definitions)
                 stages += filter(None, [found.get("stage")])
@@ -166,7 +127,7 @@ class Runner:
                     name=analyser.name,
                     version=analyser.version,
                     models=embryo.models,
-                    limits=tuple(each for limits in embryo._used.values() for each in limits),
+                    limits=tuple(each for limits in embryo.used.values() for each in limits),
                     failure=failure,
                     needs=tuple(analyser.needs),
                     can_be_explained=isinstance(analyser, BatchPredictor),
@@ -197,7 +158,9 @@ class Runner:
         self.use(self._current())
         points, known = self._time_points(record), {each.code: each for each in analysis.findings}
         load = partial(self._model, self._plugins.plugin_of(analyser))
-        embryo = _Embryo(points, known, record.specimen.facts, load, self._replacements, self._work)
+        embryo = AnalysedEmbryo(
+            points, known, record.specimen.facts, load, self._replacements, self._work
+        )
         predict = partial(checked_chances, analyser, embryo, finding)
         explainer = self._plugins.explainers[0]
         try:
@@ -207,7 +170,7 @@ class Runner:
         if not (isinstance(found, Explanation) and found.code == code):
             raise EmbryonodeError(f"'{explainer.name}' gave no explanation of '{code}'.")
         run = next(run for run in analysis.plugins if run.name == finding.plugin)
-        if run.version != analyser.version or not embryo._used.keys() <= set(run.models):
+        if run.version != analyser.version or not embryo.used.keys() <= set(run.models):
             raise EmbryonodeError(f"'{run.name}' or its model has changed since it gave '{code}'.")
         return found
 

@@ -12,6 +12,8 @@ from embryonode.errors import EmbryonodeError
 SUFFIXES = (".xlsx", ".xlsm")
 MAX_UNPACKED_BYTES = 32 << 20
 MAX_CELLS = 2_000_000
+_FORMAT_PART = r'0|"[^"]*"|\\.|[- /]'
+"""A digit's place, or literal text (ECMA-376 part 1, 18.8.31)."""
 
 
 def read_workbook(path: Path) -> dict[str, list[list[str]]]:
@@ -74,11 +76,19 @@ def _text(cell: Any) -> str:
         if "%" in shown_as:
             return f"{value * 100:g}%"
         if value == int(value) and abs(value) < 1e15:  # Excel keeps 15 digits.
-            return _with_zeros(int(value), shown_as)
+            return _as_an_id(int(value), shown_as)
         return repr(float(value))
     return str(value).strip()
 
 
-def _with_zeros(number: int, shown_as: str) -> str:
-    """An ID that is typed 004711 is kept as 4711, with a format that puts its zeros back."""
-    return str(number).zfill(len(shown_as) if set(shown_as) == {"0"} else 0)
+def _as_an_id(number: int, shown_as: str) -> str:
+    """An ID that shows as P-004711 may be kept as 4711, with a format that adds the rest."""
+    parts = re.findall(_FORMAT_PART, shown_as)
+    places = parts.count("0")
+    is_a_quantity = places == 1 and parts[0] == "0"  # Anything after it is a unit.
+    if "".join(parts) != shown_as or not places or is_a_quantity or number < 0:
+        return str(number)
+    text = str(number).zfill(places)
+    first = len(text) - places + 1
+    digits = iter([text[:first], *text[first:]])
+    return "".join(next(digits) if it == "0" else it.strip('"').removeprefix("\\") for it in parts)

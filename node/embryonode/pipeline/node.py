@@ -56,7 +56,8 @@ def running_node(
             # This takes seconds to import, and the analyst warms up on another core meanwhile.
             from embryonode.pipeline.working import working
 
-            stack.enter_context(working(config, store, presence, analyst, make_runner, clock))
+            work = working(config, store, presence, analyst, make_runner, clock)
+            probes["reports"] = stack.enter_context(work)
         if Role.INTAKE in roles:
             from embryonode.pipeline.listening import listening
             from embryonode.pipeline.watching.running import watching

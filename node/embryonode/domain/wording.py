@@ -1,6 +1,7 @@
 """The one phrasing of a result for people, shared by tables, rationale, DICOM and FHIR."""
 
 import re
+from collections.abc import Sequence
 
 from embryonode.domain.cohort import Document, Ranking
 from embryonode.domain.embryo import Patient, Specimen
@@ -70,6 +71,11 @@ def printable(text: str) -> str:
     """One line without control characters, which DICOM and FHIR forbid and terminals obey."""
     line = " ".join(text.split())
     return "".join(each if each.isprintable() else "\N{REPLACEMENT CHARACTER}" for each in line)
+
+
+def listed(words: Sequence[str], conjunction: str) -> str:
+    """Such as "A, B or C"."""
+    return f" {conjunction} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
 def sentence(text: str) -> str:

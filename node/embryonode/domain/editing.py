@@ -11,7 +11,6 @@ from embryonode.domain.following import (
     DURATIONS,
     EVENTS,
     FORECASTS,
-    GARDNER_PARTS,
     Findings,
     earliest_stage,
     followed,
@@ -24,7 +23,7 @@ from embryonode.domain.review import BY_A_PERSON, Action, Changes, ReviewError, 
 from embryonode.domain.typed_values import definition_of, parsed
 from embryonode.sdk import Facts, Finding, FindingDefinition
 from embryonode.sdk.findings import Value
-from embryonode.sdk.standard import STAGE
+from embryonode.sdk.standard import GARDNER_PARTS, STAGE
 
 _MORPHOLOGY = {"fragmentation_percent", "stage_specific_cell_size", "multinucleation"}
 _ROUNDING_HOURS = 0.051

@@ -3,19 +3,18 @@
 from collections.abc import Collection, Mapping
 from itertools import product
 
-from embryonode.domain.embryo import EmbryoRecord
+from embryonode.domain.embryo import Recording
 from embryonode.domain.history import renumbered
 from embryonode.domain.results import Analysis, Report
 from embryonode.domain.review import BY_A_PERSON
 from embryonode.sdk import Finding
-from embryonode.sdk.standard import EVENT_TIMES, PHASES, STAGE, STANDARD_FINDINGS
+from embryonode.sdk.standard import EVENT_TIMES, GARDNER_PARTS, PHASES, STAGE, STANDARD_FINDINGS
 
 Findings = dict[str, Finding]
 
 EVENTS = tuple(each.code for each in EVENT_TIMES)
 STAGES = tuple(str(each.value) for each in STAGE.choices)
 DURATIONS = {"cc2": ("t2", "t3"), "s2": ("t3", "t4")}
-GARDNER_PARTS = ("gardner-expansion", "gardner-icm", "gardner-te")
 FORECASTS = ("blastocyst-probability", "blastocyst-basis", "tSB-forecast")
 _EARLIEST_STAGE = (
     {each.begins: each.stage for each in PHASES if each.begins}
@@ -86,7 +85,7 @@ def followed(
     )
 
 
-def with_signed_times(analysis: Analysis, signed: Report, record: EmbryoRecord) -> Analysis:
+def with_signed_times(analysis: Analysis, signed: Report, record: Recording) -> Analysis:
     """A division happened when it happened, whatever the embryo did later."""
     findings = {each.code: each for each in analysis.findings}
     earlier = {each.code: each for each in renumbered(signed, record).findings}

@@ -5,6 +5,7 @@ from embryonode.domain.embryo import FocalStack
 from embryonode.domain.history import History
 from embryonode.domain.results import Analysis, Report
 from embryonode.ranking.criteria import SAME_AGE_HOURS
+from embryonode.ranking.evidence import Evidence
 from embryonode.ranking.remarks import described
 from embryonode.report.versions import reference_to
 from embryonode.sdk import Facts
@@ -30,7 +31,7 @@ def member_of(history: History, facts: Facts) -> Member:
 
 def in_brief(signed: Report) -> str:
     without_facts = signed.specimen.model_copy(update={"facts": Facts()})
-    return described(Member(specimen=without_facts, analysis=signed.analysis))
+    return described(Evidence.of(Member(specimen=without_facts, analysis=signed.analysis)))
 
 
 def is_of_the_same_check(signed: Report, analysis: Analysis, newest: FocalStack) -> bool:

@@ -1,6 +1,7 @@
 """All that a criterion may see of an embryo: the values that its findings leave open."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from embryonode.domain import wording
@@ -23,7 +24,8 @@ _NEED_THE_CLOCK = {*_EVENTS, "video-grade", "blastocyst-probability"}
 
 @dataclass(frozen=True)
 class Evidence:
-    facts: Facts
+    member: Member
+    """For the remarks beside its rank. A criterion reads only what follows."""
     findings: dict[str, Finding]
     """Those that exclude something. After a contradiction, none has or rests on a time."""
     passed_by: dict[str, float]
@@ -32,7 +34,7 @@ class Evidence:
     @classmethod
     def of(cls, member: Member) -> Self:
         if (analysis := member.analysis) is None:
-            return cls(member.specimen.facts, {}, {})
+            return cls(member, {}, {})
         found = analysis.findings
         if any(each.code in CONTRADICTIONS and not each.withheld for each in found):
             timeless = (each for each in found if each.code not in _NEED_THE_CLOCK)
@@ -48,7 +50,11 @@ class Evidence:
             for each in found
             if each.code in _EVENTS and each.withheld and each.at_hours is not None
         }
-        return cls(member.specimen.facts, telling, passed_by)
+        return cls(member, telling, passed_by)
+
+    @property
+    def facts(self) -> Facts:
+        return self.member.specimen.facts
 
     def possible(self, code: str) -> set[Value | None]:
         """Empty if nothing is known."""
@@ -63,7 +69,7 @@ class Evidence:
         """Such as "A or B"."""
         return " or ".join(sorted(map(str, self.possible(code))))
 
-    @property
+    @cached_property
     def stages(self) -> tuple[str, ...]:
         """Those that it can be at, earliest first. Other findings may narrow an uncertain stage."""
         seen = self.possible("stage")

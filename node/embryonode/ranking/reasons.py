@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from embryonode.domain.wording import listed
 from embryonode.ranking.criteria import Criterion
 from embryonode.ranking.order import Readings, Verdict, compare
 
@@ -84,4 +85,4 @@ class Reasons:
         names = [self.names[each] for each in embryos]
         if len(names) > _NAMED + 1:
             names[_NAMED:] = [f"{len(names) - _NAMED} others"]
-        return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+        return listed(names, "and")

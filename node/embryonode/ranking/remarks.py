@@ -16,8 +16,8 @@ _GRADES = {"quality": "quality", "video-grade": "development"}
 _PARTS = {"gardner-expansion": "expansion", "gardner-icm": "ICM", "gardner-te": "TE"}
 
 
-def why_unranked(member: Member, settings: CohortSettings) -> str | None:
-    facts, evidence = member.specimen.facts, Evidence.of(member)
+def why_unranked(evidence: Evidence, settings: CohortSettings) -> str | None:
+    member, facts = evidence.member, evidence.facts
     entered = []
     if facts.fate in ("transferred", "discarded", "excluded"):
         entered.append(f"The laboratory has {facts.fate} it.")
@@ -49,8 +49,8 @@ def _no_stage(member: Member) -> str:
     return wording.sentence(f"Its stage is {result}")
 
 
-def described(member: Member) -> str:
-    evidence, parts = Evidence.of(member), []
+def described(evidence: Evidence) -> str:
+    parts = []
     if evidence.stages:
         parts.append(evidence.stage_text)
         if day := CRITERIA["blastulation-day"].read(evidence):
@@ -58,12 +58,12 @@ def described(member: Member) -> str:
     grades = ({"gardner": "Gardner"} if evidence.value("gardner") else _PARTS) | _GRADES
     parts += [f"{name} {value}" for code, name in grades.items() if (value := evidence.text(code))]
     found = ", ".join(parts)
-    entered = wording.facts_text(member.specimen.facts)
+    entered = wording.facts_text(evidence.facts)
     return " ".join(filter(None, (found and f"{found[0].upper()}{found[1:]}.", entered)))
 
 
-def flags(member: Member, *, ranked: bool, newest_hours: float | None) -> Iterator[str]:
-    pronuclei, evidence = member.specimen.facts.pronuclei, Evidence.of(member)
+def flags(evidence: Evidence, *, ranked: bool, newest_hours: float | None) -> Iterator[str]:
+    member, pronuclei = evidence.member, evidence.facts.pronuclei
     if ranked and pronuclei is None:
         yield NOT_CHECKED
     elif ranked and pronuclei != 2:
@@ -79,9 +79,9 @@ def flags(member: Member, *, ranked: bool, newest_hours: float | None) -> Iterat
     if ranked and evidence.value("stage") is None:
         yield _no_stage(member)
     emptied = evidence.value("well-emptied")
-    if ranked and emptied and member.specimen.facts.fate in (None, "culture"):
+    if ranked and emptied and evidence.facts.fate in (None, "culture"):
         yield f"Its well was empty at {wording.number(float(emptied))} h. Enter its fate."
-    hours = last_seen_hours(member)
+    hours = last_seen_hours(evidence)
     lags = hours is not None and newest_hours is not None and newest_hours - hours > _LAGGING_HOURS
     if ranked and lags and evidence.stages != (FULL,):
         yield (
@@ -90,6 +90,6 @@ def flags(member: Member, *, ranked: bool, newest_hours: float | None) -> Iterat
         )
 
 
-def last_seen_hours(member: Member) -> float | None:
-    stage = Evidence.of(member).findings.get("stage")
+def last_seen_hours(evidence: Evidence) -> float | None:
+    stage = evidence.findings.get("stage")
     return stage.at_hours if stage and stage.value != "empty" else None

@@ -89,4 +89,3 @@ def require(*roles: Role) -> Callable[..., Account]:
 
 
 Embryologist = Annotated[Account, Depends(require(Role.EMBRYOLOGIST))]
-Administrator = Annotated[Account, Depends(require(Role.ADMINISTRATOR))]

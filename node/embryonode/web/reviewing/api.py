@@ -9,7 +9,7 @@ from pydantic import Field
 from embryonode.domain.review import ChangedError, Changes, Draft, Review, ReviewError
 from embryonode.sdk import Facts, Finding, FindingDefinition, Frozen
 from embryonode.web.access.dependencies import RowId
-from embryonode.web.reviewing.signing import Sign, case_for
+from embryonode.web.reviewing.signing import Sign
 from embryonode.web.viewing.reading import Read
 
 router = APIRouter(prefix="/api", tags=["reviewing"])
@@ -52,7 +52,7 @@ class Signed(Frozen):
 @router.get("/embryos/{embryo}/review")
 def get_review(embryo: RowId, read: Read, assessment: Assessment = None) -> UnderReview:
     """What there is to sign, with your own draft."""
-    case = case_for(read, embryo, assessment)
+    case = read.case(embryo, assessment)
     return UnderReview(
         token=case.token,
         assessment=case.assessment,
@@ -69,12 +69,12 @@ def get_review(embryo: RowId, read: Read, assessment: Assessment = None) -> Unde
 @router.put("/embryos/{embryo}/review/draft")
 def put_draft(embryo: RowId, entries: Entries, signer: Sign) -> Draft:
     """Replace your draft. In blind mode, a grade in it shows you the machine's."""
-    return signer.save(case_for(signer.read, embryo), entries.token, entries.changes)
+    return signer.save(signer.read.case(embryo), entries.token, entries.changes)
 
 
 @router.delete("/embryos/{embryo}/review/draft", status_code=204)
 def delete_draft(embryo: RowId, signer: Sign) -> None:
-    signer.discard(case_for(signer.read, embryo))
+    signer.discard(signer.read.case(embryo))
 
 
 @router.post("/embryos/{embryo}/review", status_code=201, response_model=Signed)
@@ -83,7 +83,7 @@ def sign(embryo: RowId, entries: Entries, signer: Sign) -> Signed | Response:
 
     The answer is 409 if the embryo has changed since. The changes are then kept as your draft.
     """
-    case = case_for(signer.read, embryo)
+    case = signer.read.case(embryo)
     try:
         report = signer.sign(case, entries.token, entries.changes)
     except ChangedError as error:

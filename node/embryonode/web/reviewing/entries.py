@@ -8,10 +8,11 @@ from starlette.datastructures import FormData
 
 from embryonode.domain.blinding import is_grade
 from embryonode.domain.case import Case
-from embryonode.domain.following import FORECASTS, GARDNER_PARTS
+from embryonode.domain.following import FORECASTS
 from embryonode.domain.review import MAX_COMMENT_LENGTH, Changes, ReviewError
 from embryonode.intake.typed_facts import read_facts, typed_facts
 from embryonode.sdk import Facts
+from embryonode.sdk.standard import GARDNER_PARTS
 
 
 class Fact(NamedTuple):

@@ -23,7 +23,7 @@ from embryonode.web.reviewing.entries import (
     without_grades,
 )
 from embryonode.web.reviewing.rows import rows_of
-from embryonode.web.reviewing.signing import Sign, case_for
+from embryonode.web.reviewing.signing import Sign
 from embryonode.web.templating import Renderer
 from embryonode.web.viewing.reading import Read, Reader
 
@@ -56,7 +56,7 @@ def panel(
     seen: Annotated[str, Query(max_length=300)] = "",
 ) -> Response:
     """Where there is no form to disturb, the panel asks again with what it has `seen`."""
-    case = case_for(read, embryo, assessment)
+    case = read.case(embryo, assessment)
     if seen == _stamp(case):
         return Response(status_code=204)
     return _panel(case, read, render, earlier=assessment, amend=amend)
@@ -64,7 +64,7 @@ def panel(
 
 @router.post("/draft")
 def save(embryo: RowId, entered: Posted, signer: Sign, render: Render) -> Response:
-    case = case_for(signer.read, embryo)
+    case = signer.read.case(embryo)
     changes = without_grades(entered.changes) if case.blinded else entered.changes
     draft = signer.save(case, entered.token, changes)
     is_whole = changes == entered.changes
@@ -77,8 +77,8 @@ def reveal(
 ) -> Response:
     if entered.fault:
         return _only_the_fault(entered.fault, render)
-    signer.save(case_for(signer.read, embryo), entered.token, entered.changes)
-    case = case_for(signer.read, embryo, assessment)
+    signer.save(signer.read.case(embryo), entered.token, entered.changes)
+    case = signer.read.case(embryo, assessment)
     fault = ReviewError("Enter a grade first or, before blastulation, its morphology.")
     fault_if_any = fault if case.blinded else None
     return _panel(
@@ -89,7 +89,7 @@ def reveal(
 @router.post("/frame")
 def set_at_frame(embryo: RowId, entered: Posted, signer: Sign, render: Render) -> Response:
     """The viewer follows the recording as it is now, so the frame is timed by that too."""
-    case, code = case_for(signer.read, embryo), str(entered.form.get("event"))
+    case, code = signer.read.case(embryo), str(entered.form.get("event"))
     frame = str(entered.form.get("shown_frame"))[:9]
     try:
         if case.record is None or not frame.isdecimal():
@@ -107,8 +107,8 @@ def set_at_frame(embryo: RowId, entered: Posted, signer: Sign, render: Render) -
 
 @router.post("/discard")
 def discard(embryo: RowId, signer: Sign, render: Render) -> Response:
-    signer.discard(case_for(signer.read, embryo))
-    return _panel(case_for(signer.read, embryo), signer.read, render, done="discarded")
+    signer.discard(signer.read.case(embryo))
+    return _panel(signer.read.case(embryo), signer.read, render, done="discarded")
 
 
 @router.post("")
@@ -119,13 +119,13 @@ def sign(
     if entered.fault:
         return _only_the_fault(entered.fault, render)
     try:
-        signer.sign(case_for(read, embryo), entered.token, entered.changes)
+        signer.sign(read.case(embryo), entered.token, entered.changes)
     except ReviewError as fault:
         # A correction withdraws every assessment, and with it the one being amended.
         earlier = assessment if assessment in _signed_assessments(read, embryo) else None
-        case = case_for(read, embryo, earlier)
+        case = read.case(embryo, earlier)
         return _panel(case, read, render, earlier=earlier, amend=True, fault=fault)
-    case = case_for(read, embryo, assessment)
+    case = read.case(embryo, assessment)
     return _panel(case, read, render, earlier=assessment, done="signed")
 
 

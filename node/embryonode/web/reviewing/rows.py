@@ -6,9 +6,10 @@ from embryonode.domain import wording
 from embryonode.domain.blinding import is_grade
 from embryonode.domain.case import Case
 from embryonode.domain.disagreements import BLASTOCYSTS
-from embryonode.domain.following import DURATIONS, EVENTS, GARDNER_PARTS
+from embryonode.domain.following import DURATIONS, EVENTS
 from embryonode.domain.review import Changes
 from embryonode.sdk import Finding, FindingDefinition
+from embryonode.sdk.standard import GARDNER_PARTS
 
 _OF_A_BLASTOCYST = ("gardner", *GARDNER_PARTS, "quality")
 

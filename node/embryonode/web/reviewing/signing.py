@@ -4,29 +4,17 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import Depends, HTTPException
+from fastapi import Depends
 
 from embryonode.domain.case import Case
 from embryonode.domain.results import Report
-from embryonode.domain.review import Changes, Draft, NoSuchEmbryoError, Reviewer
+from embryonode.domain.review import Changes, Draft, Reviewer
 from embryonode.pipeline.desk import Also, Desk
 from embryonode.pipeline.desk.cases import Token
 from embryonode.store import audit
 from embryonode.store.audit import Action, Actor
 from embryonode.web.access.dependencies import Embryologist, TheActor
 from embryonode.web.viewing.reading import Read, Reader
-
-
-def case_for(read: Reader, embryo: int, assessment: int | None = None) -> Case:
-    """The current assessment or an earlier signed one, as this user may see it."""
-    case = read.case(embryo)
-    if assessment in (None, case.assessment):
-        return case
-    blind_for = read.user.name if read.user.blind else None
-    try:
-        return read.shared.desk.case(embryo, assessment=assessment, blind_for=blind_for)
-    except NoSuchEmbryoError as error:
-        raise HTTPException(404, str(error)) from None
 
 
 @dataclass(frozen=True)

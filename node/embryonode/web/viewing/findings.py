@@ -12,7 +12,15 @@ from embryonode.domain.disagreements import BLASTOCYSTS, disagreements
 from embryonode.domain.explaining import explainable, lead_finding
 from embryonode.domain.results import Analysis, Rationale
 from embryonode.sdk import Finding
-from embryonode.sdk.standard import DURATIONS, EVENT_TIMES, FLAGS, GRADES, SIZES, STAGE
+from embryonode.sdk.standard import (
+    DURATIONS,
+    EVENT_TIMES,
+    FLAGS,
+    GARDNER_PARTS,
+    GRADES,
+    SIZES,
+    STAGE,
+)
 
 SIZE_CODES = {each.code for each in SIZES}
 """Withheld for every embryo of a camera whose pixel size is not known, so no overview has them."""
@@ -81,7 +89,7 @@ class Findings:
         if stage and {stage.finding.value, *stage.finding.alternatives} <= set(BLASTOCYSTS):
             left_out.add("blastocyst-probability")
         if self.line("gardner"):
-            left_out |= {"gardner-expansion", "gardner-icm", "gardner-te"}
+            left_out |= set(GARDNER_PARTS)
         return [each for each in self.lines if each.finding.code not in left_out]
 
     def line(self, code: str) -> Line | None:
@@ -139,7 +147,7 @@ def _line(case: Case, analysis: Analysis, finding: Finding) -> Line:
         finding,
         name=definition.meaning,
         value=wording.value_text(finding.value, definition),
-        others=_listed(others),
+        others=wording.listed(others, "or"),
         interval=wording.interval_text(finding.interval, definition) if finding.interval else "",
         confidence=""
         if finding.confidence is None
@@ -147,10 +155,6 @@ def _line(case: Case, analysis: Analysis, finding: Finding) -> Line:
         author=_AUTHORS.get(standing or "", standing or ""),
         caveat=caveat(finding),
     )
-
-
-def _listed(values: list[str]) -> str:
-    return " or ".join(filter(None, (", ".join(values[:-1]), *values[-1:])))
 
 
 def _timing(case: Case, line: Line) -> Timing:

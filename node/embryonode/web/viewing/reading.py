@@ -55,10 +55,11 @@ class Reader:
         self.audit(Action.VIEWED, detail="the worklist")
         return self.shared.worklist.page(search.strip(), need, (page - 1) * PAGE_SIZE, PAGE_SIZE)
 
-    def case(self, embryo_id: int) -> Case:
+    def case(self, embryo_id: int, assessment: int | None = None) -> Case:
+        """The current assessment, or an earlier one that was signed."""
         case = self._case(embryo_id)
         self.audit(Action.VIEWED, embryo=embryo_id)
-        return case
+        return case if assessment in (None, case.assessment) else self._case(embryo_id, assessment)
 
     def unblinded(self, embryo_id: int) -> Case:
         if (case := self.case(embryo_id)).blinded:
@@ -90,9 +91,11 @@ class Reader:
     def _blind_for(self) -> str | None:
         return self.user.name if self.user.blind else None
 
-    def _case(self, embryo_id: int) -> Case:
+    def _case(self, embryo_id: int, assessment: int | None = None) -> Case:
         try:
-            return self.shared.desk.case(embryo_id, blind_for=self._blind_for)
+            return self.shared.desk.case(
+                embryo_id, assessment=assessment, blind_for=self._blind_for
+            )
         except NoSuchEmbryoError as error:
             raise HTTPException(404, str(error)) from None
 

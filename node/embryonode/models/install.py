@@ -64,8 +64,8 @@ def pull(
 def require_llm_extra() -> None:
     if not (importlib.util.find_spec("llama_cpp") and importlib.util.find_spec("gguf")):
         raise EmbryonodeError(
-            "A language model needs the extra `llm`. Run `pip install 'embryonode[llm]'`, "
-            "or `make install EXTRAS=llm` in a checkout."
+            "A language model needs the extra `llm`. In a clone, run `pip install '.[llm]'` "
+            "or `make install EXTRAS=llm`."
         )
 
 

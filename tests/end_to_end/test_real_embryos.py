@@ -2,12 +2,7 @@
 
 import csv
 import json
-import shutil
 import signal
-import site
-import sys
-import sysconfig
-import venv
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,8 +26,9 @@ from tests.end_to_end.commands import (
     value,
     write_config,
 )
+from tests.end_to_end.installing import git_url, installed, packages_of, wheel
 from tests.peers.validators import dciodvfy, fhir_faults, sr_faults
-from tests.requirements import ROOT, program
+from tests.requirements import ROOT
 
 STAGES = [choice.value for choice in STAGE.choices]
 SHIFT_HOURS = 8
@@ -134,54 +130,20 @@ def test_results_are_right_valid_and_land_once(tmp_path, data, truth, models_dir
     assert [fhir_faults(bundle, medplum) for bundle in bundles] == [[], [], []]
 
 
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    """The working tree as a commit, so that what is installed is what is being tested."""
-    git, copy = program("git", "git"), tmp_path_factory.mktemp("repository")
-    listed = run(
-        "ls-files", "-z", "--cached", "--others", "--exclude-standard", program=git, cwd=ROOT
-    )
-    for name in filter(None, listed.split("\0")):
-        if (ROOT / name).exists():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, copy / name, follow_symlinks=False)
-    author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
-    for words in (["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "-m", "Test"]):
-        run(*words, program=git, cwd=copy)
-    return copy
-
-
-def wheel(repository, folder):
-    """Built from the source distribution, as a release is."""
-    run("-m", "build", "--no-isolation", "--outdir", folder, repository, program=sys.executable)
-    return next(folder.glob("*.whl"))
-
-
-def git_url(repository, folder):
-    return f"git+{repository.as_uri()}"
-
-
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_the_same_job_runs_from_an_install_outside_the_checkout(
     source, repository, tmp_path, data, truth, models_dir, orthanc, medplum
 ):
-    prefix = tmp_path / "venv"
-    venv.create(prefix, symlinks=True)
-    python = prefix / "bin/python"
-    packages = Path(sysconfig.get_path("purelib", "venv", {"base": prefix}))
-    # This lends the dependencies but not the checkout: .pth files in a lent folder are not read.
-    (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
-    offline = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed")
-    run("-m", "pip", "install", *offline, source(repository, tmp_path / "dist"), program=python)
+    programs = installed(source(repository, tmp_path / "dist"), tmp_path / "venv")
     where = (
         "import embryonode, embryonode_plugins, importlib.metadata as m, sys; "
         "print(*embryonode.__path__, *embryonode_plugins.__path__, "
         "m.distribution('embryonode').locate_file('x'), sep='\\n'); "
         f"assert {str(ROOT / 'node')!r} not in sys.path"
     )
-    found = run("-c", where, program=python, cwd=tmp_path).splitlines()
-    assert [Path(path).parent for path in found] == [packages] * 3
+    found = run("-c", where, program=programs / "python", cwd=tmp_path).splitlines()
+    assert [Path(path).parent for path in found] == [packages_of(programs.parent)] * 3
 
     job = (tmp_path, data, truth, models_dir, orthanc, medplum)
-    with do_the_job(prefix / "bin/embryonode", *job, shifts=(0,)) as node:
+    with do_the_job(programs / "embryonode", *job, shifts=(0,)) as node:
         assert node.status().deliveries["delivered"] == 6

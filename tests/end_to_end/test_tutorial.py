@@ -3,27 +3,13 @@
 import json
 import os
 import re
-import site
 import subprocess
-import sysconfig
-import venv
-from pathlib import Path
 
-from tests.end_to_end.commands import charted, destinations, run, serving, value, write_config
-from tests.end_to_end.test_real_embryos import repository, wheel  # noqa: F401
+from tests.end_to_end.commands import charted, destinations, serving, value, write_config
+from tests.end_to_end.installing import installed, wheel
 from tests.requirements import ROOT
 
 TUTORIAL = (ROOT / "docs/plugin-tutorial.md").read_text()
-
-
-def installed(source, prefix):
-    """Returns its folder of programs. It borrows the dependencies, but not the checkout."""
-    venv.create(prefix, symlinks=True)
-    packages = Path(sysconfig.get_path("purelib", "venv", {"base": prefix}))
-    (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
-    offline = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed")
-    run("-m", "pip", "install", "--no-compile", *offline, source, program=prefix / "bin/python")
-    return prefix / "bin"
 
 
 def follow(folder, variables):
@@ -48,7 +34,7 @@ def numbers_in(item):
 
 
 def test_the_tutorials_plugin_gets_its_finding_into_the_pacs_the_chart_and_json(
-    repository,  # noqa: F811
+    repository,
     tmp_path,
     models_dir,
     orthanc,

@@ -43,7 +43,7 @@ def review(lab, seeds, *, held_out):  # noqa: F811
 
 def test_a_clinic_trains_promotes_and_rolls_back(lab, command, models_dir):  # noqa: F811
     data_dir, candidates = lab.config.data_dir, Candidates(lab.store.index)
-    runner = warm_runner(models_dir, partial(live_models, data_dir, {}), {})
+    runner = warm_runner(models_dir, partial(live_models, lab.config.place, {}), {})
 
     def model_in_use():
         runs = runner.analyse(lab.desk.case(2).record).plugins
@@ -72,7 +72,8 @@ def test_a_clinic_trains_promotes_and_rolls_back(lab, command, models_dir):  # n
         command("models", "promote", "quality")
     with pytest.raises(EmbryonodeError, match="nothing to undo"):
         command("models", "rollback", "quality")
-    actions = [each.action for each in AuditTrail(lab.store.index).find().values()]
+    trail = AuditTrail(lab.store.index).find(actor="the command line")
+    actions = [each.action for each in trail.values()]
     assert actions == ["model-rolled-back", "model-promoted", "training-started"]
 
 

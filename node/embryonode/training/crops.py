@@ -19,6 +19,7 @@ from embryonode.sdk import Floats, Location, Pixels, Preprocessing
 from embryonode.training.datasets import Example
 from embryonode.training.fit import infer
 from embryonode.training.preparation import planes_of, prepare, stamp, worker_detector
+from embryonode.training.resuming import computed_once
 from embryonode.training.run import Run
 
 Item = TypeVar("Item")
@@ -74,13 +75,13 @@ def pooled_tokens(crops: Crops, run: Run) -> Floats:
     rows = np.arange(len(crops.inputs))
     if not len(rows):
         return np.zeros((0, 2, dinov2.WIDTH), np.float32)
-    path, unfinished = crops.folder / f"tokens-{len(rows)}.npy", crops.folder / "partial.npy"
-    if not path.exists():
+
+    def compute() -> Floats:
         run.progress("Running the frozen backbone", 0, 0)
         backbone = nn.Sequential(dinov2.segment(run.backbone_weights, 0, 12), Pool())
-        np.save(unfinished, infer(backbone, crops.inputs, rows))
-        unfinished.replace(path)
-    return np.asarray(np.load(path))
+        return infer(backbone, crops.inputs, rows)
+
+    return computed_once(crops.folder / f"tokens-{len(rows)}.npy", compute)
 
 
 class Pool(nn.Module):

@@ -45,6 +45,11 @@ def assign_folds(groups: Sequence[str], strata: Sequence[str], folds: int, seed:
     return [fold_of[group] for group in groups]
 
 
+def origins(groups: Sequence[str], count: int) -> list[str]:
+    """For `fit_domain`, so that its edge is where unseen patients of the same sources end."""
+    return [str(fold) for fold in assign_folds(groups, [""] * len(groups), count, 0)]
+
+
 def group_digests(examples: Iterable[Example]) -> dict[str, set[str]]:
     """What a bundle keeps of each group that it saw: digests of its name and of its first image.
 

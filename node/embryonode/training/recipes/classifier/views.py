@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from numpy.lib.format import open_memmap
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -14,6 +13,7 @@ from embryonode.training.architectures import Classifier
 from embryonode.training.augmentation import move, relight
 from embryonode.training.crops import Crops
 from embryonode.training.fit import DEVICE, forward, on_device
+from embryonode.training.resuming import computed_in_batches
 from embryonode.training.run import Run
 
 Rows = NDArray[np.intp]
@@ -58,19 +58,13 @@ def _stored(
     description: str,
     run: Run,
 ) -> Views:
-    """Batches are seeded by their position, so an interrupted call goes on to the same end."""
-    shape = view(torch.zeros(1, *crops.inputs.shape[1:], device=DEVICE)).shape[1:]
     if not len(rows):
+        shape = view(torch.zeros(1, *crops.inputs.shape[1:], device=DEVICE)).shape[1:]
         return np.zeros((0, *shape), np.float16)
-    path = run.path_for("views", crops.folder.name, rows.tobytes(), key).with_suffix(".npy")
-    tally = path.with_suffix(".done")
-    done = tally.stat().st_size if tally.exists() else 0
-    views = open_memmap(path, "r+" if done else "w+", np.float16, (len(rows), *shape))
-    for start in range(done, len(rows), _BATCH):
-        torch.manual_seed(np.random.default_rng([run.seed, start]).integers(1 << 62))
-        batch = rows[start : start + _BATCH]
-        views[start : start + _BATCH] = view(on_device(crops.inputs[batch])).cpu().numpy()
-        with tally.open("ab") as marks:
-            marks.write(b"." * len(batch))
-        run.progress(description, start + len(batch), len(rows))
-    return np.asarray(views)
+
+    def compute(batch: slice) -> list[Floats]:
+        torch.manual_seed(np.random.default_rng([run.seed, batch.start]).integers(1 << 62))
+        return [view(on_device(crops.inputs[rows[batch]])).cpu().numpy()]
+
+    folder = run.path_for("views", crops.folder.name, rows.tobytes(), key)
+    return computed_in_batches(folder, len(rows), _BATCH, compute, description, run)[0]

@@ -12,9 +12,9 @@ from embryonode.sdk import NOT_AN_EMBRYO, Task
 from embryonode.training.architectures import Classifier
 from embryonode.training.datasets import Example
 from embryonode.training.fit import Schedule, fit, forward, on_device
-from embryonode.training.recipes import classifier_views as views
-from embryonode.training.recipes.classifier_data import Images, sampling_shares
-from embryonode.training.recipes.classifier_views import Rows, Views
+from embryonode.training.recipes.classifier import views
+from embryonode.training.recipes.classifier.data import Images, sampling_shares
+from embryonode.training.recipes.classifier.views import Rows, Views
 from embryonode.training.run import Run
 
 _LABEL_NOISE = 0.02

@@ -22,11 +22,10 @@ from embryonode.training.datasets import Dataset, Example
 from embryonode.training.evaluation import Evaluation, write_card
 from embryonode.training.fit import infer
 from embryonode.training.packaging import write_bundle
-from embryonode.training.recipes import classifier_data as data
-from embryonode.training.recipes import classifier_views as views
-from embryonode.training.recipes.classifier_lessons import prepare_lessons
-from embryonode.training.recipes.classifier_report import classifier_evaluation
-from embryonode.training.recipes.classifier_views import Rows, Views
+from embryonode.training.recipes.classifier import data, views
+from embryonode.training.recipes.classifier.lessons import prepare_lessons
+from embryonode.training.recipes.classifier.report import classifier_evaluation
+from embryonode.training.recipes.classifier.views import Rows, Views
 from embryonode.training.run import Run
 from embryonode.training.scores import Verdict, balanced_weights
 

@@ -1,0 +1,1 @@
+"""Trains and scores a `Task`: one label for one image."""

@@ -31,9 +31,9 @@ class SharedWork:
     def __init__(self, models_dir: Path) -> None:
         self.pictures, self.tokens = Cache(PICTURE_BYTES), Cache(_TOKEN_BYTES)
         self.results = Cache(_RESULT_BYTES)
-        self.backbone = Backbone.exact(models_dir)
+        self.backbone = Backbone(models_dir)
         # CUDA has no kernel for the draft's products, and needs no draft.
-        self.draft = self.backbone if has_cuda() else Backbone.draft(models_dir)
+        self.draft = self.backbone if has_cuda() else Backbone(models_dir, is_draft=True)
         self._embryo_uid = ""
         self._threads = ThreadPoolExecutor(cores(), "skim")
 

@@ -2,10 +2,8 @@
 
 import hashlib
 import threading
-from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
 
 from embryonode.domain.results import ModelIdentity
 from embryonode.models.downloads import BACKBONE_WEIGHTS
@@ -20,34 +18,27 @@ EXACT = ModelIdentity(
 class Backbone:
     """Each segment is loaded when it is first asked for."""
 
-    def __init__(self, files: Sequence[Path], *, is_draft: bool) -> None:
-        self._files, self._is_draft = dict(zip(BACKBONE_LAYERS, files, strict=True)), is_draft
+    def __init__(self, models_dir: Path, *, is_draft: bool = False) -> None:
+        self._file_of = partial(draft_path if is_draft else segment_path, models_dir)
+        self._is_draft = is_draft
         self._segments: dict[int, Network] = {}
         self._loading = threading.Lock()
-
-    @classmethod
-    def exact(cls, models_dir: Path) -> Self:
-        return cls([segment_path(models_dir, layer) for layer in BACKBONE_LAYERS], is_draft=False)
-
-    @classmethod
-    def draft(cls, models_dir: Path) -> Self:
-        return cls([draft_path(models_dir, layer) for layer in BACKBONE_LAYERS], is_draft=True)
 
     @cached_property
     def identity(self) -> ModelIdentity:
         if not self._is_draft:
             return EXACT
-        digest = hashlib.sha256(b"".join(path.read_bytes() for path in self._files.values()))
+        digest = hashlib.sha256(b"".join(self._file_of(n).read_bytes() for n in BACKBONE_LAYERS))
         name = f"{EXACT.name}-8-bit"
         return ModelIdentity(name=name, version=EXACT.version, sha256=digest.hexdigest())
 
     def segment(self, layer: int) -> Network:
         """From the tokens three layers earlier, or from the image, to those after this one."""
-        if layer not in self._files:
+        if layer not in BACKBONE_LAYERS:
             raise ValueError(f"The backbone offers layers {BACKBONE_LAYERS}, not {layer}.")
         with self._loading:
             if layer not in self._segments:
                 # A draft is given several frames at once, each on a core of its own.
                 threads = 1 if self._is_draft else None
-                self._segments[layer] = Network(self._files[layer], threads=threads)
+                self._segments[layer] = Network(self._file_of(layer), threads=threads)
             return self._segments[layer]

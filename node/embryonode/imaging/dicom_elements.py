@@ -4,7 +4,9 @@ pydicom follows any length and any depth of nesting that a peer declares, and sp
 on a header. Here it supplies the dictionary and the character sets.
 """
 
+import string
 import struct
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -36,6 +38,9 @@ _LAYOUTS = {
     for little, order in ((True, "<"), (False, ">"))
 }
 _REPEATED_BYTES = 1024
+_PADDING = "\0" + string.whitespace
+ILLEGIBLE = "\N{REPLACEMENT CHARACTER}"
+"""Stands in a text for a NUL, and for bytes that are not of its character set."""
 
 # pydicom would quote each nonconforming value in a warning, patients' names included.
 config.settings.reading_validation_mode = config.IGNORE
@@ -78,7 +83,8 @@ class Elements:
         else:
             convert = _decoded if len(value) > _REPEATED_BYTES else _decoded_again
             text = convert(vr, value, self.coding)
-        return text.replace("\0", "").strip()  # PostgreSQL takes no NUL.
+        # Dropping a NUL would join a C string to what was left in its buffer: 12 and 34 to 1234.
+        return text.strip(_PADDING).replace("\0", ILLEGIBLE)
 
 
 def split(
@@ -90,7 +96,7 @@ def split(
     """
     values: dict[int, tuple[str, bytes]] = {}
     sequences: dict[int, list[Elements]] = {}
-    count, end = 1, len(data)
+    count, highest, end = 1, -1, len(data)
     explicit = not coding.implicit_vr
     read_start, read_length = _LAYOUTS[coding.little_endian]
     while at < end and count <= room:
@@ -110,6 +116,10 @@ def split(
             if vr == "UN":  # PS3.5 section 6.2.2
                 vr, inner = _DICTIONARY.get(tag, "UN"), Coding(True, True, coding.character_set)
         count += 1
+        if tag <= highest:
+            _refuse_a_repeat(tag, values, sequences, memoryview(data)[at : at + length])
+        else:
+            highest = tag
         if vr == "SQ" or length == UNDEFINED_LENGTH:
             fragmented = vr not in ("SQ", "UN")  # A compressed icon.
             items, at = _items(data, at, length, inner, depth + 1, room - count, fragmented)
@@ -125,6 +135,15 @@ def split(
     if count > room:
         raise DamageError(f"a header may have {MAX_ELEMENTS:,} elements")
     return Elements(values, sequences, coding, count), at
+
+
+def _refuse_a_repeat(
+    tag: int, values: dict[int, tuple[str, bytes]], sequences: Container[int], value: memoryview
+) -> None:
+    """DCMTK reads the first of two and pydicom the last, so a PACS could see another patient."""
+    is_standard = tag & 0xFFFF and not BaseTag(tag).is_private
+    if is_standard and (tag in sequences or (tag in values and values[tag][1] != value)):
+        raise DamageError(f"it has the attribute {BaseTag(tag)} twice")
 
 
 def _items(
@@ -170,8 +189,10 @@ def _repeated_item(content: bytes, coding: Coding, depth: int) -> Elements:
 def _decoded(vr: str, value: bytes, coding: Coding) -> str:
     raw = RawDataElement(BaseTag(0), vr, len(value), value, 0, False, coding.little_endian)
     terms = coding.character_set.decode("latin-1").strip("\0 ").split("\\")
-    decoded = convert_value(vr, raw, convert_encodings([each.strip() for each in terms]))
-    if isinstance(decoded, bytes):  # A private attribute that arrived without its VR.
+    encodings = convert_encodings([each.strip() for each in terms])
+    # A private attribute loses its VR in implicit syntax, and must read the same in either.
+    decoded = convert_value("UT" if vr == "UN" else vr, raw, encodings)
+    if isinstance(decoded, bytes):
         return decoded.decode("latin-1")
     if isinstance(decoded, MultiValue | list):
         return "\\".join(map(str, decoded))

@@ -20,6 +20,7 @@ from embryonode.intake import entries, frames
 from embryonode.intake.identity import (
     UID_PATTERN,
     embryo_key,
+    legible,
     read_patient,
     read_reference,
     required_uid,
@@ -58,7 +59,7 @@ def read_instance(
         profile = _select_profile(header, dicom, profiles, calling_ae)
         count = read_layout(dicom).count
         instance = _describe(header, profile, route(header), count, site_zone)
-        if doubt := _doubt(header, instance, is_video=dicom.syntax in H264):
+        if doubt := _doubt(header, profile, instance, is_video=dicom.syntax in H264):
             return instance.model_copy(update={"doubt": doubt})
         return instance
 
@@ -161,6 +162,7 @@ def _evidence(
         # "Embryo 1" comes again in the next cycle, and "well 1" in the next dish. The standard
         # makes a label unique within its study alone (PS3.3 table C.7.6.22-2).
         label = (specimen.container, specimen.well, specimen.identifier)
+        legible("".join((*label, specimen.cycle)), "embryo's label")
         cycle = specimen.cycle or str(specimen.inseminated_at or "")
         if not (specimen.identifier or specimen.container):
             return "label", (dicom.study.uid, dicom.series_uid, *label)
@@ -184,9 +186,12 @@ def _stand_in_name(specimen: Specimen, header: Header, evidence: Evidence, key: 
     return f"unnamed {key[:8]}"
 
 
-def _doubt(header: Header, instance: Instance, *, is_video: bool) -> str | None:
+def _doubt(header: Header, profile: Profile, instance: Instance, *, is_video: bool) -> str | None:
     if header.count_items("SpecimenDescriptionSequence") > 1:
         return "An image shows several specimens. Send one image for each embryo."
+    for sources in (profile.read.embryo_id, profile.read.well):
+        if header.descriptions_disagree(*sources):
+            return "An image's descriptions name different embryos or wells. Say which it shows."
     count = len(instance.frames)
     is_unnamed = count > 1 and instance.evidence == "object"
     if is_unnamed and not (is_video or frames.frames_form_a_sequence(header, count)):

@@ -7,6 +7,7 @@ from datetime import date
 from embryonode.domain.embryo import DicomReference, Patient, Study
 from embryonode.domain.identifiers import derived_uuid
 from embryonode.domain.instance import Evidence
+from embryonode.imaging.dicom_elements import ILLEGIBLE
 from embryonode.intake.refusals import UnreadableObjectError
 from embryonode.intake.sources import Header
 
@@ -21,6 +22,13 @@ def required_uid(header: Header, keyword: str) -> str:
     if not UID_PATTERN.fullmatch(uid := header.text(keyword)):
         raise UnreadableObjectError(f"Its {keyword} is missing or is not a UID.")
     return uid
+
+
+def legible(text: str, what: str) -> str:
+    """For what tells patients or embryos apart: two illegible names could read as one."""
+    if ILLEGIBLE in text:
+        raise UnreadableObjectError(f"Its {what} is damaged, or not in its character set.")
+    return text
 
 
 def read_reference(header: Header) -> DicomReference:
@@ -47,7 +55,7 @@ def read_patient(header: Header) -> Patient | None:
     with suppress(ValueError):  # Old senders write 1990.01.31.
         birth_date = date.fromisoformat(header.text("PatientBirthDate").replace(".", ""))
     return Patient(
-        id=patient_id,
+        id=legible(patient_id, "Patient ID"),
         issuer=header.text("IssuerOfPatientID"),
         name=header.text("PatientName"),
         birth_date=birth_date,

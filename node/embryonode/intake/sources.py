@@ -105,6 +105,12 @@ class Header:
         value = self.first(*sources)
         return value.text if value else ""
 
+    def descriptions_disagree(self, *sources: str) -> bool:
+        """Whether one pattern finds different values in different places."""
+        found = {(pattern, self.text(each)) for each in sources if (pattern := parse(each)[1])}
+        patterns = [pattern for pattern, text in found if text]
+        return len(set(patterns)) < len(patterns)
+
     def count_items(self, keyword: str) -> int:
         return len(self._elements.sequences.get(_tag(keyword), ()))
 

@@ -3,7 +3,9 @@
 import hashlib
 from pathlib import Path
 
-from embryonode.imaging.dicom_elements import UNDEFINED_LENGTH, Elements
+from pydicom.valuerep import BYTES_VR
+
+from embryonode.imaging.dicom_elements import ILLEGIBLE, UNDEFINED_LENGTH, Elements
 from embryonode.imaging.dicom_file import DicomFile, Span, read_file
 
 # PS3.10 7.1: after the preamble come "DICM" and the element that gives the meta header's length.
@@ -48,9 +50,12 @@ def _same_values(one: Elements, other: Elements) -> bool:
         return {tag for tag in elements.values if tag & 0xFFFF and tag != _TRAILING_PADDING}
 
     def same_value(tag: int) -> bool:
-        same_order = one.coding.little_endian == other.coding.little_endian
-        same_bytes = same_order and one.values[tag][1] == other.values[tag][1]
-        return same_bytes or one.text(tag) == other.text(tag)
+        (vr, value), (other_vr, other_value) = one.values[tag], other.values[tag]
+        if {vr, other_vr} <= BYTES_VR:
+            return value == other_value
+        if value == other_value and one.coding.little_endian == other.coding.little_endian:
+            return True
+        return (text := one.text(tag)) == other.text(tag) and ILLEGIBLE not in text
 
     def same_items(tag: int) -> bool:
         ones, others = one.sequences[tag], other.sequences[tag]

@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from threading import Event
@@ -24,6 +25,7 @@ from tests.intake.objects import image
 from tests.intake.wire import ACCEPTED, REJECTED, Wire, c_store, is_closed, request
 from tests.peers.certificates import Authority
 from tests.peers.waiting import wait_for
+from tests.requirements import require
 
 
 def configured(folder, **dicom):
@@ -142,3 +144,29 @@ def test_a_path_in_a_uid_names_no_file(side, tmp_path, monkeypatch):
     assert kept.is_relative_to(config.data_dir / "objects")
     assert dcmread(kept).SOPInstanceUID == sent.SOPInstanceUID
     assert not list(tmp_path.rglob("*escaped*"))
+
+
+def test_a_process_that_hangs_is_replaced(tmp_path, monkeypatch):
+    with running(configured(tmp_path, processes=1)) as port, Wire(port).associate() as stuck:
+        [frozen] = holders(port, "ESTABLISHED")
+        monkeypatch.setattr("embryonode.intake.listener.processes.MISSED_PULSES", 2)
+        os.kill(frozen, signal.SIGSTOP)
+        assert stuck.ask() is None
+        monkeypatch.undo()
+        with Wire(port).associate() as wire:
+            assert wire.status(*c_store(image())) == 0
+        assert not psutil.pid_exists(frozen)
+
+
+@pytest.mark.parametrize(("network", "is_admitted"), [("::1", True), ("127.0.0.0/8", False)])
+def test_a_sender_on_ipv6_is_known_by_its_address(network, is_admitted, tmp_path):
+    require(socket.has_dualstack_ipv6() and "::1" in str(psutil.net_if_addrs()), "no IPv6")
+    senders = [{"ae_title": "PACS", "addresses": [network]}]
+    ae = AE("PACS")
+    ae.add_requested_context(uid.VLMicroscopicImageStorage, uid.ExplicitVRLittleEndian)
+    with running(configured(tmp_path, host="::1", allowed_senders=senders)) as port:
+        association = ae.associate("::1", port, ae_title="NODE")
+        assert association.is_rejected != is_admitted
+        if is_admitted:
+            assert association.send_c_store(image()).Status == 0
+            association.release()

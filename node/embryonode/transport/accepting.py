@@ -76,6 +76,10 @@ class Accepting:
         port.setblocking(False)  # Another process may take the caller first.
         self._thread.start()
 
+    @property
+    def is_alive(self) -> bool:
+        return self._thread.is_alive()
+
     def stop(self, drain_seconds: float) -> None:
         """Close the port, and give admitted callers that long to finish."""
         self._bell.close()

@@ -1,4 +1,4 @@
-"""Listeners in processes of their own, on one socket. One that dies is replaced.
+"""Listeners in processes of their own, on one socket. One that dies or hangs is replaced.
 
 An interpreter receives on one core at most, and the node's own would share it with deliveries.
 """
@@ -21,6 +21,9 @@ from embryonode.worker import settle_in
 
 log = structlog.get_logger()
 _LONGEST_PAUSE_SECONDS = 30
+_PULSE_SECONDS = 1
+MISSED_PULSES = 60
+"""Counted and not timed, so that a machine that was suspended does not lose its listeners."""
 _spawning = multiprocessing.get_context("spawn")  # A fork would inherit locks and sockets.
 
 Make = Callable[[], AbstractContextManager[Listener]]
@@ -94,7 +97,9 @@ class Processes:
                     failure = "Its process ended as it started."
                 if not failure:
                     self._count(+1)
-                    wait([process.sentinel, self._stopped])
+                    if self._hangs(news):
+                        log.error("listener hung")
+                        process.kill()
                     self._count(-1)
                 process.join(stop_seconds)
         process.kill()
@@ -104,6 +109,20 @@ class Processes:
         if not (failure or self._stop.closed):
             log.error("listener died", status=process.exitcode)
         return failure
+
+    def _hangs(self, pulses: Connection) -> bool:
+        """Waits for that, for its end or for the stop."""
+        missed = 0
+        while missed < MISSED_PULSES:
+            if self._stopped in (ready := wait([pulses, self._stopped], _PULSE_SECONDS)):
+                return False
+            missed = 0 if ready else missed + 1
+            try:
+                if ready:
+                    pulses.recv()
+            except EOFError:
+                return False
+        return True
 
     def _count(self, change: int) -> None:
         with self._change:
@@ -120,7 +139,8 @@ def _listen(
         with make() as listener:
             listener.start(port, tally)
             news.send(None)
-            stopped.poll(None)
+            while not stopped.poll(_PULSE_SECONDS) and listener.is_accepting:
+                news.send(None)
             listener.stop()
     except Exception as error:
         with suppress(OSError):

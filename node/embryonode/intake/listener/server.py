@@ -69,6 +69,10 @@ class Listener:
         patience_seconds = min(REQUEST_SECONDS, self.limits.idle_seconds)
         self._accepting = Accepting(port, self._serve, self._tally, self.tls, patience_seconds)
 
+    @property
+    def is_accepting(self) -> bool:
+        return self._accepting.is_alive
+
     def stop(self) -> None:
         """Close the port. An object that is under way may finish, and is acknowledged."""
         self._stopping.set()

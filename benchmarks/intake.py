@@ -1,7 +1,7 @@
-"""Images stored per second from DCMTK's storescu, by the node and by Orthanc.
+"""Images stored per second by C-STORE, by the node and by Orthanc.
 
-Run `python -m benchmarks.intake [IMAGES ALREADY IN THE INDEX]` from the checkout. Rounds alternate
-between the two. `EMBRYONODE_DICOM__PROCESSES` sets the number of listener processes.
+Run `python -m benchmarks.intake CACHE [IMAGES ALREADY IN THE INDEX]` from the checkout. Rounds
+alternate between the two. `EMBRYONODE_DICOM__PROCESSES` sets the number of listener processes.
 """
 
 import os
@@ -10,29 +10,31 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from contextlib import contextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import psutil
 import sqlalchemy as sa
 
+from benchmarks.reference_embryo import REFERENCE, build
 from embryonode.exports.conversion import convert
 from embryonode.exports.reading import Context, read_embryos
 from embryonode.models.downloads import default_models_dir
 from embryonode.pipeline.clock import system_clock
-from embryonode.simulator import Simulation
 from embryonode.store.folder import own
 from embryonode.store.place import Place
 from embryonode.store.tables import objects
-from tests.end_to_end.commands import serving, write_config
+from tests.end_to_end.commands import run, serving, write_config
 from tests.peers.orthanc import dcmtk_environment, running_orthanc
 from tests.peers.waiting import wait_for
 
 STORESCU = "/usr/bin/storescu"  # pynetdicom installs one of the same name.
-IMAGES = 800
-SLOW_IMAGES = 40
+IMAGES = 1400
+SLOW_IMAGES = 30
 """For each association to Orthanc as shipped."""
 ROUNDS = 5
 _patients = count()
@@ -41,18 +43,31 @@ _patients = count()
 class Receiver(NamedTuple):
     ae_title: str
     port: int
-    processes: list[psutil.Process]
+    instances: Callable[[], int]
 
 
-def new_images(export: Path, out: Path) -> list[Path]:
-    context = Context(patient_id=f"P{next(_patients)}", start_hours=1, interval_minutes=15)
-    [embryo] = read_embryos([export], context)
-    return convert(embryo.record, out)
+@contextmanager
+def node(folder: Path, rows: int = 0):
+    """A real `serve`, warm, with that many rows in its index. It puts analysis off for an hour."""
+    folder.mkdir(parents=True)
+    fill_index(Place(folder / "var"), rows)
+    with serving(write_config(folder, default_models_dir(), quiet_seconds=3600)) as served:
+        wait_for(lambda: served.ask("/readyz").is_success, "the node to warm up", seconds=300)
+        yield Receiver("EMBRYONODE", served.port, lambda: served.status().instances)
 
 
-def fill_index(data_dir: Path, rows: int) -> None:
+@contextmanager
+def orthanc(folder: Path, *, no_delay: bool):
+    with running_orthanc(folder, no_delay=no_delay) as peer:
+        peer.add_modality("STORESCU")
+        instances = lambda: peer.http.get("/statistics").json()["CountInstances"]  # noqa: E731
+        yield Receiver(peer.ae_title, peer.dicom_port, instances)
+
+
+def fill_index(place: Place, rows: int) -> None:
+    """With keys as scattered as real ones."""
     same = {"state": "stored", "header": " " * 1000, "calling_ae": "", "size_bytes": 0}
-    with own(Place(data_dir)) as store, store.index.writing() as connection:
+    with own(place) as store, store.index.writing() as connection:
         for _ in range(rows // 1000):
             keys = (os.urandom(32).hex() for _ in range(1000))
             batch = [
@@ -62,71 +77,93 @@ def fill_index(data_dir: Path, rows: int) -> None:
             connection.execute(sa.insert(objects).values(**same, received_at=system_clock()), batch)
 
 
+def new_images(export: Path, out: Path, most: int | None = None) -> list[Path]:
+    """The export's first images, as a new patient's, so that no receiver has them yet."""
+    context = Context(patient_id=f"P{next(_patients)}", start_hours=1, interval_minutes=15)
+    [embryo] = read_embryos([export], context)
+    stacks = embryo.record.stacks
+    enough = stacks[: most and -(-most // len(stacks[0].planes))]
+    return convert(embryo.record.model_copy(update={"stacks": enough}), out)[:most]
+
+
+def storescu(receiver: Receiver, files: list[Path], associations=1, *, no_delay=False) -> float:
+    """Images a second from DCMTK's sender. The receiver must not have the files yet."""
+    command = [STORESCU, "-R", "-xy", "-aec", receiver.ae_title, "127.0.0.1", str(receiver.port)]
+    environment = dcmtk_environment(no_delay)
+
+    def send():
+        shares = (files[first::associations] for first in range(associations))
+        senders = [subprocess.Popen([*command, *share], env=environment) for share in shares]
+        assert {sender.wait() for sender in senders} == {0}, "storescu failed"
+
+    return _rate(receiver, len(files), send)
+
+
+def convert_and_send(receiver: Receiver, export: Path, out: Path) -> float:
+    """Images a second through both commands, with their starts. `out` must be new."""
+    context = ["--patient-id", f"P{next(_patients)}", "--start-hours", 1, "--interval-minutes", 15]
+    address = ["--port", receiver.port, "--ae-title", receiver.ae_title, "--calling-ae", "STORESCU"]
+
+    def both():
+        run("convert", export, "--out", out, *context)
+        run("send", out, *address)
+
+    return _rate(receiver, len(list(export.rglob("*.jpg"))), both)
+
+
+def _rate(receiver: Receiver, images: int, send: Callable[[], None]) -> float:
+    before = receiver.instances()
+    os.sync()  # Or the receiver would wait for the disk to take the files that were just made.
+    began = time.perf_counter()
+    send()
+    seconds = time.perf_counter() - began
+    assert receiver.instances() == before + images, "Not every image was new, and stored."
+    return images / seconds
+
+
 def cpu_seconds(processes: list[psutil.Process]) -> float:
     return sum(sum(each.cpu_times()[:2]) for each in processes)
 
 
-def send(
-    files: list[Path], receiver: Receiver, associations: int, no_delay: bool
-) -> tuple[float, float]:
-    """Images a second, and the receiver's milliseconds of CPU for each."""
-    command = [STORESCU, "-R", "-xy", "-aec", receiver.ae_title, "127.0.0.1", str(receiver.port)]
-    began, used = time.perf_counter(), cpu_seconds(receiver.processes)
-    senders = [
-        subprocess.Popen([*command, *files[first::associations]], env=dcmtk_environment(no_delay))
-        for first in range(associations)
-    ]
-    if any(sender.wait() for sender in senders):
-        sys.exit("storescu failed")
-    seconds = time.perf_counter() - began
-    return len(files) / seconds, 1000 * (cpu_seconds(receiver.processes) - used) / len(files)
-
-
-def compare(folder: Path, node: Receiver, no_delay: bool) -> int:
-    """Gives the number of images that the node was sent."""
-    sent, others = 0, set(psutil.Process().children())
-    with running_orthanc(folder / f"orthanc-{no_delay}", no_delay=no_delay) as orthanc:
-        orthanc.add_modality("STORESCU")
-        processes = list(set(psutil.Process().children()) - others)
-        peer = Receiver(orthanc.ae_title, orthanc.dicom_port, processes)
-        for associations in (1, 4):
-            ours, theirs = [], []
-            for _ in range(ROUNDS):
-                files = new_images(folder / "export", folder / "dicom")
-                ours.append(send(files, node, associations, no_delay))
-                few = files if no_delay else files[: SLOW_IMAGES * associations]
-                theirs.append(send(few, peer, associations, no_delay))
-                sent += len(files)
-            ratio = statistics.median(a[0] / b[0] for a, b in zip(ours, theirs, strict=True))
-            print(
-                f"{'TCP_NODELAY' if no_delay else 'As shipped'}, associations {associations}: "
-                f"node {summary(ours)}; Orthanc {summary(theirs)}; {ratio:.2f}x",
-                flush=True,
-            )
-    return sent
+def spread(rates: list[float]) -> str:
+    return f"{statistics.median(rates):.0f}/s ({min(rates):.0f} to {max(rates):.0f})"
 
 
 def summary(rounds: list[tuple[float, float]]) -> str:
+    """Of rates, each with its milliseconds of CPU an image."""
     rates, costs = zip(*rounds, strict=True)
-    spread = f"{min(rates):.0f} to {max(rates):.0f}"
-    return f"{statistics.median(rates):.0f}/s ({spread}), {statistics.median(costs):.2f} ms of CPU"
+    return f"{spread(list(rates))}, {statistics.median(costs):.2f} ms of CPU"
 
 
-def main(folder: Path, rows: int) -> None:
-    export = folder / "export"
-    export.mkdir()
-    picture = cv2.imencode(".jpg", Simulation(1).stack(44)[3], [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
-    for run in range(1, IMAGES + 1):
-        (export / f"WELL1_RUN{run}.jpg").write_bytes(picture.tobytes())
-    fill_index(folder / "var", rows)
-    with serving(write_config(folder, default_models_dir(), quiet_seconds=3600)) as served:
-        wait_for(lambda: served.ask("/readyz").is_success, "the node to warm up", seconds=300)
-        process = psutil.Process(served.process.pid)
-        node = Receiver("EMBRYONODE", served.port, [process, *process.children()])
-        sent = sum(compare(folder, node, no_delay) for no_delay in (False, True))
-        assert served.status().instances == rows + sent
+def compare(title: str, ours: Callable[[], float], theirs: Callable[[], float]) -> None:
+    rounds = [(ours(), theirs()) for _ in range(ROUNDS)]
+    ratio = statistics.median(a / b for a, b in rounds)
+    a, b = map(list, zip(*rounds, strict=True))
+    print(f"{title}: node {spread(a)}; Orthanc {spread(b)}; {ratio:.2f}x", flush=True)
+
+
+def main(folder: Path, export: Path, rows: int) -> None:
+    def one(receiver, images, associations=1, no_delay=False):
+        files = new_images(export, folder / "dicom", images)
+        return storescu(receiver, files, associations, no_delay=no_delay)
+
+    with (
+        node(folder / "node", rows) as ours,
+        orthanc(folder / "shipped", no_delay=False) as shipped,
+        orthanc(folder / "tuned", no_delay=True) as tuned,
+    ):
+        for n in (1, 4):
+            slow = partial(one, shipped, SLOW_IMAGES * n, n)
+            compare(f"As shipped, {n} at once", partial(one, ours, IMAGES, n), slow)
+        both = (partial(one, each, IMAGES, 4, True) for each in (ours, tuned))
+        compare("TCP_NODELAY, 4 at once", *both)
+        compare(
+            "convert, then send",
+            lambda: convert_and_send(ours, export, Path(tempfile.mkdtemp(dir=folder))),
+            partial(one, shipped, SLOW_IMAGES),
+        )
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 0)
+        main(Path(scratch), build(sys.argv[1], REFERENCE).folder, *map(int, sys.argv[2:] or [0]))

@@ -11,24 +11,22 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from hashlib import sha256
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
-import sqlalchemy as sa
 import structlog
 
+from benchmarks.intake import fill_index
 from embryonode.config import Config
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Patient, Specimen
 from embryonode.exports.conversion import convert
 from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.clock import system_clock
 from embryonode.pipeline.receiving import Receiving
-from embryonode.store.folder import Store, own
-from embryonode.store.tables import objects
+from embryonode.store.folder import own
 
 ROUNDS = 5
 TIME_POINTS = 43
@@ -84,24 +82,14 @@ def ways(receiving: Receiving) -> dict[str, Callable[[list[bytes]], object]]:
     }
 
 
-def fill(store: Store, rows: int) -> None:
-    """With keys as scattered as real ones."""
-    row = {"state": "stored", "calling_ae": "A", "size_bytes": 1, "received_at": system_clock()}
-    digests = (sha256(b"%d" % number).hexdigest() for number in range(rows))
-    while some := list(islice(digests, 50_000)):
-        keys = [{"fingerprint": it, "sop_instance_uid": f"2.25.{int(it[:32], 16)}"} for it in some]
-        with store.index.writing() as connection:
-            connection.execute(sa.insert(objects).values(**row), keys)
-
-
 def main(rows: int = 0) -> None:
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     with TemporaryDirectory() as name, ExitStack() as stack:
         inputs, methods = recordings(Path(name)), {}
         for size in sorted({0, rows}):
             config = Config(data_dir=Path(name, f"store of {size}"))
+            fill_index(config.place, size)
             store = stack.enter_context(own(config.place))
-            fill(store, size)
             for way, method in ways(
                 Receiving(config, store, load_profiles(), system_clock)
             ).items():

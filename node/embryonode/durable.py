@@ -14,7 +14,6 @@ def write_durably(
     """
     partial = write_hidden(scratch or path.parent, content, mode=mode)
     try:
-        flush(partial)
         partial.replace(path)
     except OSError:
         partial.unlink()
@@ -22,20 +21,23 @@ def write_durably(
     flush_names(path.parent)
 
 
-def write_hidden(folder: Path, content: bytes, *, mode: int = 0o600) -> Path:
-    """A new file, on its way to the disk but not yet there: `flush` waits for that."""
+def write_hidden(folder: Path, content: bytes, *, mode: int = 0o600, wait: bool = True) -> Path:
+    """A new file on the disk. Without `wait` it is only on its way there, until `flush`."""
     partial = folder / f".{uuid4().hex}.partial"
     descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
-        with os.fdopen(descriptor, "wb", buffering=0) as file:
-            rest = memoryview(content)
-            while rest:
-                rest = rest[file.write(rest) :]
-            # Linux starts writing at once, so the files of a batch share one wait for the disk.
+        rest = memoryview(content)
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+        if wait:
+            os.fsync(descriptor)
+        else:  # Linux starts writing at once, so the files of a batch share one wait for the disk.
             os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
     except OSError:
         partial.unlink()
         raise
+    finally:
+        os.close(descriptor)
     return partial
 
 

@@ -121,7 +121,16 @@ def test_a_batch_leaves_what_its_objects_would_leave_one_by_one(picks, assorted,
     assert left_by([sources]) == left_by([[each] for each in sources])
 
 
-def test_every_file_of_a_batch_and_its_name_are_flushed_before_the_index_knows(store, monkeypatch):
+@pytest.mark.parametrize("is_spooled", [False, True])
+@pytest.mark.parametrize("count", [1, 5])
+def test_every_file_and_its_name_are_flushed_before_the_index_knows(
+    count, is_spooled, store, monkeypatch
+):
+    datasets = [image(hours=each) for each in range(count)]
+    sources = [
+        saved(each, store.files.incoming / str(number)) if is_spooled else encoded(each)
+        for number, each in enumerate(datasets)
+    ]
     flushed = set()
 
     def fsync(descriptor):
@@ -129,9 +138,9 @@ def test_every_file_of_a_batch_and_its_name_are_flushed_before_the_index_knows(s
         flushed.add(os.fstat(descriptor).st_ino)
 
     monkeypatch.setattr(os, "fsync", fsync)
-    receiver(store).receive_many([encoded(image(hours=each)) for each in range(5)], *TITLES)
+    receiver(store).receive_many(sources, *TITLES)
     paths = [path for each in instances(store) for path in (each.path, each.path.parent)]
-    assert (len(paths), flushed) == (10, {each.stat().st_ino for each in paths})
+    assert (len(paths), flushed) == (2 * count, {each.stat().st_ino for each in paths})
 
 
 def receive_in_any_order(place, seed):

@@ -50,15 +50,17 @@ class Objects:
         """In one commit. What would leave less room on the disk than the floor is not stored."""
         outcomes: list[Taken | OSError] = [Taken()] * len(parcels)
         files: dict[int, Path] = {}
+        is_alone = len(parcels) == 1
         try:
             for number, parcel in enumerate(parcels):
                 try:
                     if not self._has(parcel):
-                        files[number] = self._spool(parcel.arrival, floor_bytes)
+                        files[number] = self._spool(parcel.arrival, floor_bytes, wait=is_alone)
                 except OSError as error:
                     outcomes[number] = error
-            for file in files.values():
-                flush(file)
+            if not is_alone:
+                for file in files.values():
+                    flush(file)
             batch = [(parcels[number], file) for number, file in files.items()]
             committed = self._commits.submit(batch) if batch else []
             for number, taken in zip(files, committed, strict=True):
@@ -81,13 +83,15 @@ class Objects:
             state = connection.scalar(_STATE, {"fingerprint": fingerprint})
         return state is not None and (isinstance(parcel, ToQuarantine) or state not in SET_ASIDE)
 
-    def _spool(self, arrival: Arrival, floor_bytes: int) -> Path:
+    def _spool(self, arrival: Arrival, floor_bytes: int, *, wait: bool) -> Path:
         if isinstance(arrival.source, Path):
             self._files.check_room(0, floor_bytes)
             arrival.source.chmod(0o600)
+            if wait:
+                flush(arrival.source)
             return arrival.source
         self._files.check_room(arrival.size_bytes, floor_bytes)
-        return write_hidden(self._files.incoming, arrival.source)
+        return write_hidden(self._files.incoming, arrival.source, wait=wait)
 
     def _commit(self, batch: Sequence[tuple[Parcel, Path]]) -> list[Taken]:
         with self._index.writing() as connection:

@@ -174,5 +174,5 @@ def test_metrics_add_up_what_every_process_did_and_show_what_is_stuck(watched):
 
 
 def test_a_destination_that_is_down_leaves_the_node_ready(watched):
-    checks = ("serving", "index", "disk", "analysis", "listener", "console")
+    checks = ("serving", "index", "disk", "analysis", "reports", "listener", "console")
     assert watched.readiness.json() == {"ready": True, "checks": dict.fromkeys(checks, True)}

@@ -210,3 +210,16 @@ def test_a_senders_irregular_identity_is_repeated_without_being_logged(caplog):
     encoded = encode(report)
     assert all(value in encoded for value in (b"Jane Doe", b"2025.03.03", b"A" * 20))
     assert caplog.text == ""
+
+
+def test_every_object_that_the_content_refers_to_is_listed_as_evidence():
+    dataset = dcmread(BytesIO(encode(report_of(analysis_of(WEIGHTED, OUTLINED)))))
+    cited = {
+        each.value
+        for item in dataset.ContentSequence
+        for each in item.iterall()
+        if each.keyword == "ReferencedSOPInstanceUID"
+    }
+    listed = {uid for _, uid in referenced(dataset.CurrentRequestedProcedureEvidenceSequence)}
+    assert len(cited) > 3
+    assert cited <= listed

@@ -1,5 +1,6 @@
 """What the worker does with an outline: it reads from the index only the stacks that it decodes."""
 
+import ctypes
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
@@ -62,6 +63,16 @@ def analyse(
         results = work.results = Memo(repr((_node_version(), plugins, shared)), memo)
     analysis = runner.analyse(record.sealed(), only=only)
     return analysis, results.written() if results is not None and len(record.moments) > 1 else None
+
+
+def let_go(runner: Any) -> None:
+    """Of the last embryo's pictures and tokens, whose results its memo has.
+
+    The allocator would keep their memory, which the explanation that may follow needs.
+    """
+    if work := getattr(runner, "_work", None):
+        work.turn_to("")
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def shadow(record: IndexedRecord, live: Analysis, plugin: str, runner: Any) -> Analysis:

@@ -1,7 +1,7 @@
 """From an embryo's stored images to a report in the outbox."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -55,6 +55,7 @@ class Assessing:
     worker: Analyses
     composer: Composes
     clock: Clock
+    after_a_report: Callable[[], None] = lambda: None
 
     def assess(self, embryo_id: int) -> None:
         """Safe to repeat: it does nothing unless the embryo is due, and records all or nothing."""
@@ -92,6 +93,7 @@ class Assessing:
             write("assessed", embryo=embryo.id, images=images, state=outcome.state, seconds=seconds)
             if record and outcome.report:
                 self._shadow(record, outcome.report, route)
+                self.after_a_report()
 
     def _shadow(self, record: KeptRecord, report: Report, route: Route) -> None:
         """After the report is in the outbox, and while the shared work is still cached."""

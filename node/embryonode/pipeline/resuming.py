@@ -1,6 +1,7 @@
 """Takes a kept record to the analysis worker as its outline and memo."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
@@ -10,6 +11,7 @@ from embryonode.analysis.worker import AnalysisWorker
 from embryonode.domain.results import Analysis
 from embryonode.pipeline.kept import KeptRecord
 from embryonode.store.place import Place
+from embryonode.worker import WorkerError, WorkerStoppedError
 
 
 @dataclass(frozen=True)
@@ -29,3 +31,7 @@ class Resuming:
 
     def _indexed(self, record: KeptRecord) -> resuming.IndexedRecord:
         return resuming.IndexedRecord(record.specimen, record.outline.moments, self.place)
+
+    def let_go(self) -> None:
+        with suppress(WorkerError, WorkerStoppedError):
+            self.worker._in_turn(cast(Any, resuming.let_go))

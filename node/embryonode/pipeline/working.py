@@ -47,7 +47,8 @@ def working(
         painter = Worker(renderer, _DRAWING_SECONDS, job="drawing", at_once=False)
         explainer = ExplanationWorker(make_runner)
 
-        assessing = Assessing(config, store, Resuming(analyst, store.place), composer, clock)
+        resuming = Resuming(analyst, store.place)
+        assessing = Assessing(config, store, resuming, composer, clock, resuming.let_go)
         summarising = Summarising(config, store, clock)
         supplementing = Supplementing(store, painter.ask, explainer, explainer.rest, clock)
         stages = {

@@ -1,0 +1,139 @@
+"""Embryos followed live by a real `embryonode serve`, which delivers to Orthanc and a folder.
+
+Run `python -m benchmarks.live FOLDER [EMBRYOS] [MINUTES] [SEED] [COSTEM BUNDLE]`. The inputs are
+kept in FOLDER. Each embryo has 0 to 5 days of history (`live_store` says how that is made), and is
+sent a 7-plane stack every 10 minutes, evenly staggered. New stacks are distinct bytes. The node
+starts after the store is built, so the run is also that of a restart.
+"""
+
+import sys
+import time
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+from statistics import mean, median
+from tempfile import TemporaryDirectory
+
+import sqlalchemy as sa
+
+from benchmarks import live_store, reference_embryo, site
+from benchmarks.analysis import require_answers
+from benchmarks.reference_embryo import Shape
+from embryonode.store import analyses
+from embryonode.store.folder import visit
+from embryonode.store.tables import EmbryoState, embryos
+from tests.peers.waiting import wait_for
+
+LIVE = Shape("live", time_points=724, interval_minutes=10)
+QUIET_SECONDS = 5
+_ANSWERED_FROM_HOURS = {"stage": 0, "t2": 48, "tSB": 125, "gardner-expansion": 125}
+
+
+@dataclass(frozen=True)
+class Followed:
+    set_up_seconds: float
+    stacks: int
+    reports: int
+    """Those that Orthanc holds, summaries included."""
+    lags: list[float]
+    """For each stack as sent, from the end of its quiet period to its assessment, in seconds."""
+    sender_behind_seconds: float
+    lane_seconds: float
+    """Of wall time in the one analysis lane, for a stack."""
+    core_seconds: float
+    """Of all the node's processes, for a stack. Explanations use up what would be idle."""
+    peak_megabytes: float
+
+    @property
+    def lags_by_quarter(self):
+        """Medians. They rise if the queue grows."""
+        size = ceil(len(self.lags) / 4)
+        return [median(self.lags[at : at + size]) for at in range(0, len(self.lags), size)]
+
+
+def follow(built, costem, count=1000, minutes=20, *, round_seconds=600):
+    """A shorter `round_seconds` lets a few embryos load the node as many would."""
+    called, stacks = time.time(), int(count * minutes * 60 / round_seconds)
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        config = site.configure(folder, costem, QUIET_SECONDS)
+        template = site.Template.of(built, folder / "template", built.start_hours)
+        longest = len(template.stacks) - ceil(stacks / count)
+        followed = _dish_by_dish(live_store.fill(config, template, count, longest))
+        for turn in range(stacks):
+            patient, embryo, length = followed[turn % count]
+            run = length + turn // count
+            template.write(slice(run, run + 1), folder / f"sent/{turn}", patient, embryo)
+        with site.running(folder) as (served, orthanc), site.megabytes(served) as samples:
+            spent, began, sent = site.core_seconds(served), time.time(), []
+            for turn in range(stacks):
+                time.sleep(max(began + turn * round_seconds / count - time.time(), 0))
+                site.send(served, folder / f"sent/{turn}")
+                sent.append((followed[turn % count][1], time.time()))
+            behind = time.time() - began - (stacks - 1) * round_seconds / count
+            wait_for(lambda: _has_caught_up(config), "the last assessment", seconds=1800)
+            spent, assessed = site.core_seconds(served) - spent, served.events("assessed")
+            wait_for(lambda: not served.status().deliveries.get("pending"), "Orthanc", seconds=300)
+            _require_answers(config, served, {embryo for embryo, _ in sent})
+            return Followed(
+                began - called,
+                stacks,
+                len(orthanc.instances(Modality="SR")),
+                _lags(sent, assessed),
+                behind,
+                mean(each["seconds"] for each in assessed),
+                spent / stacks,
+                max(samples),
+            )
+
+
+def _dish_by_dish(followed):
+    """Young and old cycles alternate, so that no part of a round is easier than another."""
+    return sorted(followed, key=lambda each: (each[0] * 0.618034 % 1, each[1]))
+
+
+def _has_caught_up(config):
+    time.sleep(0.5)
+    waiting = sa.select(embryos.c.id).filter_by(state=EmbryoState.WAITING)
+    with visit(config.place) as store, store.index.reading() as connection:
+        return connection.scalar(waiting) is None
+
+
+def _lags(sent, assessed):
+    ends = {}
+    for each in assessed:
+        ends.setdefault(each["embryo"], []).append(site.seconds_of(each))
+    return [
+        next(end for end in ends[embryo] if end > at) - at - QUIET_SECONDS for embryo, at in sent
+    ]
+
+
+def _require_answers(config, served, embryo_ids):
+    """Each embryo's newest analysis is of its newest stack, and answers what its age allows."""
+    if errors := [each for each in served.events() if each["level"] in ("warning", "error")]:
+        raise RuntimeError(f"The run does not count: {errors[0]}")
+    with visit(config.place) as store, store.index.reading() as connection:
+        for embryo_id in embryo_ids:
+            found = analyses.newest(connection, embryo_id)
+            hours = found.basis.newest_stack.hours_post_insemination
+            due = [code for code, since in _ANSWERED_FROM_HOURS.items() if hours >= since]
+            require_answers(found.analysis, *due)
+            if found.analysis.skipped or found.analysis.finding("stage").at_hours != hours:
+                raise RuntimeError(f"The run does not count: embryo {embryo_id} is out of date.")
+
+
+def main(cache, count="1000", minutes="20", seed="0", costem=None):
+    costem = Path(costem) if costem else reference_embryo.costem(cache)
+    built = reference_embryo.build(cache, LIVE, int(seed))
+    run = follow(built, costem, int(count), float(minutes))
+    quarters = ", ".join(f"{each:.1f}" for each in run.lags_by_quarter)
+    print(f"Set up in {run.set_up_seconds:.0f} s")
+    print(f"{count} embryos, {run.stacks} stacks, {run.reports} reports in Orthanc")
+    print(f"Median lag in each quarter: {quarters} s. The longest: {max(run.lags):.1f} s")
+    print(f"The sender ended {run.sender_behind_seconds:.1f} s behind")
+    print(f"A stack: {run.lane_seconds:.2f} s in the lane, {run.core_seconds:.2f} core-seconds")
+    print(f"Summed PSS: at most {run.peak_megabytes:.0f} MB")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

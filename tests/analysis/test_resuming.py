@@ -1,0 +1,47 @@
+from datetime import timedelta
+
+import numpy as np
+
+from embryonode.analysis import resuming, time_points
+from embryonode.analysis.plugins import load_plugins
+from embryonode.analysis.runner import Runner
+from embryonode.pipeline.kept import kept_record
+from embryonode.simulator import Simulation
+from embryonode.store.folder import own
+from embryonode.store.place import Place
+from tests.pipeline.laboratory import Laboratory, StillClock
+
+
+def test_a_memo_gives_the_same_analysis_and_spares_decoding_the_history(
+    tmp_path, models_dir, monkeypatch
+):
+    decoded, usable_planes = [], time_points.usable_planes
+
+    def counted(stack):
+        decoded.append(stack.hours_post_insemination)
+        return usable_planes(stack)
+
+    monkeypatch.setattr(time_points, "usable_planes", counted)
+    runner, simulation = Runner(load_plugins(), models_dir), Simulation(1)
+    with own(Place(tmp_path / "var")) as store:
+        lab = Laboratory(tmp_path, store, StillClock())
+
+        def analysed(memo, *hours):
+            for each in hours:
+                pixels = np.ascontiguousarray(simulation.expose(each, [0]).planes[0])
+                size = dict(zip(("Rows", "Columns"), pixels.shape, strict=True))
+                lab.photograph("E1", each, PixelData=pixels.tobytes(), **size)
+            due = store.embryos.load_if_due(1, lab.clock() + timedelta(days=1))
+            record = kept_record(due.holding, None)
+            decoded.clear()
+            resuming.let_go(runner)
+            indexed = resuming.IndexedRecord(record.specimen, record.outline.moments, store.place)
+            return resuming.analyse(indexed, memo, None, runner)
+
+        _, memo = analysed(None, 20, 23, 26, 29, 32)
+        resumed, _ = analysed(memo, 33)
+        assert set(decoded) == {33}
+        afresh, _ = analysed(None)
+        assert len(set(decoded)) == 6
+    assert resumed == afresh
+    assert resumed.finding("stage").value == "2-cell"

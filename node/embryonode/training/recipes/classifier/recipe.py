@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,38 +14,23 @@ from torch import nn
 from embryonode.analysis.bundled_model import BundledModel
 from embryonode.analysis.shared_work import SharedWork
 from embryonode.errors import EmbryonodeError
-from embryonode.models.bundle import Bundle, DomainCheck
-from embryonode.sdk import NOT_AN_EMBRYO, Floats, Prediction, Task, UnreadableTimePointError
+from embryonode.models.bundle import Bundle
+from embryonode.sdk import Prediction, Task, UnreadableTimePointError
 from embryonode.training import architectures, splits
-from embryonode.training.calibration import fit_domain, fit_temperature
 from embryonode.training.datasets import Dataset, Example
 from embryonode.training.evaluation import Evaluation, write_card
 from embryonode.training.fit import infer
 from embryonode.training.packaging import write_bundle
 from embryonode.training.recipes.classifier import data, views
+from embryonode.training.recipes.classifier.doubt import Material, domain_of, temperature_of
 from embryonode.training.recipes.classifier.lessons import prepare_lessons
 from embryonode.training.recipes.classifier.report import classifier_evaluation
-from embryonode.training.recipes.classifier.views import Rows, Views
+from embryonode.training.recipes.classifier.views import Rows
 from embryonode.training.run import Run
-from embryonode.training.scores import Verdict, balanced_weights
+from embryonode.training.scores import Verdict
 
 _FEWEST_GROUPS = 5
-_DOMAIN_MARGIN = 1.35
-"""Wide, since the check must turn away other pictures and not other microscopes."""
 _SIMULATED_IN_DOMAIN = 600
-
-
-@dataclass(frozen=True)
-class _Material:
-    task: Task
-    examples: Sequence[Example]
-    real: data.Images
-    inputs: Views
-    """What the branch takes, for each real image."""
-    tokens: Floats
-    """The frozen backbone's class token for each."""
-    simulated_tokens: Floats
-    simulated_kinds: Rows
 
 
 def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
@@ -63,7 +48,7 @@ def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
     first = np.arange(min(count, _SIMULATED_IN_DOMAIN))
     kinds = simulated.admitted[first].argmax(axis=1)
     drawn = views.plain(start, simulated, first, run)[1]
-    material = _Material(task, examples, real, inputs, tokens, drawn, kinds)
+    material = Material(task, examples, real, inputs, tokens, drawn, kinds)
     lessons = prepare_lessons(
         task, start, simulated, real, examples, ~held_out, inputs, copies, run
     )
@@ -81,17 +66,17 @@ def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
         network = copy.deepcopy(start)
         what = "the model" if number == rounds[-1] else f"fold {number + 1} of {run.folds}"
         lessons.teach(network, learnt, steps, size, f"Training {what}")
-        domain = _domain(network, material, learnt)
+        domain = domain_of(network, material, learnt)
         if len(scored):
             logits[scored] = infer(network.branch, inputs, scored)
             strangeness[scored] = [domain.strangeness(token) for token in tokens[scored]]
 
     validated = (fold >= 0) if run.folds else (fold == 0)
-    temperature = _temperature(material, logits, validated)
+    temperature = temperature_of(material, logits, validated)
     verdicts = []
     for number in (*rounds, -2) if not run.folds else rounds:
         others = validated & (fold != number)
-        own = _temperature(material, logits, others) if run.folds else temperature
+        own = temperature_of(material, logits, others) if run.folds else temperature
         for row in np.flatnonzero(fold == number):
             prediction = Prediction(softmax(logits[row] / own), strangeness[row])
             withheld = task.withholds(real.locations[row], prediction) is not None
@@ -163,51 +148,6 @@ def _folds(task: Task, examples: Sequence[Example], held_out: NDArray[np.bool_],
     strata = [f"{examples[row].source} {label}" for row, label in zip(rows, labels, strict=True)]
     folds[rows] = splits.assign_folds([groups[r] for r in rows], strata, run.folds or 5, run.seed)
     return folds
-
-
-def _domain(network: architectures.Classifier, material: _Material, rows: Rows) -> DomainCheck:
-    classes = np.array(material.task.classes)
-    # Twenty frames of a group are enough: more would shrink the domain around long recordings.
-    members: dict[str, list[int]] = {}
-    for row in np.random.default_rng(0).permutation(rows):
-        members.setdefault(material.examples[row].group, []).append(row)
-    kept = np.array([row for group in members.values() for row in group[:20]])
-    kinds = np.concatenate(
-        [
-            classes[infer(network.branch, material.inputs, kept).argmax(axis=1)],
-            classes[material.simulated_kinds],
-        ]
-    )
-    examples = [material.examples[row] for row in kept]
-    origins: list[str | None] = [example.source for example in examples]
-    if len(set(origins)) < 3:  # With too few sources to leave one out, groups stand in for them.
-        origins = list(
-            map(
-                str,
-                splits.assign_folds([e.group for e in examples], kinds[: len(kept)].tolist(), 3, 0),
-            )
-        )
-    origins += [None] * len(material.simulated_tokens)
-    inside = np.flatnonzero(kinds != NOT_AN_EMBRYO)
-    stacked = np.concatenate([material.tokens[kept], material.simulated_tokens])
-    origins = [origins[row] for row in inside]
-    return fit_domain(stacked[inside], kinds[inside].tolist(), origins, margin=_DOMAIN_MARGIN)
-
-
-def _temperature(material: _Material, logits: Floats, among: NDArray[np.bool_]) -> float:
-    """Fitted on the headline scale, with the weights that it is scored by."""
-    task, real = material.task, material.real
-    scale = next(iter(task.scales.values()))
-    coarse = np.array([scale.get(name, "") for name in task.classes])
-    labels = [set(coarse[admitted]) for admitted in real.admitted]
-    rows = [row for row in np.flatnonzero(among & real.located).tolist() if len(labels[row]) == 1]
-    if not rows:
-        raise EmbryonodeError(
-            f"No image that is set aside has an exact `{task.label}` to calibrate on."
-        )
-    truths = [min(labels[row]) for row in rows]
-    weights = balanced_weights(truths, [material.examples[row].embryo for row in rows])
-    return fit_temperature(logits[rows], np.array(truths)[:, None] == coarse, weights)
 
 
 def _extras(task: Task, dataset: Dataset, held_out: NDArray[np.bool_]) -> object:

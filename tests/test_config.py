@@ -1,6 +1,8 @@
 import json
 import os
+import pickle
 import re
+import zoneinfo
 from pathlib import Path
 
 import pytest
@@ -204,3 +206,10 @@ def test_a_peers_secret_comes_from_a_variable_as_it_is(tmp_path, monkeypatch, se
     monkeypatch.setenv("EMBRYONODE_DESTINATIONS__MAIN_EHR__TOKEN", secret)
     [ehr] = load_config(tmp_path / "node.toml").destinations
     assert ehr.token.get_secret_value() == secret
+
+
+def test_it_reaches_a_child_process_where_the_machines_zone_is_a_plain_file():
+    with (Path(zoneinfo.TZPATH[0]) / "Europe/Paris").open("rb") as file:
+        config = Config(laboratory="IVF")
+        config.__dict__["time_zone"] = zoneinfo.ZoneInfo.from_file(file)
+    assert pickle.loads(pickle.dumps(config)).laboratory == "IVF"

@@ -1,5 +1,7 @@
 """Every key of the configuration, and what must hold between them."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Self, get_args
 from zoneinfo import ZoneInfo
@@ -87,6 +89,10 @@ class Config(Frozen):
     sources: tuple[SourceSettings, ...] = ()
     destinations: tuple[DestinationSettings, ...] = ()
     routes: tuple[Route, ...] = ()
+
+    def __reduce__(self) -> tuple[Callable[[], "Config"], tuple[()]]:
+        """The machine's own time zone may have been read from a file, and cannot be pickled."""
+        return partial(Config, **{key: getattr(self, key) for key in self.model_fields_set}), ()
 
     @property
     def place(self) -> Place:

@@ -29,10 +29,9 @@ class Trainer:
 
     def start(self, task: str, by: Actor) -> int:
         """Return the candidate's number at once. Raises `BusyError`."""
-        # Not the whole: the machine's time zone may be one that cannot be pickled.
-        settings = {key: getattr(self._config, key) for key in self._config.model_fields_set}
+        job = partial(_job, self._config)
         worker: Worker[tuple[int, str], None] = Worker(
-            partial(_job, settings), LONGEST_SECONDS, job="training", at_once=False, background=True
+            job, LONGEST_SECONDS, job="training", at_once=False, background=True
         )
         turn = ExitStack()
         number = turn.enter_context(attempt(self._config.data_dir, self._candidates, task, by))
@@ -58,5 +57,5 @@ class Trainer:
         self.wait()
 
 
-def _job(settings: dict[str, object]) -> Callable[[tuple[int, str]], None]:
-    return lambda order: resolve_name(_JOB)(settings, *order)
+def _job(config: Config) -> Callable[[tuple[int, str]], None]:
+    return lambda order: resolve_name(_JOB)(config, *order)

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import closing
-from typing import Any
 
 from embryonode.config import Config
 from embryonode.store.folder import Store
@@ -13,8 +12,7 @@ from embryonode.training.run import Run
 from embryonode.training.tasks import trainable
 
 
-def train_and_judge(settings: dict[str, Any], number: int, task: str) -> None:
-    config = Config(**settings)
+def train_and_judge(config: Config, number: int, task: str) -> None:
     with closing(Store(config.place)) as store:
         candidates, noted = Candidates(store.index), ("", 0.0)
 

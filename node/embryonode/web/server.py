@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import structlog
 
@@ -50,11 +50,9 @@ class RunningConsole:
 @contextmanager
 def running_console(config: Config, log_level: int = logging.INFO) -> Iterator[RunningConsole]:
     """A node must be running on the data folder."""
-    # Not the whole: the machine's time zone may have been read from a file, and cannot be pickled.
-    given = {key: getattr(config, key) for key in config.model_fields_set}
     # The socket stays here, so that a browser only waits while a crashed console is replaced.
     with _listening(config.web) as listener:
-        serving = partial(_Serving, given, listener, log_level)
+        serving = partial(_Serving, config, listener, log_level)
         worker: Worker[_Order, None] = Worker(serving, _ANSWER_SECONDS, job="console")
         stopping = threading.Event()
         threading.Thread(target=_keep_serving, args=[worker, stopping], name="console").start()
@@ -101,11 +99,11 @@ def _keep_serving(worker: Worker[_Order, None], stopping: threading.Event) -> No
 class _Serving:
     """In the console's process."""
 
-    def __init__(self, given: dict[str, Any], listener: socket.socket, log_level: int) -> None:
+    def __init__(self, config: Config, listener: socket.socket, log_level: int) -> None:
         logs.configure(log_level)
         # It quotes the headers and file names that it cannot parse.
         logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
-        self._config, self._listener = Config(**given), listener
+        self._config, self._listener = config, listener
         self._thread: threading.Thread | None = None
 
     def __call__(self, order: _Order) -> None:

@@ -29,7 +29,7 @@ class Requests(DIMSEServiceProvider):
         super().__init__(acceptor)
         self._acceptor, self._new_spool = acceptor, new_spool
         self._spool: Spool
-        self._command_bytes = 0
+        self._command_bytes, self._has_command = 0, False
         self._refused_at: float | None = None
 
     def receive_primitive(self, primitive: P_DATA) -> None:
@@ -69,14 +69,20 @@ class Requests(DIMSEServiceProvider):
     def forget(self) -> None:
         if self.message:
             self._spool.discard()
-        self.message, self._command_bytes, self._refused_at = None, 0, None
+        self.message = self._refused_at = None
+        self._command_bytes, self._has_command = 0, False
 
     def _gather(self, primitive: P_DATA) -> None:
         if not (message := self.message):
             message = self.message = DIMSEMessage()
             message.data_set = self._spool = self._new_spool(message, self._acceptor)
-        fragments = primitive.presentation_data_value_list
-        self._command_bytes += sum(len(data) for _, data in fragments if data[0] & _IS_COMMAND)
+        for _, fragment in primitive.presentation_data_value_list:
+            # pynetdicom would join an abandoned object's header to the next one's pixels.
+            if bool(fragment[0] & _IS_COMMAND) == self._has_command:
+                raise ValueError("A message is one command, and then its data set.")
+            if not self._has_command:
+                self._command_bytes += len(fragment)
+                self._has_command = bool(fragment[0] & _IS_LAST)
         if self._command_bytes > _COMMAND_BYTES:
             raise ValueError("The command does not end.")
         is_whole = message.decode_msg(primitive)

@@ -75,3 +75,11 @@ def test_a_stop_waits_only_so_long_and_frees_the_port(listen):
     never.set()
     successor.start()
     successor.stop()
+
+
+def test_an_object_begun_inside_another_is_not_joined_to_it(listen):
+    listener = listen()
+    *abandoned, _ = c_store(image(PatientID="P-1"), pdu_bytes=1000)
+    with Wire(listener.port).associate() as wire:
+        assert wire.ask(*abandoned, *c_store(image(PatientID="P-2"))) in (ABORTED, None)
+    assert not listener.received

@@ -34,7 +34,8 @@ class Worker(Generic[Request, Answer]):
     """A process that calls `make` once, and gives what that returns one request at a time.
 
     `job` and `setting` name the work and its time limit in errors. Unless it starts `at_once`, it
-    starts with its first request. In the `background` it runs only when nothing else wants to.
+    starts with its first request. With `niceness` it gives way to the node's other processes, and
+    in the `background` it runs only when nothing else wants to.
     """
 
     def __init__(
@@ -45,11 +46,12 @@ class Worker(Generic[Request, Answer]):
         job: str = "work",
         setting: str | None = None,
         at_once: bool = True,
+        niceness: int = 0,
         background: bool = False,
     ) -> None:
         self._make, self._timeout_seconds = make, timeout_seconds
         self._job, self._setting, self._background = job, setting, background
-        self._at_once = at_once
+        self._at_once, self._niceness = at_once, niceness
         self._turn = threading.Lock()
         self._stopping = False
         self._process: BaseProcess | None = None
@@ -119,6 +121,8 @@ class Worker(Generic[Request, Answer]):
             process.kill()
         elif self._background and process.pid:
             _yield_to_all(process.pid)
+        elif self._niceness and process.pid:
+            os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + self._niceness)
         return process
 
     def _bury(self) -> None:

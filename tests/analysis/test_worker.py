@@ -140,3 +140,8 @@ def test_a_worker_stuck_in_native_code_dies_with_its_node(tmp_path):
         finally:
             process.kill()
     wait_for(lambda: has_ended(pid), "the worker to end")
+
+
+def test_analysis_gives_way_to_intake(tmp_path, start):
+    stage(start())
+    assert os.getpriority(os.PRIO_PROCESS, worker_pid(tmp_path)) == min(os.nice(0) + 5, 19)

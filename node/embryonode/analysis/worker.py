@@ -10,7 +10,7 @@ from typing import Any, Protocol, cast
 
 from embryonode.analysis.allowance import ALLOWANCE, Allowance
 from embryonode.analysis.plugins import load_plugins
-from embryonode.analysis.sealed import SealedRecord
+from embryonode.analysis.sealed import Record, SealedRecord
 from embryonode.analysis.settings import Settings
 from embryonode.analysis.starting import import_monai, starting
 from embryonode.domain.embryo import EmbryoRecord
@@ -23,17 +23,23 @@ _EXPLANATION_SECONDS = 3600
 _EXPLANATION_PATIENCE = 10
 
 
-class Analyses(Protocol):
-    def analyse(self, record: EmbryoRecord, *, only: Collection[str] | None = None) -> Analysis: ...
+class Resumes(Protocol):
+    def resume(
+        self, record: SealedRecord, memo: str | None, only: Collection[str] | None
+    ) -> tuple[Analysis, str]: ...
 
-    def shadow(self, record: EmbryoRecord, live: Analysis, plugin: str) -> Analysis: ...
+    def shadow(self, record: SealedRecord, live: Analysis, plugin: str) -> Analysis: ...
+
+    def let_go(self) -> None: ...
 
 
 class Explains(Protocol):
     def explain(self, record: EmbryoRecord, analysis: Analysis, code: str) -> Explanation: ...
 
 
-class Runs(Analyses, Explains, Protocol):
+class Runs(Resumes, Explains, Protocol):
+    def analyse(self, record: Record, *, only: Collection[str] | None = None) -> Analysis: ...
+
     def guidance(self) -> Sequence[Guidance]: ...
 
 
@@ -57,16 +63,25 @@ class AnalysisWorker(Worker[_Job, Any]):
     def __init__(self, make_runner: Callable[[], Runs], timeout_seconds: float) -> None:
         make = partial(_serving, make_runner, timeout_seconds, 1)
         self._queue = threading.Lock()
-        super().__init__(make, timeout_seconds, job="analysis", setting="analysis.timeout_seconds")
+        setting = "analysis.timeout_seconds"
+        # A sender waits for each image to be stored, and nobody waits so for an analysis.
+        super().__init__(make, timeout_seconds, job="analysis", setting=setting, niceness=5)
 
     def analyse(self, record: EmbryoRecord, only: Collection[str] | None = None) -> Analysis:
         routed = {} if only is None else {"only": tuple(only)}
         sealed = SealedRecord.of(record, travels=True)
         return cast(Analysis, self._in_turn(methodcaller("analyse", sealed, **routed)))
 
-    def shadow(self, record: EmbryoRecord, live: Analysis, plugin: str) -> Analysis:
-        sealed = SealedRecord.of(record, travels=True)
-        return cast(Analysis, self._in_turn(methodcaller("shadow", sealed, live, plugin)))
+    def resume(
+        self, record: SealedRecord, memo: str | None, only: Collection[str] | None
+    ) -> tuple[Analysis, str]:
+        return cast(tuple[Analysis, str], self._in_turn(methodcaller("resume", record, memo, only)))
+
+    def shadow(self, record: SealedRecord, live: Analysis, plugin: str) -> Analysis:
+        return cast(Analysis, self._in_turn(methodcaller("shadow", record, live, plugin)))
+
+    def let_go(self) -> None:
+        self._in_turn(methodcaller("let_go"))
 
     def guidance(self) -> Sequence[Guidance]:
         return cast(Sequence[Guidance], self._in_turn(methodcaller("guidance")))

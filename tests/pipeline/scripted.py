@@ -56,6 +56,12 @@ class ScriptedRunner:
         )
         return Analysis(findings=(finding,), definitions=(STAGE,), plugins=tuple(plugins))
 
+    def resume(self, record, memo, only):
+        return self.analyse(record, only), ""
+
+    def let_go(self):
+        pass
+
     def guidance(self):
         return []
 

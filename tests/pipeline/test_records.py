@@ -31,8 +31,10 @@ def test_only_the_new_stack_of_a_recording_is_read_and_the_oldest_record_is_drop
 
     monkeypatch.setattr(holdings, "in_use", counted)
     monkeypatch.setattr(records, "KEPT_IMAGES", 4)
+    kept, last = records.Records(lab.store), 0
     for name, embryo_id, hours in (("E1", 1, (30, 31, 32)), ("E1", 1, (33,)), ("E2", 2, (30,))):
         lab.photograph(name, *hours)
-        assert lab.desk.case(embryo_id).record is lab.desk.case(embryo_id).record
-    assert len(lab.desk.case(1).record.stacks) == 4
+        last += len(hours)
+        assert kept.get(embryo_id, 0, last) is kept.get(embryo_id, 0, last)
+    assert len(kept.get(1, 0, 4).stacks) == 4
     assert read == [3, 1, 1, 4]

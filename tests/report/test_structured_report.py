@@ -213,7 +213,7 @@ def test_a_senders_irregular_identity_is_repeated_without_being_logged(caplog):
 
 
 def test_every_object_that_the_content_refers_to_is_listed_as_evidence():
-    dataset = dcmread(BytesIO(encode(report_of(analysis_of(WEIGHTED, OUTLINED)))))
+    dataset = dcmread(BytesIO(encode(report_of(analysis_of([WEIGHTED, OUTLINED])))))
     cited = {
         each.value
         for item in dataset.ContentSequence

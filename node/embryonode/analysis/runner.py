@@ -81,6 +81,17 @@ class Runner:
         plugins = self._plugins if only is None else self._plugins.only(only)
         return self._run(plugins, record, {}, progress, is_vetted=plugins.expects_a_stage)
 
+    def resume(
+        self, record: Record, memo: str | None, only: Collection[str] | None
+    ) -> tuple[Analysis, str]:
+        """With the memo of the embryo's last analysis, and giving that for its next."""
+        plugins = sorted((each.name, each.version) for each in self._plugins.analysers)
+        recalled = self._work.recall(memo, repr(plugins))
+        return self.analyse(record, only=only), recalled.written()
+
+    def let_go(self) -> None:
+        self._work.let_go()
+
     def shadow(self, record: Record, live: Analysis, plugin: str) -> Analysis:
         """A shadow plugin's findings alone. It reads the `live` ones, but for those it rivals."""
         if plugin not in self._plugins.shadows:

@@ -3,9 +3,12 @@
 Unpickling five days of a live embryo's images would cost more than analysing its new stack.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Self
 
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Specimen
+from embryonode.domain.outline import content_of
 
 
 class SealedStack(NamedTuple):
@@ -13,21 +16,17 @@ class SealedStack(NamedTuple):
     pixel_size_um: float | None
     content: str
     """Changes whenever the pixels of a plane do."""
-    whole: FocalStack | str
-    """As JSON, if it is to travel."""
+    open: Callable[[], FocalStack]
 
     @classmethod
     def of(cls, stack: FocalStack, *, travels: bool = False) -> Self:
+        parse = FocalStack.model_validate_json
         return cls(
             stack.hours_post_insemination,
             stack.central_plane.pixel_size_um,
-            repr([(plane.fingerprint, plane.frame) for plane in stack.planes]),
-            stack.model_dump_json() if travels else stack,
+            content_of(stack),
+            partial(parse, stack.model_dump_json()) if travels else lambda: stack,
         )
-
-    def open(self) -> FocalStack:
-        whole = self.whole
-        return FocalStack.model_validate_json(whole) if isinstance(whole, str) else whole
 
 
 class SealedRecord(NamedTuple):

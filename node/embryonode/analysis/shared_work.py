@@ -1,13 +1,16 @@
 """The work that plugins share, done once for each time point and kept in bounded caches."""
 
+import ctypes
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from importlib import metadata
 from pathlib import Path
 from typing import TypeVar, cast
 
 from embryonode.analysis.cache import Cache
+from embryonode.analysis.memo import Memo
 from embryonode.analysis.sealed import SealedStack
 from embryonode.analysis.time_points import PICTURE_BYTES, SkimmedTimePoint, StoredTimePoint
 from embryonode.domain.embryo import FocalStack, Image
@@ -21,7 +24,7 @@ from embryonode.sdk import TimePoint
 _TOKEN_BYTES = 192 << 20
 """Those of the frames that are examined in one recording."""
 _RESULT_BYTES = 160 << 20
-"""Twice what the results that 1,000 live embryos go on asking for take."""
+_NODE_VERSION = metadata.version("embryonode")
 T = TypeVar("T")
 
 
@@ -52,6 +55,17 @@ class SharedWork:
             self._embryo_uid = embryo_uid
             self.pictures.clear()
             self.tokens.clear()
+
+    def recall(self, memo: str | None, plugins: str) -> Memo:
+        """From now on the results are this embryo's alone. `plugins` names their versions."""
+        shared = [each.identity.sha256 for each in (self.localiser, self.backbone, self.draft)]
+        self.results = recalled = Memo(f"{_NODE_VERSION} {plugins} {shared}", memo)
+        return recalled
+
+    def let_go(self) -> None:
+        """The allocator would keep the pictures' memory, which an explanation may need next."""
+        self.turn_to("")
+        ctypes.CDLL(None).malloc_trim(0)
 
     def time_point_of(self, files: Sequence[Path]) -> StoredTimePoint:
         """Image files that form one focal stack, outside any embryo."""

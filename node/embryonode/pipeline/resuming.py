@@ -1,37 +1,53 @@
-"""Takes a kept record to the analysis worker as its outline and memo."""
+"""Takes a kept record to the analysis worker, which reads only the stacks that it decodes."""
 
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, cast
+from functools import cache, partial
 
-from embryonode.analysis import resuming
-from embryonode.analysis.worker import AnalysisWorker
+from embryonode.analysis.sealed import SealedRecord, SealedStack
+from embryonode.analysis.worker import Resumes
+from embryonode.domain.embryo import FocalStack
+from embryonode.domain.outline import Moment
 from embryonode.domain.results import Analysis
+from embryonode.intake.continuing import opened
 from embryonode.pipeline.kept import KeptRecord
+from embryonode.store import holdings
+from embryonode.store.files import Files
+from embryonode.store.index import Index
 from embryonode.store.place import Place
 from embryonode.worker import WorkerError, WorkerStoppedError
+
+_index_at = cache(Index)
 
 
 @dataclass(frozen=True)
 class Resuming:
-    worker: AnalysisWorker
+    worker: Resumes
     place: Place
 
     def analyse(self, record: KeptRecord, *, only: Collection[str] | None = None) -> Analysis:
-        names = None if only is None else tuple(only)
-        call: Any = partial(resuming.analyse, self._indexed(record), record.memo.text, names)
-        analysis, record.memo.text = self.worker._in_turn(call)
-        return cast(Analysis, analysis)
+        analysis, memo = self.worker.resume(self._sealed(record), record.memo.text, only)
+        record.memo.text = memo if len(record.stacks) > 1 else None  # Most stills stay alone.
+        return analysis
 
     def shadow(self, record: KeptRecord, live: Analysis, plugin: str) -> Analysis:
-        call: Any = partial(resuming.shadow, self._indexed(record), live, plugin)
-        return cast(Analysis, self.worker._in_turn(call))
-
-    def _indexed(self, record: KeptRecord) -> resuming.IndexedRecord:
-        return resuming.IndexedRecord(record.specimen, record.outline.moments, self.place)
+        return self.worker.shadow(self._sealed(record), live, plugin)
 
     def let_go(self) -> None:
         with suppress(WorkerError, WorkerStoppedError):
-            self.worker._in_turn(cast(Any, resuming.let_go))
+            self.worker.let_go()
+
+    def _sealed(self, record: KeptRecord) -> SealedRecord:
+        def sealed(moment: Moment) -> SealedStack:
+            hours, read = moment.hours_post_insemination, partial(_read, self.place, moment)
+            return SealedStack(hours, moment.pixel_size_um, moment.content, read)
+
+        return SealedRecord(record.specimen, tuple(map(sealed, record.outline.moments)))
+
+
+def _read(place: Place, moment: Moment) -> FocalStack:
+    """In the worker. Without corrections, none of which changes what a plane shows."""
+    with _index_at(place).reading() as connection:
+        stored = holdings.numbered(connection, Files(place.data_dir), moment.objects, ())
+    return opened(moment, stored)

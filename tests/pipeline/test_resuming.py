@@ -2,10 +2,11 @@ from datetime import timedelta
 
 import numpy as np
 
-from embryonode.analysis import resuming, time_points
+from embryonode.analysis import time_points
 from embryonode.analysis.plugins import load_plugins
 from embryonode.analysis.runner import Runner
 from embryonode.pipeline.kept import kept_record
+from embryonode.pipeline.resuming import Resuming
 from embryonode.simulator import Simulation
 from embryonode.store.folder import own
 from embryonode.store.place import Place
@@ -34,9 +35,9 @@ def test_a_memo_gives_the_same_analysis_and_spares_decoding_the_history(
             due = store.embryos.load_if_due(1, lab.clock() + timedelta(days=1))
             record = kept_record(due.holding, None)
             decoded.clear()
-            resuming.let_go(runner)
-            indexed = resuming.IndexedRecord(record.specimen, record.outline.moments, store.place)
-            return resuming.analyse(indexed, memo, None, runner)
+            runner.let_go()
+            record.memo.text = memo
+            return Resuming(runner, store.place).analyse(record), record.memo.text
 
         _, memo = analysed(None, 20, 23, 26, 29, 32)
         resumed, _ = analysed(memo, 33)

@@ -16,12 +16,12 @@ recordings = sa.Table(
     sa.Column("claim", sa.Text, nullable=False),
     # Counts the times that a person has taken its embryo back.
     sa.Column("retaken", sa.Integer, nullable=False),
-    sa.Column("embryo_key", sa.Text, nullable=False),
+    sa.Column("embryo_key", sa.Text, nullable=False, index=True),
     sa.Column("is_stored", sa.Boolean, nullable=False),
     sa.Column("entries", sa.Text),
     sa.Column("entered_at", Instant),
     # Since when the spreadsheet has said otherwise.
-    sa.Column("doubted_at", Instant, index=True),
+    sa.Column("doubted_at", Instant),
 )
 
 folders = sa.Table(

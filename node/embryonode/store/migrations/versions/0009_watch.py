@@ -20,7 +20,7 @@ def upgrade() -> None:
         sa.Column("doubted_at", sa.DateTime(timezone=True)),
         sa.PrimaryKeyConstraint("key", name="pk_watch_recordings"),
     )
-    op.create_index("ix_watch_recordings_doubted_at", "watch_recordings", ["doubted_at"])
+    op.create_index("ix_watch_recordings_embryo_key", "watch_recordings", ["embryo_key"])
     op.create_table(
         "watch_folders",
         sa.Column("key", sa.Text, nullable=False),

@@ -1,26 +1,16 @@
-"""Images stored per second by C-STORE, by the node and by Orthanc.
-
-Run `python -m benchmarks.intake CACHE [IMAGES ALREADY IN THE INDEX]` from the checkout. Rounds
-alternate between the two. `EMBRYONODE_DICOM__PROCESSES` sets the number of listener processes.
-"""
+"""Images stored per second by C-STORE, by the node and by Orthanc."""
 
 import os
-import statistics
 import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import contextmanager
-from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
 import sqlalchemy as sa
 
-from benchmarks.reference_embryo import REFERENCE, build
 from embryonode.exports.conversion import convert
 from embryonode.exports.reading import Context, read_embryos
 from embryonode.models.downloads import default_models_dir
@@ -36,7 +26,6 @@ STORESCU = "/usr/bin/storescu"  # pynetdicom installs one of the same name.
 IMAGES = 1400
 SLOW_IMAGES = 30
 """For each association to Orthanc as shipped."""
-ROUNDS = 5
 _patients = count()
 
 
@@ -99,6 +88,10 @@ def storescu(receiver: Receiver, files: list[Path], associations=1, *, no_delay=
     return _rate(receiver, len(files), send)
 
 
+def store_new(export, out, receiver, images, associations=1, *, no_delay=False) -> float:
+    return storescu(receiver, new_images(export, out, images), associations, no_delay=no_delay)
+
+
 def convert_and_send(receiver: Receiver, export: Path, out: Path) -> float:
     """Images a second through both commands, with their starts. `out` must be new."""
     context = ["--patient-id", f"P{next(_patients)}", "--start-hours", 1, "--interval-minutes", 15]
@@ -119,51 +112,3 @@ def _rate(receiver: Receiver, images: int, send: Callable[[], None]) -> float:
     seconds = time.perf_counter() - began
     assert receiver.instances() == before + images, "Not every image was new, and stored."
     return images / seconds
-
-
-def cpu_seconds(processes: list[psutil.Process]) -> float:
-    return sum(sum(each.cpu_times()[:2]) for each in processes)
-
-
-def spread(rates: list[float]) -> str:
-    return f"{statistics.median(rates):.0f}/s ({min(rates):.0f} to {max(rates):.0f})"
-
-
-def summary(rounds: list[tuple[float, float]]) -> str:
-    """Of rates, each with its milliseconds of CPU an image."""
-    rates, costs = zip(*rounds, strict=True)
-    return f"{spread(list(rates))}, {statistics.median(costs):.2f} ms of CPU"
-
-
-def compare(title: str, ours: Callable[[], float], theirs: Callable[[], float]) -> None:
-    rounds = [(ours(), theirs()) for _ in range(ROUNDS)]
-    ratio = statistics.median(a / b for a, b in rounds)
-    a, b = map(list, zip(*rounds, strict=True))
-    print(f"{title}: node {spread(a)}; Orthanc {spread(b)}; {ratio:.2f}x", flush=True)
-
-
-def main(folder: Path, export: Path, rows: int) -> None:
-    def one(receiver, images, associations=1, no_delay=False):
-        files = new_images(export, folder / "dicom", images)
-        return storescu(receiver, files, associations, no_delay=no_delay)
-
-    with (
-        node(folder / "node", rows) as ours,
-        orthanc(folder / "shipped", no_delay=False) as shipped,
-        orthanc(folder / "tuned", no_delay=True) as tuned,
-    ):
-        for n in (1, 4):
-            slow = partial(one, shipped, SLOW_IMAGES * n, n)
-            compare(f"As shipped, {n} at once", partial(one, ours, IMAGES, n), slow)
-        both = (partial(one, each, IMAGES, 4, True) for each in (ours, tuned))
-        compare("TCP_NODELAY, 4 at once", *both)
-        compare(
-            "convert, then send",
-            lambda: convert_and_send(ours, export, Path(tempfile.mkdtemp(dir=folder))),
-            partial(one, shipped, SLOW_IMAGES),
-        )
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), build(sys.argv[1], REFERENCE).folder, *map(int, sys.argv[2:] or [0]))

@@ -3,11 +3,10 @@
 Textbook fusion and Swin-T at every time point, DINOv2-B at 518 px on 7 frames, a ViT-B on 64, and
 three Gardner networks on one. The weights are random, since they do not change the time.
 
-Run `python -m benchmarks.recipe FOLDER [SHARE]`. It needs the extra `architectures`.
+It needs the extra `architectures`.
 """
 
 import math
-import sys
 import time
 from statistics import median
 
@@ -16,7 +15,6 @@ import numpy as np
 import torch
 import transformers
 
-from benchmarks import reference_embryo
 from benchmarks.fusion import textbook
 from embryonode_plugins.gardner.training.xception import Xception
 
@@ -99,10 +97,3 @@ def one_dinov2_small_pass(runs=9):
         network(image)
         seconds.append(time.perf_counter() - began)
     return median(seconds[1:])
-
-
-if __name__ == "__main__":
-    steps = Recipe().steps(reference_embryo.build(sys.argv[1]).record(), *map(float, sys.argv[2:]))
-    for step, taken in {**steps, "In all": sum(steps.values())}.items():
-        print(f"{step:<20}{taken:7.1f} s")
-    print(f"One DINOv2-S pass   {one_dinov2_small_pass():7.3f} s")

@@ -1,7 +1,4 @@
-"""The inputs of the speed benchmarks, drawn by the simulator from a seed and kept for the next run.
-
-Run `python -m benchmarks.reference_embryo FOLDER [SEED]` to build them all ahead of time.
-"""
+"""The speed benchmarks' inputs, drawn by the simulator from a seed and kept for the next run."""
 
 import subprocess
 import sys
@@ -120,9 +117,3 @@ def costem(cache, images=6000):
         train = ["train", "video_grade", "--simulated", str(images), "--out", bundle]
         subprocess.run([sys.executable, "-m", "embryonode", *train], check=True)
     return bundle
-
-
-if __name__ == "__main__":
-    for each in SHAPES:
-        print(build(sys.argv[1], each, *map(int, sys.argv[2:])).folder)
-    print(costem(sys.argv[1]))

@@ -102,6 +102,11 @@ class ExplanationWorker(Worker[_Job, Explanation]):
         allowance = _from_now(_EXPLANATION_SECONDS, _EXPLANATION_PATIENCE)
         return self.ask((allowance, methodcaller("explain", record, analysis, code)))
 
+    def interrupt(self) -> None:
+        """The explanation in hand ends with a `WorkerError`."""
+        if process := self._process:
+            process.kill()
+
 
 def _from_now(seconds: float, patience: float) -> Allowance:
     return Allowance(time.monotonic() + seconds, patience)

@@ -1,7 +1,7 @@
 """Takes a kept record to the analysis worker, which reads only the stacks that it decodes."""
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -18,6 +18,7 @@ from embryonode.store.index import Index
 from embryonode.store.place import Place
 from embryonode.worker import WorkerError, WorkerStoppedError
 
+_FEW_STACKS = 24
 _index_at = cache(Index)
 
 
@@ -25,9 +26,13 @@ _index_at = cache(Index)
 class Resuming:
     worker: Resumes
     place: Place
+    making_room: Callable[[], AbstractContextManager[None]] = nullcontext
+    """For a long recording that has no memo, whose tokens fill the worker's caches."""
 
     def analyse(self, record: KeptRecord, *, only: Collection[str] | None = None) -> Analysis:
-        analysis, memo = self.worker.resume(self._sealed(record), record.memo.text, only)
+        is_large = record.memo.text is None and len(record.stacks) > _FEW_STACKS
+        with self.making_room() if is_large else nullcontext():
+            analysis, memo = self.worker.resume(self._sealed(record), record.memo.text, only)
         record.memo.text = memo if len(record.stacks) > 1 else None  # Most stills stay alone.
         return analysis
 

@@ -50,6 +50,8 @@ class Supplementing:
     explainer: Explains
     rest_explainer: Callable[[], None]
     clock: Clock
+    unasked: Explains | None = None
+    """In place of the `explainer`, where no person waits."""
 
     def due_pictures(self, now: datetime) -> Sequence[int]:
         return self.store.supplements.due(now, explanations=False)
@@ -90,7 +92,8 @@ class Supplementing:
             return self.draw(Drawing(document, members)), None
         if supplement.code == PICTURES:
             return self.draw(Drawing(document)), None
-        found = self.explainer.explain(*key_record(document), supplement.code)
+        explainer = self.unasked if self.unasked and not supplement.asked else self.explainer
+        found = explainer.explain(*key_record(document), supplement.code)
         found = found.model_copy(
             update={"time_point": sorted(document.key_stacks)[found.time_point]}
         )

@@ -17,6 +17,7 @@ from embryonode.pipeline.rehearsal import LateComposer, rehearsing
 from embryonode.pipeline.resuming import Resuming
 from embryonode.pipeline.summarising import Summarising
 from embryonode.pipeline.supplementing import Supplementing, renderer
+from embryonode.pipeline.yielding import Yielding
 from embryonode.rationale.composer import Composer
 from embryonode.rationale.corpus import passages_of
 from embryonode.rationale.writing import open_writer
@@ -47,10 +48,11 @@ def working(
         painter = Worker(renderer, _DRAWING_SECONDS, job="drawing", at_once=False)
         explainer = ExplanationWorker(make_runner)
 
-        resuming = Resuming(analyst, store.place)
+        unasked = Yielding(explainer)
+        resuming = Resuming(analyst, store.place, unasked.making_room)
         assessing = Assessing(config, store, resuming, composer, clock, resuming.let_go)
         summarising = Summarising(config, store, clock)
-        supplementing = Supplementing(store, painter.ask, explainer, explainer.rest, clock)
+        supplementing = Supplementing(store, painter.ask, explainer, explainer.rest, clock, unasked)
         stages = {
             "analysis": Stage(store.embryos.due, assessing.assess),
             "summary": Stage(summarising.due, summarising.summarise),

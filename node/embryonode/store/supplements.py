@@ -40,6 +40,7 @@ class Supplement:
     explanation: Explanation | None
     embryo_id: int | None
     cohort_id: int | None
+    asked: bool
 
 
 def request(
@@ -107,7 +108,8 @@ class Supplements:
         explanation = Explanation.model_validate_json(row.document) if row.document else None
         state = SupplementState(row.state)
         progress = state, row.attempts, row.reason, explanation
-        return Supplement(row.id, row.uid, row.code, *progress, row.embryo_id, row.cohort_id)
+        subject = row.embryo_id, row.cohort_id
+        return Supplement(row.id, row.uid, row.code, *progress, *subject, row.asked)
 
     def conclude(
         self,

@@ -1,6 +1,8 @@
 PYTHON ?= python3
 EXTRAS ?= dev
 BIN := .venv/bin
+# The tests start hundreds of processes, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALLED := .venv/.installed-$(EXTRAS)
 # Without npm, the tests that need a FHIR server are skipped.
 FHIR_PEER := $(if $(shell command -v npm),tests/peers/node_modules/.package-lock.json)

@@ -1,12 +1,10 @@
 """Embryos followed live by a real `embryonode serve`, which delivers to Orthanc and a folder.
 
-Run `python -m benchmarks.live FOLDER [EMBRYOS] [MINUTES] [SEED] [COSTEM BUNDLE]`. The inputs are
-kept in FOLDER. Each embryo has 0 to 5 days of history (`live_store` says how that is made), and is
+Each embryo has 0 to 5 days of history (`live_store` says how that is made), and is
 sent a 7-plane stack every 10 minutes, evenly staggered. New stacks are distinct bytes. The node
 starts after the store is built, so the run is also that of a restart.
 """
 
-import sys
 import time
 from dataclasses import dataclass
 from math import ceil
@@ -16,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
-from benchmarks import live_store, reference_embryo, site
+from benchmarks import live_store, site
 from benchmarks.analysis import require_answers
 from benchmarks.reference_embryo import Shape
 from embryonode.store import analyses
@@ -120,20 +118,3 @@ def _require_answers(config, served, embryo_ids):
             require_answers(found.analysis, *due)
             if found.analysis.skipped or found.analysis.finding("stage").at_hours != hours:
                 raise RuntimeError(f"The run does not count: embryo {embryo_id} is out of date.")
-
-
-def main(cache, count="1000", minutes="20", seed="0", costem=None):
-    costem = Path(costem) if costem else reference_embryo.costem(cache)
-    built = reference_embryo.build(cache, LIVE, int(seed))
-    run = follow(built, costem, int(count), float(minutes))
-    quarters = ", ".join(f"{each:.1f}" for each in run.lags_by_quarter)
-    print(f"Set up in {run.set_up_seconds:.0f} s")
-    print(f"{count} embryos, {run.stacks} stacks, {run.reports} reports in Orthanc")
-    print(f"Median lag in each quarter: {quarters} s. The longest: {max(run.lags):.1f} s")
-    print(f"The sender ended {run.sender_behind_seconds:.1f} s behind")
-    print(f"A stack: {run.lane_seconds:.2f} s in the lane, {run.core_seconds:.2f} core-seconds")
-    print(f"Summed PSS: at most {run.peak_megabytes:.0f} MB")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -1,12 +1,10 @@
 """From a sender's C-STORE to the report in Orthanc, through a real `embryonode serve`.
 
-Run `python -m benchmarks.round_trip FOLDER [RUNS] [SEED] [COSTEM BUNDLE]`. The inputs are kept in
-FOLDER. Each time ends when the node has Orthanc's answer and has closed the association, and
+Each time ends when the node has Orthanc's answer and has closed the association, and
 leaves out the quiet period. Each report goes to a folder at the same time, as in the smallest
 configuration.
 """
 
-import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,9 +14,8 @@ from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
-from benchmarks import reference_embryo, site
+from benchmarks import site
 from benchmarks.analysis import require_answers
-from benchmarks.reference_embryo import REFERENCE, STILL, TENFOLD
 from embryonode.store.folder import visit
 from embryonode.store.place import Place
 from embryonode.store.tables import embryos
@@ -125,18 +122,3 @@ def checkpoints(built, costem, runs=3):
             due = send(run, count - 1, count)
             seconds.append(_stored_at(served, orthanc, run, version, _GRADED + _TIMED) - due)
         return Trips(seconds, max(samples), median(histories))
-
-
-def main(cache, runs="3", seed="0", costem=None):
-    costem = Path(costem) if costem else reference_embryo.costem(cache)
-    rows = ((stills, STILL, 2 * int(runs)), (checkpoints, REFERENCE, int(runs)))
-    for measure, shape, count in (*rows, (checkpoints, TENFOLD, 1)):
-        trips = measure(reference_embryo.build(cache, shape, int(seed)), costem, count)
-        each = ", ".join(f"{seconds:.2f}" for seconds in trips.seconds)
-        history = f", history {trips.history_seconds:.1f} s" if trips.history_seconds else ""
-        figures = f"{median(trips.seconds):.2f} s ({each}), {trips.peak_megabytes:.0f} MB{history}"
-        print(f"{shape.name:<12}{figures}", flush=True)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

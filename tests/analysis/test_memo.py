@@ -1,7 +1,7 @@
 import numpy as np
 
 from embryonode.analysis import memo
-from embryonode.analysis.memo import KEPT_FOR_ANALYSES, Memo
+from embryonode.analysis.memo import KEPT_FOR_ANALYSES, Memo, digest_of_code
 from embryonode.domain.results import SkippedImage
 from embryonode.sdk import Location
 
@@ -42,3 +42,19 @@ def test_an_unreadable_plane_is_remembered_until_a_restart(monkeypatch):
     assert Memo("makers", text).get(KEY) == SKIPPED
     monkeypatch.setattr(memo, "_THIS_PROCESS", "another")
     assert Memo("makers", text).get(KEY) is None
+
+
+def test_a_memo_with_any_letter_changed_is_not_used():
+    text = written(np.ones(3, np.float32))
+    damaged = (text[:at] + chr(ord(text[at]) ^ 1) + text[at + 1 :] for at in range(len(text)))
+    assert {len(Memo("makers", each)) for each in damaged} == {0}
+
+
+def test_code_that_changes_under_one_version_has_another_digest(tmp_path, monkeypatch):
+    (tmp_path / "pulled/inner").mkdir(parents=True)
+    monkeypatch.syspath_prepend(tmp_path)
+    digests = []
+    for side in (224, 224, 256):
+        (tmp_path / "pulled/inner/crop.py").write_text(f"SIDE = {side}")
+        digests.append(digest_of_code(("pulled",)))
+    assert digests[0] == digests[1] != digests[2]

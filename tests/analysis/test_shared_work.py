@@ -4,6 +4,7 @@ import threading
 import cv2
 import numpy as np
 import pytest
+from pydantic import BaseModel
 
 from benchmarks.reference_embryo import record_of
 from embryonode.analysis import time_points
@@ -14,6 +15,7 @@ from embryonode.analysis.sealed import SealedRecord
 from embryonode.analysis.shared_work import SharedWork
 from embryonode.models import runtime
 from embryonode.models.install import draft_path
+from embryonode.sdk import Finding, hookimpl
 from embryonode.simulator import Optics, Simulation
 from embryonode_plugins import blastocyst, staging
 from embryonode_plugins.preprocessing import FUSED_CROP
@@ -104,3 +106,52 @@ def test_a_forecast_from_a_recording_rests_on_exact_features(stacks, models_dir)
     two_days = [(2 * hours - 3, files) for hours, files in stacks]
     run = Runner(plugins, models_dir).analyse(record_of(two_days)).plugins[-1]
     assert [model.name for model in run.models] == ["blastocyst", "localiser", "dinov2-small"]
+
+
+def test_a_skim_that_fails_leaves_no_thread_at_work(stacks, work):
+    points = [work.time_point_of(files) for _, files in stacks[2:4]]
+    points[1].index, begun, ended = 1, threading.Event(), []
+
+    def look(point):
+        if not point.index:
+            begun.wait(1)
+            raise ValueError("The first fails.")
+        begun.set()
+        ended.append(tokens(point))
+
+    with pytest.raises(ValueError, match="first"):
+        work.skim(look, points)
+    assert len(ended) == begun.is_set()
+
+
+def test_a_damaged_plane_is_named_again_without_its_memo(stacks, models_dir, tmp_path):
+    (damaged := tmp_path / "damaged.png").write_bytes(b"no picture")
+    record = record_of([(4, [*stacks[0][1], damaged])])
+    runner = Runner(plugins_from({"staging": staging}), models_dir)
+    for _ in range(2):
+        analysis, _ = runner.resume(record, None, None)
+        assert [each.name for each in analysis.skipped] == ["damaged.png"]
+
+
+class Remembering:
+    name, version, needs, provides = "remembering", "1", (), ("diameter",)
+
+    class Settings(BaseModel):
+        level: float
+
+    @hookimpl
+    def register_analysers(self, settings):
+        self.level = settings.level
+        return [self]
+
+    def analyse(self, embryo):
+        kept = embryo.time_points[0].remember("level", lambda: np.array([self.level]))
+        yield Finding(code="diameter", value=float(kept[0]))
+
+
+def test_a_memo_is_not_used_once_a_plugins_options_have_changed(stacks, models_dir):
+    memo = None
+    for level in (110, 120):
+        plugins = plugins_from({"remembering": Remembering()}, {"remembering": {"level": level}})
+        analysis, memo = Runner(plugins, models_dir).resume(record_of(stacks), memo, None)
+        assert analysis.finding("diameter").value == level

@@ -106,3 +106,14 @@ def test_erasure_takes_the_outline_and_the_memo(lab, analyst):
         lab.store, erasure.plan(lab.store, "MRN-4711", None), Actor(THE_NODE, lab.clock())
     )
     assert (rows(lab, outlines), rows(lab, memos)) == (0, 0)
+
+
+def test_an_outline_that_cannot_be_read_is_made_again(lab, analyst):
+    lab.record("E1", 21, 22)
+    lab.assess()
+    with lab.store.index.writing() as connection:
+        connection.execute(sa.update(outlines).values(document='{"last_object": 2'))
+    lab.record("E1", 23)
+    lab.assess()
+    assert len(analyst.records[-1].stacks) == 3
+    assert is_whole(analyst.records[-1], lab)

@@ -4,12 +4,14 @@ So a new stack costs the same after a restart, on another machine, and beside an
 """
 
 from collections.abc import Hashable
-from contextlib import suppress
+from hashlib import blake2b
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, NamedTuple, cast
 from uuid import uuid4
 
 import numpy as np
-from pydantic import ConfigDict, ValidationError
+from pydantic import ConfigDict
 
 from embryonode.analysis.cache import Cache
 from embryonode.domain.results import SkippedImage
@@ -19,6 +21,10 @@ KEPT_FOR_ANALYSES = 12
 """A result that so many analyses in a row have not asked for is dropped."""
 MOST_BYTES = 16 << 20
 _THIS_PROCESS = uuid4().hex
+_COMPUTING = (
+    *("embryonode.analysis", "embryonode.imaging", "embryonode.models", "embryonode.sdk"),
+    "embryonode_plugins",
+)
 
 
 class _Entry(NamedTuple):
@@ -34,20 +40,20 @@ class _Entry(NamedTuple):
 class _Written(Frozen):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
-    makers: str
     entries: list[_Entry]
     skipped: list[tuple[bytes, tuple[SkippedImage, ...]]]
 
 
 class Memo(Cache):
-    """`makers` names the code and models. What others worked out is not used."""
+    """`makers` names the code, options and models. A damaged text, or others', is not used."""
 
     def __init__(self, makers: str, text: str | None = None) -> None:
         super().__init__(MOST_BYTES)
         self._makers = makers
         self._unasked: dict[Hashable, int] = {}
-        with suppress(ValidationError):  # Also where there is none yet.
-            self._read(_Written.model_validate_json(text or ""))
+        seal, _, body = (text or "").partition(" ")
+        if any(seal == self._seal(body, has_skipped=each) for each in (False, True)):
+            self._read(_Written.model_validate_json(body))
 
     def get(self, key: Hashable) -> Any:
         if (value := super().get(key)) is not None:
@@ -69,13 +75,10 @@ class Memo(Cache):
             elif _is_plain(array) and unasked < KEPT_FOR_ANALYSES:
                 form = array.dtype.str, array.shape, array.tobytes()
                 entries.append(_Entry(key, unasked, *form, is_location, fault))
-        makers = self._signature(bool(skipped))
-        written = _Written.model_construct(makers=makers, entries=entries, skipped=skipped)
-        return written.model_dump_json()
+        body = _Written.model_construct(entries=entries, skipped=skipped).model_dump_json()
+        return f"{self._seal(body, has_skipped=bool(skipped))} {body}"
 
     def _read(self, written: _Written) -> None:
-        if written.makers != self._signature(bool(written.skipped)):
-            return
         for entry in written.entries:
             array = np.frombuffer(entry.data, entry.dtype).reshape(entry.shape)
             value = Location(array, cast(Any, entry.fault)) if entry.is_location else array
@@ -84,9 +87,20 @@ class Memo(Cache):
         for key, images in written.skipped:
             self.keep(key, images)
 
-    def _signature(self, has_skipped: bool) -> str:
+    def _seal(self, body: str, *, has_skipped: bool) -> str:
         """The fault may have been the disk's, so a restart tries an unreadable plane again."""
-        return f"{self._makers} {_THIS_PROCESS}" if has_skipped else self._makers
+        process = _THIS_PROCESS if has_skipped else ""
+        return blake2b(f"{self._makers} {process} {body}".encode(), digest_size=16).hexdigest()
+
+
+def digest_of_code(packages: tuple[str, ...] = _COMPUTING) -> str:
+    """Of what works the results out. A node that runs from a clone changes under one version."""
+    digest = blake2b(digest_size=16)
+    for spec in filter(None, map(find_spec, packages)):
+        for folder in spec.submodule_search_locations or ():
+            for file in sorted(Path(folder).rglob("*.py")):
+                digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 def _is_plain(value: object) -> bool:

@@ -44,6 +44,7 @@ class Plugins:
     """Where each of those has its bundles run."""
     shadows: dict[str, "Plugins"] = field(default_factory=dict)
     """Each shadow plugin, alone. Nothing of them is in the other fields, but for its processes."""
+    tables: Mapping[str, PluginSettings] = field(default_factory=dict)
     analysers: list[Analyser] = field(init=False)
     """Those that report something, each after those whose findings it needs."""
     reporters: dict[str, str] = field(init=False)
@@ -79,6 +80,13 @@ class Plugins:
         """A shadow plugin's too, since a model is trained before it goes live."""
         offers = [*self.offers, *(o for shadow in self.shadows.values() for o in shadow.offers)]
         return {task.name: task for offer in reversed(offers) for task in offer.tasks}
+
+    @property
+    def set_up(self) -> str:
+        """All that is known of them which can change what they work out from an image."""
+        versions = sorted((each.name, each.version) for each in self.analysers)
+        options = {name: (table.environment, table.own) for name, table in self.tables.items()}
+        return repr((versions, options))
 
     def plugin_of(self, analyser: Analyser) -> str:
         return next(o.plugin for o in self.offers if any(a is analyser for a in o.analysers))
@@ -149,7 +157,7 @@ def _load(code: Mapping[str, object], given: Mapping[str, PluginSettings]) -> Pl
     plugins = _admit(live, offers, errors, ())
     for name in sorted(tables.keys() - live.keys()):
         plugins.shadows[name] = _admit({name: tables[name]}, offers, errors, plugins.offers)
-    plugins.processes = processes
+    plugins.tables, plugins.processes = tables, processes
     plugins.networks = {name: NetworkProcess(name, tables[name]) for name in processes}
     for name in processes.keys() & errors.keys():
         processes[name].stop()

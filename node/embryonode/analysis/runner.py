@@ -46,6 +46,7 @@ class Runner:
         self._current = current or (lambda: self._replacements)
         self._replacements: Mapping[str, Path] = {}
         self._models: dict[tuple[str, Path], BundledModel] = {}
+        self._last_memo = ""
         self.use(replacements or {})
 
     def use(self, replacements: Mapping[str, Path]) -> None:
@@ -85,9 +86,12 @@ class Runner:
         self, record: Record, memo: str | None, only: Collection[str] | None
     ) -> tuple[Analysis, str]:
         """With the memo of the embryo's last analysis, and giving that for its next."""
-        plugins = sorted((each.name, each.version) for each in self._plugins.analysers)
-        recalled = self._work.recall(memo, repr(plugins))
-        return self.analyse(record, only=only), recalled.written()
+        if memo != self._last_memo:  # Only that one says which planes the cached pictures lack.
+            self._work.turn_to("")
+        recalled = self._work.recall(memo, self._plugins.set_up)
+        analysis = self.analyse(record, only=only)
+        self._last_memo = recalled.written()
+        return analysis, self._last_memo
 
     def let_go(self) -> None:
         self._work.let_go()

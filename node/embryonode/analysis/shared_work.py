@@ -3,14 +3,14 @@
 import ctypes
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import TypeVar, cast
 
 from embryonode.analysis.cache import Cache
-from embryonode.analysis.memo import Memo
+from embryonode.analysis.memo import Memo, digest_of_code
 from embryonode.analysis.sealed import SealedStack
 from embryonode.analysis.time_points import PICTURE_BYTES, SkimmedTimePoint, StoredTimePoint
 from embryonode.domain.embryo import FocalStack, Image
@@ -24,7 +24,8 @@ from embryonode.sdk import TimePoint
 _TOKEN_BYTES = 192 << 20
 """Those of the frames that are examined in one recording."""
 _RESULT_BYTES = 160 << 20
-_NODE_VERSION = metadata.version("embryonode")
+_CODE = f"{metadata.version('embryonode')} {digest_of_code()}"
+"""As it was when this process loaded it."""
 T = TypeVar("T")
 
 
@@ -57,9 +58,9 @@ class SharedWork:
             self.tokens.clear()
 
     def recall(self, memo: str | None, plugins: str) -> Memo:
-        """From now on the results are this embryo's alone. `plugins` names their versions."""
+        """From now on the results are this embryo's alone. `plugins` says how those are set up."""
         shared = [each.identity.sha256 for each in (self.localiser, self.backbone, self.draft)]
-        self.results = recalled = Memo(f"{_NODE_VERSION} {plugins} {shared}", memo)
+        self.results = recalled = Memo(f"{_CODE} {plugins} {shared}", memo)
         return recalled
 
     def let_go(self) -> None:
@@ -82,5 +83,10 @@ class SharedWork:
                 raise TypeError("`skim` takes the embryo's own time points.")
             return look(SkimmedTimePoint(cast(StoredTimePoint, point)))
 
-        in_turn = in_turn or threading.current_thread().name.startswith("skim")
-        return list((map if in_turn else self._threads.map)(skimmed, points))
+        if in_turn or threading.current_thread().name.startswith("skim"):
+            return list(map(skimmed, points))
+        looks = [self._threads.submit(skimmed, point) for point in points]
+        try:
+            return [each.result() for each in looks]
+        finally:  # After a failure, none may go on writing to a memo that is being saved.
+            wait([each for each in looks if not each.cancel()])

@@ -93,7 +93,8 @@ class TimePoint(Protocol):
     def remember(self, key: str, compute: Callable[[], Floats]) -> Floats:
         """Keep a small result for as long as these images are unchanged and the cache has room.
 
-        The key must name all else that the result depends on, such as a model's hash.
+        The key must name all else that the result depends on, such as a model's hash. It
+        outlives a restart, so an analyser's `version` must change with its code.
         """
 
 

@@ -1,9 +1,11 @@
 """Each embryo as it was last assembled, and its objects, read a few at a time."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import sqlalchemy as sa
+from pydantic import ValidationError
 
 from embryonode.domain.corrections import Correction
 from embryonode.domain.instance import StoredInstance
@@ -43,12 +45,14 @@ class Holding:
 
 
 def of(connection: sa.Connection, embryo_id: int) -> Outline | None:
-    """Objects may have come since."""
+    """Objects may have come since. One that cannot be read counts as none, and is made again."""
     query = sa.select(outlines.c.document).join(embryos)
     document = connection.scalar(
         query.where(embryos.c.id == embryo_id, embryos.c.corrected == outlines.c.corrected)
     )
-    return Outline.model_validate_json(document) if document else None
+    with suppress(ValidationError):
+        return Outline.model_validate_json(document or "")
+    return None
 
 
 def memo_of(connection: sa.Connection, embryo_id: int) -> str | None:

@@ -50,8 +50,10 @@ class Staging:
         else:  # Only their order is known. These hours guide the survey and are never reported.
             hours = _USUAL_SPACING_HOURS * np.arange(len(points))
         looks = Looks(embryo, model, hours)
-        examined = survey(hours, looks.examine, durations)
-        usable = {index: p for index, p in sorted(examined.items()) if p is not None}
+        survey(hours, looks.examine, durations)
+        looks.confirm_last()
+        examined = {index: look.phases for index, look in sorted(looks.items())}
+        usable = {index: p for index, p in examined.items() if p is not None}
         if not usable:
             yield _no_embryo(model, looks, points)
             return

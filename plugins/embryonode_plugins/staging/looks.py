@@ -96,3 +96,11 @@ class Looks(dict[int, Look]):
         self.update(zip(voters, found, strict=True))
         self.update({i: look_at(self._model, points[i]) for i in indices if i not in self})
         return [self[index].phases for index in indices]
+
+    def confirm_last(self) -> None:
+        """The last usable frame may decide the stage, also where unusable ones come after it."""
+        for index in sorted(self, reverse=True):
+            if self[index].phases is not None:
+                self[index] = look_at(self._model, self._embryo.time_points[index])
+                if self[index].phases is not None:
+                    return

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -53,3 +55,14 @@ def test_the_decoder_loses_no_chance_however_small(seed, spread):
     with np.errstate(divide="ignore"):
         expected = logsumexp(logs[:, :, None] + np.log(link), axis=1)
     np.testing.assert_allclose(decoder._through(logs, link), expected, atol=1e-6)
+
+
+def test_a_skimmed_frame_never_decides_the_stage_where_the_last_ones_are_unusable():
+    shows = following(USUAL)
+    embryo = recording(every_quarter_hour(1, 45), lambda h: "dark" if h > 44 else shows(h))
+    embryo.skim = lambda look, points: [look(replace(each, strangeness=0.9)) for each in points]
+    unfamiliar = next(frame for frame in embryo.time_points if frame.hours == 44)
+    unfamiliar.strangeness = 1.1
+    stage = embryo.analyse()["stage"]
+    assert stage.at_hours < 44
+    assert embryo.time_points[stage.evidence[0]].checked

@@ -124,7 +124,7 @@ class Run:
             f"Median lag by quarter {lags} s, longest {max(run.lags):.1f} s",
             f"A stack: {run.lane_seconds:.2f} s of analysis, {run.core_seconds:.2f} core-seconds",
             f"{run.peak_megabytes:,.0f} MB, {run.stacks} stacks, {run.reports} SRs, "
-            f"sender {run.sender_behind_seconds:.1f} s behind",
+            f"sender {run.sender_behind_seconds:.1f} s behind, {run.undelivered} undelivered",
         )
 
 

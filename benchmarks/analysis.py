@@ -1,5 +1,6 @@
 """What analysis costs, without the store and the network. Each function is one run."""
 
+import json
 import resource
 import subprocess
 import sys
@@ -98,7 +99,11 @@ def command(image):
     """`embryonode analyze` on one still, as a whole process, away from any node's data folder."""
     words = [sys.executable, "-m", "embryonode", "analyze", Path(image).resolve(), "--json"]
     with TemporaryDirectory() as folder:
-        return timed(partial(subprocess.run, words, cwd=folder, check=True, capture_output=True))[1]
+        printed, cost = timed(partial(subprocess.check_output, words, cwd=folder))
+    answered = {each["code"] for each in json.loads(printed)["findings"] if each["value"]}
+    if missing := {"stage", "gardner-expansion"} - answered:
+        raise RuntimeError(f"The run does not count: {missing}")
+    return cost
 
 
 def import_of_monai():

@@ -36,6 +36,8 @@ class Followed:
     lags: list[float]
     """For each stack as sent, from the end of its quiet period to its assessment, in seconds."""
     sender_behind_seconds: float
+    undelivered: int
+    """Reports and sets of pictures not yet at a destination when the last stack was assessed."""
     lane_seconds: float
     """Of wall time in the one analysis lane, for a stack."""
     core_seconds: float
@@ -71,6 +73,9 @@ def follow(built, costem, count=1000, minutes=20, *, round_seconds=600):
             behind = time.time() - began - (stacks - 1) * round_seconds / count
             wait_for(lambda: _has_caught_up(config), "the last assessment", seconds=1800)
             spent, assessed = site.core_seconds(served) - spent, served.events("assessed")
+            status = served.status()
+            outboxes = (status.deliveries, status.supplement_deliveries)
+            undelivered = sum(each["pending"] for each in outboxes)
             wait_for(lambda: not served.status().deliveries.get("pending"), "Orthanc", seconds=300)
             _require_answers(config, served, {embryo for embryo, _ in sent})
             return Followed(
@@ -79,6 +84,7 @@ def follow(built, costem, count=1000, minutes=20, *, round_seconds=600):
                 len(orthanc.instances(Modality="SR")),
                 _lags(sent, assessed),
                 behind,
+                undelivered,
                 mean(each["seconds"] for each in assessed),
                 spent / stacks,
                 max(samples),

@@ -16,9 +16,11 @@ import torch
 import transformers
 
 from benchmarks.fusion import textbook
+from embryonode.models.runtime import cores
 from embryonode_plugins.gardner.training.xception import Xception
 
 _DAILY_FRAMES, _VIDEO_FRAMES, _VIDEO_BATCH = 7, 64, 8
+torch.set_num_threads(cores())  # As many as the node takes, whatever OMP_NUM_THREADS says.
 
 
 def _tensor(images, side):

@@ -34,7 +34,7 @@ _TIMED = ("t2", "tSB", "tB", "video-grade")
 class Trips:
     seconds: list[float]
     peak_megabytes: float
-    """The node's summed PSS, from its first image on."""
+    """The highest sample of the node's summed PSS. For recordings, during the first alone."""
     history_seconds: float = 0
     """From the end of the quiet period to the assessment of the stacks that came together."""
 
@@ -65,6 +65,7 @@ def _stored_at(served, orthanc, embryo, version, codes):
     def delivered():
         time.sleep(0.25)  # The log is read seldom, so that this takes little from the node.
         wanted = {"embryo": embryo, "version": version, "supplement": None, "destination": "pacs"}
+        wanted["state"] = "delivered"
         events = served.events("delivery attempted")
         return [e for e in events if all(e.get(key) == value for key, value in wanted.items())]
 
@@ -103,7 +104,7 @@ def checkpoints(built, costem, runs=3):
     count = built.shape.time_points
     start = _CHECKPOINT_HOURS - (count - 1) * built.shape.interval_minutes / 60
     with _node(built, costem, start) as (template, served, orthanc, samples):
-        seconds, histories, together = [], [], count - 1 - ONE_BY_ONE
+        seconds, histories, peaks, together = [], [], [], count - 1 - ONE_BY_ONE
 
         def send(run, first, end):
             folder = template.write(slice(first, end), served.folder / f"{run}/{first}", run, run)
@@ -121,4 +122,5 @@ def checkpoints(built, costem, runs=3):
                 version = store.reports.latest(run).version + 1
             due = send(run, count - 1, count)
             seconds.append(_stored_at(served, orthanc, run, version, _GRADED + _TIMED) - due)
-        return Trips(seconds, max(samples), median(histories))
+            peaks.append(max(samples))
+        return Trips(seconds, peaks[0], median(histories))

@@ -25,7 +25,7 @@ def test_a_worksheet_is_ranked_in_the_chart_and_a_later_one_supersedes_it_across
         cohort={"quiet_seconds": 3600},
         destinations=destinations(orthanc, medplum),
     )
-    clock, status = TravellingClock(), partial(overview, config.data_dir)
+    clock, status = TravellingClock(), partial(overview, config.place)
     start = partial(
         running_node, config, make_runner=partial(ScriptedRunner, tmp_path), clock=clock
     )

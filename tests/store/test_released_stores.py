@@ -25,8 +25,9 @@ from tests.store.make_released_store import RELEASED, make, photograph
 ARCHIVES = sorted(RELEASED.glob("*.tar.xz"))
 
 
-@pytest.fixture(params=ARCHIVES or [None], ids=lambda it: it.name if it else "unreleased")
+@pytest.fixture(params=[*ARCHIVES, None], ids=lambda it: it.name if it else "this version")
 def lab(request, tmp_path):
+    assert ARCHIVES
     archive = request.param or make(tmp_path)
     assert archive.stat().st_size < 700_000
     shutil.unpack_archive(archive, tmp_path)

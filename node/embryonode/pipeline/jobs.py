@@ -101,10 +101,10 @@ class Jobs:
         idle = [lane for lane in self._lanes.values() if _is_idle(lane)]
         now = self._clock()
         outbox: dict[str, list[int]] = {}
-        for row, destination in self._store.deliveries.due(now):
+        for delivery, destination in self._store.deliveries.due(now):
             name = f"deliver:{destination}"
             name = name if name in self._lanes else _UNKNOWN_DESTINATIONS
-            outbox.setdefault(name, []).append(row)
+            outbox.setdefault(name, []).append(delivery)
         for lane in idle:
             row = self._first(lane, outbox.get(lane.name) or lane.stage.due(now))
             if lane.enqueued_at:  # Lost. Others delete the queues of a worker that is cut off.

@@ -74,7 +74,8 @@ def record(connection: sa.Connection, entry: Entry) -> None:
 
 def last_detail(connection: sa.Connection, action: str, embryo: int) -> str | None:
     query = sa.select(audit.c.detail).filter_by(action=action, embryo=embryo)
-    return connection.scalar(query.order_by(audit.c.id.desc()).limit(1))
+    detail: str | None = connection.scalar(query.order_by(audit.c.id.desc()).limit(1))
+    return detail
 
 
 class AuditTrail:

@@ -6,6 +6,7 @@ from threading import Event
 import pytest
 from pydicom import uid
 from pynetdicom import AE, evt
+from pynetdicom.association import Association
 from pynetdicom.dimse import DIMSEServiceProvider
 
 from embryonode.transport.dimse import AssociationError, store_files
@@ -107,3 +108,13 @@ def test_every_file_arrives_once_where_the_peer_takes_fewer_associations(tmp_pat
         outcomes = list(sender(port)(paths, associations=4))
     assert sorted(each.path for each in outcomes if each.status == 0) == sorted(paths)
     assert len(set(arrived)) == len(arrived) == 100
+
+
+def test_a_peer_that_has_hung_up_is_not_asked_for_a_release(file, monkeypatch):
+    asked = []
+    monkeypatch.setattr(Association, "release", lambda self: asked.append(self.is_established))
+    with pacs(lambda event: event.assoc.dul.socket.socket.shutdown(socket.SHUT_RDWR) or 0) as port:
+        for _ in range(20):  # pynetdicom notices by itself four times in five.
+            with pytest.raises(AssociationError, match="stopped answering"):
+                list(sender(port)([file]))
+    assert not any(asked)

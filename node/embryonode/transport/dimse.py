@@ -109,6 +109,10 @@ def store_files(
                 association = association or call()
             while association and (file := _next(waiting)):
                 outcomes.put(_store(association, file, peer))
+        except AssociationError:
+            if association:
+                association.abort()  # A release could wait out its timeout for a peer that is gone.
+            raise
         finally:
             outcomes.put(None)
             if association:

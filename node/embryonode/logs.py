@@ -37,6 +37,11 @@ def configure(level: int = logging.INFO) -> None:
         _install(logging.StreamHandler(), lambda _, __, event: as_text(event), level)
 
 
+def level() -> int:
+    """This process's, for its children."""
+    return logging.getLogger("embryonode").level or logging.INFO
+
+
 def send_to(receive: Callable[[EventDict], object]) -> None:
     """For `serve`, where a fault's own message would go into a file that is kept."""
     _install(_Formatting(), lambda _, __, event: (receive(event), "")[1], logging.INFO)

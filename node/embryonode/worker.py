@@ -1,6 +1,7 @@
 """Work in a process of its own, so that its faults cannot slow or stop the node."""
 
 import fcntl
+import logging
 import multiprocessing
 import os
 import signal
@@ -113,7 +114,8 @@ class Worker(Generic[Request, Answer]):
         context = multiprocessing.get_context("spawn")  # A fork would inherit locks and sockets.
         self._pipe, theirs = context.Pipe()
         self._warm = context.RawValue(c_bool, False)
-        process = context.Process(target=_work, args=(self._make, self._job, theirs, self._warm))
+        given = (self._make, self._job, theirs, self._warm, logs.level())
+        process = context.Process(target=_work, args=given)
         process.start()
         theirs.close()
         self._process = process
@@ -155,9 +157,13 @@ def _yield_to_all(pid: int) -> None:
 
 
 def _work(
-    make: Callable[[], Callable[[Request], Answer]], job: str, pipe: Connection, warm: c_bool
+    make: Callable[[], Callable[[Request], Answer]],
+    job: str,
+    pipe: Connection,
+    warm: c_bool,
+    log_level: int,
 ) -> None:
-    settle_in()
+    settle_in(log_level)
     try:
         try:
             answer = make()
@@ -181,12 +187,12 @@ def _work(
         pipe.send(WorkerError(f"The {job} worker failed: {type(error).__name__}: {error}"))
 
 
-def settle_in() -> None:
+def settle_in(log_level: int = logging.INFO) -> None:
     """The first thing that each of the node's processes does."""
     _end_with_the_node()
     os.umask(0o077)  # For what libraries write: uploads, training images and models.
     os.dup2(2, 1)  # What a plugin prints belongs in the log, not in a command's output.
-    logs.configure()
+    logs.configure(log_level)
 
 
 def _end_with_the_node() -> None:

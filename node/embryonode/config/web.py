@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from embryonode.sdk import Frozen
-from embryonode.transport.settings import LOOPBACK_NAMES
+from embryonode.transport.settings import LOOPBACK_NAMES, check_key_pair
 
 
 class WebSettings(Frozen):
@@ -54,8 +54,7 @@ class WebSettings(Frozen):
 
     @model_validator(mode="after")
     def _is_not_open_in_the_clear(self) -> Self:
-        if bool(self.tls_certificate) != bool(self.tls_key):
-            raise ValueError("set both `tls_certificate` and `tls_key`")
+        check_key_pair(self.tls_certificate, self.tls_key)
         if (self.url or not self.host.is_loopback) and not self.is_secure:
             raise ValueError(
                 f"other machines can reach {self.url or self.host}, so set `tls_certificate` and "

@@ -69,12 +69,13 @@ def _listener_apart(config: Config, syntaxes: Sequence[UID]) -> Iterator[Listene
 def _listener(config: Config, store: Store, clock: Clock, syntaxes: Sequence[UID]) -> Listener:
     dicom = config.dicom
     archives = [each.ae_title.strip() for each in config.destinations if each.kind == "dicom"]
-    floor = config.storage.min_free_megabytes << 20
+    receiving = Receiving(config, store, load_profiles(config.profiles_dir), clock)
+    floor = receiving.floor_bytes
     return Listener(
         dicom.ae_title,
         str(dicom.host),
         dicom.port,
-        Receiving(config, store, load_profiles(config.profiles_dir), clock).receive,
+        receiving.receive,
         admission=Admission(dicom.admits, config.ae_titles, archives),
         limits=Limits(
             associations=dicom.max_associations,

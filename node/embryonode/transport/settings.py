@@ -37,6 +37,11 @@ AeTitle = Annotated[
 ]
 
 
+def check_key_pair(certificate: Path | None, key: Path | None) -> None:
+    if bool(certificate) != bool(key):
+        raise ValueError("set both `tls_certificate` and `tls_key`")
+
+
 class Certificates(Frozen):
     tls_ca_file: Path | None = Field(
         default=None, description="PEM authorities that vouch for the peer, if not the system's."
@@ -52,8 +57,7 @@ class Certificates(Frozen):
 
     @model_validator(mode="after")
     def _has_its_key(self) -> Self:
-        if bool(self.tls_certificate) != bool(self.tls_key):
-            raise ValueError("set both `tls_certificate` and `tls_key`")
+        check_key_pair(self.tls_certificate, self.tls_key)
         return self
 
 

@@ -21,10 +21,10 @@ from benchmarks.console_store import CYCLE, NAMES, RECORDINGS, TIME_POINTS, fill
 from embryonode import logs
 from embryonode.config import Config
 from embryonode.pipeline.clock import system_clock
-from embryonode.store.accounts import Accounts, Role
-from embryonode.store.accounts_credentials import Credentials, Kind
-from embryonode.store.audit import Actor
 from embryonode.store.folder import Store, own
+from embryonode.store.people.accounts import Accounts, Role
+from embryonode.store.people.audit import Actor
+from embryonode.store.people.credentials import Credentials, Kind
 from embryonode.web.access.gate import cookie_name
 from embryonode.web.server import running_console
 from tests.peers import browser

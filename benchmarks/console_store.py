@@ -19,8 +19,8 @@ from embryonode.domain.cohort import cohort_of
 from embryonode.domain.embryo import EmbryoRecord, Patient
 from embryonode.domain.instance import Instance
 from embryonode.domain.results import Analysis, Citation, PluginRun, Rationale
-from embryonode.exports.conversion import convert
 from embryonode.exports.reading import Context, read_embryos
+from embryonode.exports.writing.conversion import convert
 from embryonode.intake.headers import read_instance
 from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.assessing import Assessing
@@ -29,7 +29,7 @@ from embryonode.sdk import STANDARD_FINDINGS, EvidenceMap, Facts, Finding
 from embryonode.simulator import FOCAL_OFFSETS_UM, Simulation
 from embryonode.store import tables
 from embryonode.store.folder import Store
-from embryonode.store.objects import Arrival
+from embryonode.store.received.objects import Arrival
 
 RECORDINGS, TIME_POINTS, CYCLE = 12, 480, 8
 INSEMINATED_AT = datetime(2025, 3, 3, 13, tzinfo=UTC)

@@ -17,9 +17,9 @@ from types import SimpleNamespace
 
 import cv2
 
-from embryonode.analysis.plugins import plugins_from
+from embryonode.analysis.loading.plugins import plugins_from
+from embryonode.analysis.loading.sources import Source
 from embryonode.analysis.runner import Runner
-from embryonode.analysis.sources import Source
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.models.downloads import default_models_dir
 from embryonode.sdk import STANDARD_FINDINGS, EvidenceMap, Finding, hookimpl

@@ -7,7 +7,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from embryonode.analysis.bundled_model import BundledModel
-from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.imaging.localisation import Square
 from embryonode.imaging.preprocessing import CROP_SIDE
 from embryonode.models.bundle import Bundle

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from embryonode.exports.conversion import convert
 from embryonode.exports.reading import Context, read_embryos
+from embryonode.exports.writing.conversion import convert
 from embryonode.models.downloads import default_models_dir
 from embryonode.pipeline.clock import system_clock
 from embryonode.store.folder import own

@@ -27,13 +27,13 @@ from sklearn.metrics import roc_auc_score
 
 from embryonode import logs
 from embryonode.analysis.bundled_model import BundledModel
-from embryonode.analysis.plugins import load_plugins
+from embryonode.analysis.loading.plugins import load_plugins
 from embryonode.analysis.runner import Runner
-from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
-from embryonode.exports.conversion import convert
 from embryonode.exports.reading import Context, read_embryos
+from embryonode.exports.writing.conversion import convert
 from embryonode.intake.profiles import load_profiles
 from embryonode.learning.attempts import attempt
 from embryonode.models.bundle import Bundle
@@ -42,11 +42,11 @@ from embryonode.pipeline.clock import system_clock
 from embryonode.pipeline.desk import Desk
 from embryonode.pipeline.receiving import Receiving
 from embryonode.rationale.composer import Composer
-from embryonode.store.accounts import Accounts, Role
-from embryonode.store.accounts_credentials import Credentials, Kind
-from embryonode.store.audit import Actor
 from embryonode.store.folder import Store, own
-from embryonode.store.learning import Candidates, folder_of
+from embryonode.store.learnt.candidates import Candidates, folder_of
+from embryonode.store.people.accounts import Accounts, Role
+from embryonode.store.people.audit import Actor
+from embryonode.store.people.credentials import Credentials, Kind
 from embryonode.training import splits
 from embryonode.training.crops import crop_examples
 from embryonode.training.datasets import Example, read_datasets

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from benchmarks import live_store, site
 from benchmarks.analysis import require_answers
 from benchmarks.reference_embryo import Shape
-from embryonode.store import analyses
+from embryonode.store.assessed import analyses
 from embryonode.store.folder import visit
 from embryonode.store.tables import EmbryoState, embryos
 from tests.peers.waiting import wait_for

@@ -25,8 +25,10 @@ from embryonode.pipeline.kept import Slot, kept_record
 from embryonode.pipeline.receiving import Receiving
 from embryonode.pipeline.resuming import Resuming
 from embryonode.rationale.composer import Composer
-from embryonode.store import members, outlines, tables
+from embryonode.store import tables
+from embryonode.store.assessed import members
 from embryonode.store.folder import own
+from embryonode.store.received import outlines
 from embryonode.store.tables import CohortState, EmbryoState
 
 AGE_STEP = 7

@@ -15,7 +15,7 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 
-from embryonode.analysis.plugins import plugins_from
+from embryonode.analysis.loading.plugins import plugins_from
 from embryonode.analysis.runner import Runner
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.models.bundle import Bundle

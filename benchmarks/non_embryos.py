@@ -16,7 +16,7 @@ import skimage.data
 from PIL import Image, ImageDraw, ImageFont
 
 from embryonode.analysis.bundled_model import BundledModel
-from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.models.bundle import Bundle
 from embryonode.models.downloads import default_models_dir
 from embryonode_plugins.staging.task import TASK

@@ -22,7 +22,7 @@ import structlog
 from benchmarks.intake import fill_index
 from embryonode.config import Config
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Patient, Specimen
-from embryonode.exports.conversion import convert
+from embryonode.exports.writing.conversion import convert
 from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.clock import system_clock
 from embryonode.pipeline.receiving import Receiving

@@ -11,8 +11,8 @@ import psutil
 from pydicom import dcmread
 
 from embryonode.config import load_config
-from embryonode.exports.conversion import convert
 from embryonode.exports.reading import Context, read_embryos
+from embryonode.exports.writing.conversion import convert
 from embryonode.models.downloads import default_models_dir
 from tests.end_to_end.commands import serving
 from tests.peers.orthanc import dcmtk_environment, running_orthanc

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from embryonode.analysis.bundled_model import BundledModel
-from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.models.bundle import Bundle
 from embryonode.models.downloads import default_models_dir
 from embryonode.training.datasets import read_datasets

@@ -11,10 +11,10 @@ import httpx
 from benchmarks.intake import new_images
 from embryonode.config import Config
 from embryonode.pipeline.clock import system_clock
-from embryonode.store.accounts import Accounts, Role
-from embryonode.store.accounts_credentials import Credentials
-from embryonode.store.audit import Actor
 from embryonode.store.folder import own
+from embryonode.store.people.accounts import Accounts, Role
+from embryonode.store.people.audit import Actor
+from embryonode.store.people.credentials import Credentials
 from embryonode.web.server import running_console
 from tests.peers.archives import multipart_of
 from tests.peers.orthanc import running_orthanc

@@ -21,7 +21,7 @@ from pydicom import dcmread
 from embryonode.config import Config
 from embryonode.models.downloads import default_models_dir
 from embryonode.store.folder import visit
-from embryonode.store.overview import overview
+from embryonode.store.running.overview import overview
 from embryonode.store.tables import attachments, deliveries, embryos, objects, reports
 from embryonode.transport.dimse import AssociationError, store_files
 from tests.end_to_end.commands import ID_SYSTEM, PATIENT_ID, charted, destinations, value

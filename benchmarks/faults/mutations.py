@@ -37,7 +37,7 @@ from embryonode.imaging.pixels import UnreadableImageError
 from embryonode.intake.grouping import HeldError, assemble
 from embryonode.intake.profiles import Profiles, load_profiles
 from embryonode.pipeline.receiving import Receiving
-from embryonode.store.embryos import Outcome
+from embryonode.store.assessed.embryos import Outcome
 from embryonode.store.folder import own
 from embryonode.store.tables import EmbryoState
 from tests.intake.objects import encoded

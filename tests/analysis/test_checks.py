@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from embryonode.analysis.plugins import plugins_from
+from embryonode.analysis.loading.plugins import plugins_from
 from embryonode.analysis.runner import Runner
 from embryonode.domain.results import Analysis
 from embryonode.sdk import Finding, PluginError
 from tests.analysis.isolation.vendors import RELIABLE, failures, values
-from tests.analysis.test_lineup import RECORD
+from tests.analysis.loading.test_lineup import RECORD
 from tests.analysis.test_runner import Simple, plugin
 
 STACKS = [RECORD.stacks[0].model_copy(update={"hours_post_insemination": h}) for h in (110, 116)]

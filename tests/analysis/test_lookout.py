@@ -1,11 +1,11 @@
 import pytest
 
-from embryonode.analysis.plugins import load_plugins, plugins_from
+from embryonode.analysis.loading.plugins import load_plugins, plugins_from
 from embryonode.analysis.runner import Runner
 from embryonode.sdk import STANDARD_FINDINGS
 from embryonode.testing import simulated
 from tests.analysis.isolation.vendors import RELIABLE, failures, values
-from tests.analysis.test_lineup import RECORD, broken, offering
+from tests.analysis.loading.test_lineup import RECORD, broken, offering
 from tests.analysis.test_runner import Simple, plugin
 
 PRIMARY = {"primary": ["stage"]}

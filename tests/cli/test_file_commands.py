@@ -5,7 +5,7 @@ import json
 import pytest
 from pydicom import dcmread
 
-from embryonode.analysis import plugins
+from embryonode.analysis.loading import plugins
 from embryonode.analysis.runner import Runner
 from tests.exports.folders import SLIDE, write
 from tests.peers.orthanc import running_orthanc

@@ -5,7 +5,7 @@ import pytest
 
 from embryonode.learning.attempts import attempt
 from embryonode.store.folder import own
-from embryonode.store.learning import Candidates
+from embryonode.store.learnt.candidates import Candidates
 from embryonode.store.place import Place
 from tests.store.keeping.clinic import ALMA, BEA, Clinic, of
 

@@ -9,13 +9,13 @@ from typer.testing import CliRunner
 from embryonode.cli import app
 from embryonode.intake.headers import read_instance
 from embryonode.intake.profiles import load_profiles
-from embryonode.store.embryos import Outcome
-from embryonode.store.expiry import expired
+from embryonode.store.assessed.embryos import Outcome
 from embryonode.store.folder import own
-from embryonode.store.objects import Arrival
 from embryonode.store.place import Place
+from embryonode.store.received.objects import Arrival
+from embryonode.store.received.watched import Watched
 from embryonode.store.tables import EmbryoState, objects
-from embryonode.store.watched import Watched
+from embryonode.store.tables.keeping import expired
 from tests.pipeline.images import LONG_AGO, encoded, image
 
 

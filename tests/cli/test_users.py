@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from embryonode.pipeline.clock import system_clock
-from embryonode.store.accounts import Accounts
-from embryonode.store.accounts_credentials import Credentials, Kind
-from embryonode.store.audit import AuditTrail
 from embryonode.store.folder import own, visit
+from embryonode.store.people.accounts import Accounts
+from embryonode.store.people.audit import AuditTrail
+from embryonode.store.people.credentials import Credentials, Kind
 from embryonode.store.place import Place
 from embryonode.web.access.passwords import matches
 

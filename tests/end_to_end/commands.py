@@ -9,8 +9,8 @@ from pathlib import Path
 
 import httpx
 
-from embryonode.store.overview import overview
 from embryonode.store.place import Place
+from embryonode.store.running.overview import overview
 from tests.peers.waiting import wait_for
 
 EMBRYONODE = Path(sys.executable).with_name("embryonode")

@@ -4,7 +4,7 @@ from functools import partial
 
 from embryonode.config import Config
 from embryonode.pipeline.node import running_node
-from embryonode.store.overview import overview
+from embryonode.store.running.overview import overview
 from tests.end_to_end.commands import PATIENT_ID, charted, destinations, run
 from tests.exports.folders import write
 from tests.peers.waiting import wait_for

@@ -7,7 +7,7 @@ from itertools import pairwise
 from embryonode.config import Config
 from embryonode.delivery.destinations import open_destination
 from embryonode.pipeline.node import running_node
-from embryonode.store.overview import overview
+from embryonode.store.running.overview import overview
 from tests.end_to_end.commands import chart_versions, charted, destinations, value
 from tests.peers.waiting import wait_for
 from tests.pipeline.images import LONG_AGO, image, send

@@ -7,8 +7,8 @@ from pydicom.uid import KeyObjectSelectionDocumentStorage
 from embryonode.domain.embryo import Patient
 from embryonode.pipeline.delivering import Delivering
 from embryonode.store.folder import own
-from embryonode.store.overview import overview
 from embryonode.store.place import Place
+from embryonode.store.running.overview import overview
 from tests.end_to_end.commands import ID_SYSTEM, PATIENT_ID, destinations
 from tests.pipeline.laboratory import ADA, Laboratory, StillClock
 

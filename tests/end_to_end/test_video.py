@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from embryonode.analysis.plugins import load_plugins
+from embryonode.analysis.loading.plugins import load_plugins
 from embryonode.analysis.runner import Runner
 from embryonode.domain.instance import StoredInstance
 from embryonode.intake.grouping import assemble

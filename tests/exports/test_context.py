@@ -4,7 +4,7 @@ import pytest
 
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.context import Context
-from embryonode.exports.manifest import COLUMNS
+from embryonode.exports.manifests.manifest import COLUMNS
 from embryonode.exports.reading import read_embryos
 from tests.exports.folders import SLIDE, hours, places, records, write
 from tests.requirements import ROOT

@@ -8,8 +8,8 @@ from pydicom import dcmread
 from pydicom.encaps import get_frame
 
 from embryonode.errors import EmbryonodeError
-from embryonode.exports.conversion import convert
 from embryonode.exports.reading import Context, read_embryos
+from embryonode.exports.writing.conversion import convert
 from embryonode.imaging.pixels import decode
 from tests.exports.folders import SLIDE, hours, places, records, write
 from tests.exports.incubator import every_quarter_hour, grow_pdb, jpeg

@@ -5,7 +5,7 @@ from pydicom import uid
 
 from embryonode.intake.headers import UnreadableObjectError, read_instance
 from embryonode.intake.profiles import load_profiles
-from embryonode.store.content import same_content
+from embryonode.store.received.content import same_content
 from tests.intake.objects import BERLIN, PROFILES, encoded, image, read, saved, specimen
 
 PATIENT_ID = b"\x10\0\x20\0LO\x06\0"

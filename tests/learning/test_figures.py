@@ -9,7 +9,7 @@ from embryonode.domain.review import Changes
 from embryonode.learning.figures import Share, figures, months_until
 from embryonode.learning.tallying import Tallying
 from embryonode.sdk import Choice, Facts, Finding, FindingDefinition
-from embryonode.store.learning_tallies import Key, Tallies
+from embryonode.store.learnt.tallies import Key, Tallies
 from tests.learning.clinic import photograph
 from tests.pipeline.laboratory import ADA
 

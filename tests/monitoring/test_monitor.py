@@ -17,8 +17,8 @@ from embryonode.monitoring.endpoints import answering
 from embryonode.monitoring.events import COUNTERS, HISTOGRAMS
 from embryonode.monitoring.monitor import monitored
 from embryonode.store.folder import join
+from embryonode.store.received.watched import Watched
 from embryonode.store.roles import Role
-from embryonode.store.watched import Watched
 from tests.monitoring.scraping import samples_in
 from tests.peers.certificates import Authority
 from tests.peers.waiting import wait_for

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from pydicom import Dataset, dcmread, uid
 
 from embryonode.domain.embryo import Patient, Specimen
-from embryonode.exports.conversion import convert_entries
+from embryonode.exports.writing.conversion import convert_entries
 from embryonode.sdk import Facts
 from embryonode.transport.dimse import store_files
 

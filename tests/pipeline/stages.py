@@ -7,7 +7,7 @@ from embryonode.pipeline.assessing import Assessing
 from embryonode.pipeline.receiving import Receiving
 from embryonode.pipeline.summarising import Summarising
 from embryonode.pipeline.supplementing import Supplementing, renderer
-from embryonode.store.overview import overview
+from embryonode.store.running.overview import overview
 from tests.pipeline.images import encoded
 from tests.pipeline.scripted import ScriptedRunner
 

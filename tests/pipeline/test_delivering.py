@@ -14,9 +14,9 @@ from embryonode.delivery.outcomes import (
 from embryonode.intake.listener import Listener
 from embryonode.pipeline.committing import Committing
 from embryonode.pipeline.delivering import Delivering
-from embryonode.store.audit import AuditTrail
 from embryonode.store.folder import Store, own
-from embryonode.store.overview import overview
+from embryonode.store.people.audit import AuditTrail
+from embryonode.store.running.overview import overview
 from embryonode.transport.commitment import PUSH_MODEL
 from tests.peers.archives import ScriptedPacs, result_for
 from tests.peers.orthanc import running_orthanc

@@ -6,7 +6,7 @@ import pytest
 
 from embryonode.pipeline.delivering import Delivering
 from embryonode.store.folder import own
-from embryonode.store.overview import overview
+from embryonode.store.running.overview import overview
 from tests.peers.mllp import acknowledgement, receiving_hl7, segments, validated
 from tests.pipeline.images import image
 from tests.pipeline.laboratory import Laboratory, StillClock

@@ -5,10 +5,10 @@ import sqlalchemy as sa
 
 from embryonode.intake.grouping import assemble
 from embryonode.pipeline import kept
-from embryonode.store import holdings
-from embryonode.store.audit import THE_NODE, Actor
 from embryonode.store.keeping import erasure
-from embryonode.store.outline_tables import memos, outlines
+from embryonode.store.people.audit import THE_NODE, Actor
+from embryonode.store.received import holdings
+from embryonode.store.tables.outlines import memos, outlines
 
 
 class Noting:

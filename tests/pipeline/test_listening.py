@@ -19,7 +19,7 @@ from embryonode.imaging import dicom_frames
 from embryonode.pipeline.clock import system_clock
 from embryonode.pipeline.listening import listening
 from embryonode.store.folder import own
-from embryonode.store.overview import overview
+from embryonode.store.running.overview import overview
 from tests.intake.listener.calling import call
 from tests.intake.objects import image
 from tests.intake.wire import ACCEPTED, REJECTED, Wire, c_store, is_closed, request

@@ -14,8 +14,8 @@ from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
 from embryonode.pipeline import jobs, queues
 from embryonode.pipeline.node import running_node
-from embryonode.store.overview import overview
 from embryonode.store.place import Place
+from embryonode.store.running.overview import overview
 from tests.peers.orthanc import running_orthanc
 from tests.peers.waiting import free_port, wait_for
 from tests.pipeline.images import image, send

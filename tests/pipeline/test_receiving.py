@@ -21,10 +21,10 @@ from embryonode.intake.listener import Listener
 from embryonode.intake.profiles import load_profiles
 from embryonode.intake.refusals import UnreadableObjectError
 from embryonode.pipeline.receiving import Receiving
-from embryonode.store.audit import AuditTrail
 from embryonode.store.folder import Store, own
-from embryonode.store.overview import overview
+from embryonode.store.people.audit import AuditTrail
 from embryonode.store.place import Place
+from embryonode.store.running.overview import overview
 from tests.intake.objects import dcmtk, saved, without
 from tests.pipeline.images import LONG_AGO, encoded, entries, image
 from tests.pipeline.test_supplementing import settle

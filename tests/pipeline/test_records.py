@@ -4,7 +4,7 @@ import pytest
 
 from embryonode.intake.grouping import assemble
 from embryonode.pipeline import records
-from embryonode.store import holdings
+from embryonode.store.received import holdings
 from tests.pipeline.images import LONG_AGO, entries, image
 
 

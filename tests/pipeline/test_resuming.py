@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import numpy as np
 
-from embryonode.analysis import time_points
-from embryonode.analysis.plugins import load_plugins
+from embryonode.analysis.loading.plugins import load_plugins
 from embryonode.analysis.runner import Runner
+from embryonode.analysis.sharing import time_points
 from embryonode.pipeline.kept import kept_record
 from embryonode.pipeline.resuming import Resuming
 from embryonode.simulator import Simulation

@@ -9,7 +9,7 @@ from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
 from embryonode.pipeline.node import running_node
 from embryonode.store.folder import visit
-from embryonode.store.overview import overview
+from embryonode.store.running.overview import overview
 from tests.peers.orthanc import running_orthanc
 from tests.peers.postgres import running_postgres
 from tests.peers.waiting import wait_for

@@ -3,7 +3,7 @@ from dataclasses import replace
 from pydicom import dcmread
 
 from embryonode.pipeline.clock import MAX_ATTEMPTS
-from embryonode.store.overview import overview
+from embryonode.store.running.overview import overview
 from embryonode.worker import WorkerError
 from tests.pipeline.images import image
 from tests.pipeline.stages import Stages

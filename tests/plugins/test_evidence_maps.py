@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.explained_images import Still
-from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.imaging.localisation import crop_window
 from embryonode.models.gradients import Replay
 from embryonode.sdk import Finding, PluginError

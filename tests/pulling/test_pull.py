@@ -16,9 +16,9 @@ from embryonode.pipeline.receiving import Receiving
 from embryonode.pulling.dimse import MOVE
 from embryonode.pulling.matching import Series
 from embryonode.pulling.sources import open_source
-from embryonode.store.audit import AuditTrail
 from embryonode.store.folder import own
-from embryonode.store.overview import overview
+from embryonode.store.people.audit import AuditTrail
+from embryonode.store.running.overview import overview
 from tests.intake.objects import dcmtk, encoded, image, saved
 from tests.peers.archives import dcmtk_server, multipart_of, scripted_http
 from tests.peers.orthanc import running_orthanc

@@ -9,7 +9,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from benchmarks.retrieval import QUESTIONS, misses
-from embryonode.analysis.plugins import load_plugins
+from embryonode.analysis.loading.plugins import load_plugins
 from embryonode.domain.consensus import CHECKS, MEDIANS
 from embryonode.ranking.criteria import CRITERIA
 from embryonode.rationale import vectors

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from embryonode import sdk
-from embryonode.analysis.settings import PluginSettings
+from embryonode.analysis.loading.settings import PluginSettings
 from embryonode.config import Config
 from embryonode.sdk.offers import HOOKS
 from embryonode.testing import simulated

@@ -19,9 +19,9 @@ from pydicom import Dataset
 from embryonode.domain.review import Changes
 from embryonode.pipeline.supplementing import renderer
 from embryonode.simulator import Simulation
-from embryonode.store.accounts import Accounts, Role
-from embryonode.store.audit import Actor
 from embryonode.store.folder import own
+from embryonode.store.people.accounts import Accounts, Role
+from embryonode.store.people.audit import Actor
 from embryonode.store.place import Place
 from tests.pipeline.images import LONG_AGO, entries, image
 from tests.pipeline.laboratory import ADA, Laboratory, StillClock

@@ -13,12 +13,12 @@ from embryonode.domain.cohort import Summary
 from embryonode.domain.results import Report
 from embryonode.imaging.pixels import decode
 from embryonode.store import tables
-from embryonode.store.accounts import Accounts
-from embryonode.store.audit import AuditTrail
-from embryonode.store.content import fingerprint_of
 from embryonode.store.folder import own
+from embryonode.store.people.accounts import Accounts
+from embryonode.store.people.audit import AuditTrail
 from embryonode.store.place import Place
-from embryonode.store.withdrawals import withdrawals
+from embryonode.store.received.content import fingerprint_of
+from embryonode.store.tables.reviews import withdrawals
 from tests.pipeline.laboratory import ADA, Laboratory, StillClock
 from tests.store.make_released_store import RELEASED, make, photograph
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from embryonode.analysis import runner
-from embryonode.analysis.settings import PluginSettings
-from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.loading.settings import PluginSettings
+from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.config import Config
 from embryonode.sdk import Finding, FindingDefinition, hookimpl
 from embryonode.testing import contract

@@ -8,7 +8,7 @@ import torch
 from typer.testing import CliRunner
 
 from embryonode.analysis.bundled_model import BundledModel
-from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.cli import app
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle

@@ -10,8 +10,8 @@ from embryonode.cli import app
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle
 from embryonode.simulator import Simulation
-from embryonode.store.audit import AuditTrail
-from embryonode.store.learning import Candidates, live_models
+from embryonode.store.learnt.candidates import Candidates, live_models
+from embryonode.store.people.audit import AuditTrail
 from embryonode.training.tasks import trainable
 from tests.learning.clinic import patients, photograph
 from tests.pipeline.conftest import lab  # noqa: F401

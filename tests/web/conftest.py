@@ -15,9 +15,9 @@ import pytest
 import uvicorn
 from fastapi.testclient import TestClient
 
-from embryonode.store.accounts import Accounts, Role
-from embryonode.store.accounts_credentials import Credentials, Kind
-from embryonode.store.audit import Actor, AuditTrail
+from embryonode.store.people.accounts import Accounts, Role
+from embryonode.store.people.audit import Actor, AuditTrail
+from embryonode.store.people.credentials import Credentials, Kind
 from embryonode.web.access.gate import cookie_name
 from embryonode.web.access.visit import csrf_token_of
 from embryonode.web.app import create_app

@@ -1,7 +1,7 @@
 import re
 import time
 
-from embryonode.store.accounts_credentials import Kind
+from embryonode.store.people.credentials import Kind
 from tests.requirements import ROOT
 from tests.web.laboratory import photograph
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from embryonode.analysis.bundled_model import BundledModel
-from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.domain.results import ModelIdentity
 from embryonode.sdk import Facts, Finding, Model, TimePoint
 

@@ -12,12 +12,12 @@ import numpy as np
 from embryonode.analysis.bundled_model import BundledModel
 from embryonode.analysis.checks import checked_chances, checked_findings
 from embryonode.analysis.embryo import AnalysedEmbryo
+from embryonode.analysis.loading.plugins import Plugins, describe
+from embryonode.analysis.loading.settings import family
 from embryonode.analysis.lookout import vetted
-from embryonode.analysis.plugins import Plugins, describe
 from embryonode.analysis.sealed import Record, SealedRecord
-from embryonode.analysis.settings import family
-from embryonode.analysis.shared_work import SharedWork
-from embryonode.analysis.time_points import StoredTimePoint
+from embryonode.analysis.sharing.shared_work import SharedWork
+from embryonode.analysis.sharing.time_points import StoredTimePoint
 from embryonode.analysis.vendors_model import VendorsModel
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.domain.results import Analysis, PluginRun

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, Protocol, cast
 
 from embryonode.analysis.allowance import ALLOWANCE, Allowance
-from embryonode.analysis.plugins import load_plugins
+from embryonode.analysis.loading.plugins import load_plugins
+from embryonode.analysis.loading.settings import Settings
 from embryonode.analysis.sealed import Record, SealedRecord
-from embryonode.analysis.settings import Settings
 from embryonode.analysis.starting import import_monai, starting
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.results import Analysis

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from embryonode.analysis.plugins import Plugins
+from embryonode.analysis.loading.plugins import Plugins
 from embryonode.analysis.starting import import_monai, starting
 from embryonode.cli.bars import progress_bars
 from embryonode.cli.messages import Messages
@@ -46,7 +46,7 @@ def _off_standard_output() -> Iterator[Progress]:
 def _models(settings: Config) -> Mapping[str, Path]:
     if not (settings.place.database_url or settings.data_dir.exists()):
         return settings.models  # No node has promoted one, and the store is slow to import.
-    from embryonode.store.learning import live_models
+    from embryonode.store.learnt.candidates import live_models
 
     return live_models(settings.place, settings.models)
 

@@ -16,7 +16,7 @@ def codes(
     import sys
     from contextlib import redirect_stdout
 
-    from embryonode.analysis.plugins import load_plugins
+    from embryonode.analysis.loading.plugins import load_plugins
     from embryonode.config import load_config
     from embryonode.delivery.settings.base import MapsCodes
     from embryonode.delivery.settings.codes import check_codes

@@ -35,9 +35,9 @@ def convert(
 ) -> None:
     """Convert image files, videos and incubators' exports to DICOM, without recompressing."""
     from embryonode.cli.reading import read_input
-    from embryonode.exports import conversion
-    from embryonode.exports.attributes import names_its_cycle
     from embryonode.exports.context import Context
+    from embryonode.exports.writing import conversion
+    from embryonode.exports.writing.attributes import names_its_cycle
 
     if not (patient_id or stated["manifest"]):
         raise EmbryonodeError("Say whose embryos these are with --patient-id.")

@@ -51,11 +51,11 @@ def pull(
 @app.command("list")
 def list_models(models_dir: ModelsDir = None, config: ConfigFile = None) -> None:
     """Show each live model's version and hash, and where its card is."""
-    from embryonode.analysis.plugins import load_plugins
+    from embryonode.analysis.loading.plugins import load_plugins
     from embryonode.config import load_config
     from embryonode.models.bundle import CARD, LOCALISER, Bundle
     from embryonode.models.downloads import DOWNLOADS, is_intact, sha256_of
-    from embryonode.store.learning import live_models
+    from embryonode.store.learnt.candidates import live_models
 
     settings = load_config(config)
     models_dir = models_dir or settings.models_dir

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from embryonode.analysis.plugins import Plugins
-    from embryonode.analysis.settings import PluginSettings
+    from embryonode.analysis.loading.plugins import Plugins
+    from embryonode.analysis.loading.settings import PluginSettings
     from embryonode.sdk import Analyser
 
 
@@ -22,8 +22,8 @@ def list_plugins(
     import textwrap
     from contextlib import redirect_stdout
 
-    from embryonode.analysis.plugins import load_plugins
-    from embryonode.analysis.sources import not_enabled
+    from embryonode.analysis.loading.plugins import load_plugins
+    from embryonode.analysis.loading.sources import not_enabled
     from embryonode.config import load_config
     from embryonode.exports.text import printable
 
@@ -82,7 +82,7 @@ def _process_words(table: "PluginSettings") -> str:
 def _analyser_rows(
     analyser: "Analyser", plugin: str, group: "Plugins"
 ) -> Iterator[tuple[str, str]]:
-    from embryonode.analysis.settings import family
+    from embryonode.analysis.loading.settings import family
 
     yield "analyser", f"{analyser.name} {analyser.version}"
     if analyser.name in group.failures:

@@ -11,7 +11,7 @@ from embryonode.errors import EmbryonodeError
 
 if TYPE_CHECKING:
     from embryonode.learning.contest import Contest
-    from embryonode.store.learning import Candidate, Candidates
+    from embryonode.store.learnt.candidates import Candidate, Candidates
 
 TaskName = Annotated[str, typer.Argument(metavar="TASK", help="Such as quality or gardner.")]
 
@@ -29,7 +29,7 @@ def promote(
     """Compare a candidate with the live model on held-out patients, and use it if it is better."""
     from embryonode.cli.bars import progress_bars
     from embryonode.config import load_config
-    from embryonode.store.learning import Candidates
+    from embryonode.store.learnt.candidates import Candidates
 
     settings = load_config(config)
     with existing_store(settings.place) as store:
@@ -54,7 +54,7 @@ def promote(
 def rollback(task: TaskName, config: ConfigFile = None) -> None:
     """Undo a task's last promotion. Results that were issued stay as they are."""
     from embryonode.config import load_config
-    from embryonode.store.learning import Candidates
+    from embryonode.store.learnt.candidates import Candidates
 
     settings = load_config(config)
     with existing_store(settings.place) as store:

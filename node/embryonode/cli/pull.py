@@ -41,8 +41,8 @@ def pull(
     from embryonode.pipeline.receiving import Receiving
     from embryonode.pulling.matching import Wanted, series_of, studies_of
     from embryonode.pulling.sources import open_source, source_named
-    from embryonode.store.audit import Action, AuditTrail
     from embryonode.store.folder import node_is_running
+    from embryonode.store.people.audit import Action, AuditTrail
 
     logs.configure(logging.ERROR)
     wanted, settings = Wanted(accession, patient_id, issuer), load_config(config)

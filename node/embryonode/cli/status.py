@@ -17,8 +17,8 @@ from embryonode.store.place import Place
 
 if TYPE_CHECKING:
     from embryonode.store.folder import Store
-    from embryonode.store.overview import Overview
-    from embryonode.store.problems import DeliveryProblem, SupplementProblem
+    from embryonode.store.running.overview import Overview
+    from embryonode.store.running.problems import DeliveryProblem, SupplementProblem
 
 ConfigFile = Annotated[
     Path | None,
@@ -33,7 +33,7 @@ def status(
     """Show what is stored, and what is stuck and why."""
     from embryonode import logs
     from embryonode.config import load_config
-    from embryonode.store.overview import overview
+    from embryonode.store.running.overview import overview
 
     logs.configure()
     settings = load_config(config)
@@ -59,7 +59,7 @@ def retry(
     from embryonode.cli.users import command_line
     from embryonode.config import load_config
     from embryonode.store.folder import node_is_running
-    from embryonode.store.retrying import retry_stuck
+    from embryonode.store.running.retrying import retry_stuck
 
     logs.configure()
     settings = load_config(config)
@@ -79,7 +79,7 @@ def discard(
     from embryonode import logs
     from embryonode.cli.users import command_line
     from embryonode.config import load_config
-    from embryonode.store.audit import Action, AuditTrail
+    from embryonode.store.people.audit import Action, AuditTrail
 
     logs.configure()
     with existing_store(load_config(config).place) as store:
@@ -135,7 +135,7 @@ def _summary(found: "Overview") -> Iterator[str]:
 
 
 def _waiting(found: "Overview") -> Iterator[str]:
-    from embryonode.store.backlog import waited_in_words
+    from embryonode.store.running.backlog import waited_in_words
 
     backlog, now = found.backlog, datetime.now(UTC)
     queues = {"analyses": backlog.analyses, "pictures": backlog.pictures}

@@ -134,7 +134,7 @@ def _from_reviews(
     task: str, recipe: "Trainable", config: "Config", run: "Run", others: "Dataset"
 ) -> tuple["Evaluation", Path, str]:
     from embryonode.learning.attempts import attempt
-    from embryonode.store.learning import Candidates, folder_of
+    from embryonode.store.learnt.candidates import Candidates, folder_of
     from embryonode.training.reviews import train_candidate
 
     with (

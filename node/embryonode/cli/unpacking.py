@@ -5,7 +5,7 @@ from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from embryonode.analysis.plugins import Plugins, load_plugins
+from embryonode.analysis.loading.plugins import Plugins, load_plugins
 from embryonode.cli.messages import Messages
 from embryonode.config import Config
 from embryonode.exports.unpacking import Unpacker

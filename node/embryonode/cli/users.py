@@ -15,9 +15,9 @@ from embryonode.errors import EmbryonodeError
 from embryonode.exports.text import printable
 
 if TYPE_CHECKING:
-    from embryonode.store.accounts import Accounts, Role
-    from embryonode.store.accounts_credentials import Credentials
-    from embryonode.store.audit import Actor
+    from embryonode.store.people.accounts import Accounts, Role
+    from embryonode.store.people.audit import Actor
+    from embryonode.store.people.credentials import Credentials
 
 app = typer.Typer(help="Manage the console's accounts and API tokens.", no_args_is_help=True)
 
@@ -135,9 +135,9 @@ def _opened(
 ) -> Iterator[tuple["Accounts", "Credentials", "Actor"]]:
     from embryonode.cli.status import existing_store
     from embryonode.config import load_config
-    from embryonode.store.accounts import Accounts
-    from embryonode.store.accounts_credentials import Credentials
     from embryonode.store.folder import own
+    from embryonode.store.people.accounts import Accounts
+    from embryonode.store.people.credentials import Credentials
 
     place = load_config(config).place
     data_dir = place.data_dir
@@ -150,13 +150,13 @@ def _opened(
 
 def command_line() -> "Actor":
     from embryonode.pipeline.clock import system_clock
-    from embryonode.store.audit import Actor
+    from embryonode.store.people.audit import Actor
 
     return Actor("the command line", system_clock(), f"uid {os.getuid()}")
 
 
 def _roles(typed: list[str]) -> list["Role"]:
-    from embryonode.store.accounts import Role
+    from embryonode.store.people.accounts import Role
 
     words = [word.strip().lower() for each in typed for word in each.split(",")]
     for word in set(words) - set(Role):

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from embryonode.analysis.settings import PluginSettings, PluginTables, primaries
+from embryonode.analysis.loading.settings import PluginSettings, PluginTables, primaries
 from embryonode.config.dicom import ListenerSettings
 from embryonode.config.monitoring import MonitoringSettings
 from embryonode.config.sources import SourceSettings
@@ -110,7 +110,7 @@ class Config(Frozen):
 
     def plugins_on(self, route: Route) -> list[str]:
         """Staging is on every route, since it keeps back the images that show no embryo."""
-        from embryonode.analysis.sources import built_ins
+        from embryonode.analysis.loading.sources import built_ins
 
         tables = dict.fromkeys(built_ins(), PluginSettings()) | self.plugins
         stagers = ("staging", primaries(self.plugins).get("stage"))
@@ -160,7 +160,7 @@ class Config(Frozen):
     def _maps_only_known_codes(self) -> Self:
         for each in self.destinations:
             if isinstance(each, MapsCodes) and each.codes:
-                from embryonode.analysis.sources import built_ins
+                from embryonode.analysis.loading.sources import built_ins
 
                 enabled = {name for name, table in self.plugins.items() if table.enabled}
                 check_codes(each.codes, plugins_may_add=bool(enabled - set(built_ins())))

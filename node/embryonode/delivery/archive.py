@@ -22,8 +22,8 @@ from embryonode.report.dicom_attachments import encode_attachment
 from embryonode.report.rejection_note import encode_rejection
 from embryonode.report.sr_classes import SR_CLASSES, reclassify, reports_in
 from embryonode.report.structured_report import encode
-from embryonode.store.filings import Filings
-from embryonode.store.index import Index
+from embryonode.store.database.index import Index
+from embryonode.store.outbox.filings import Filings
 
 CLASS_NOT_SUPPORTED = 0x0122
 NOT_AUTHORISED = 0x0124

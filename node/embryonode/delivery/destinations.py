@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from typing import Protocol
 
-from embryonode.analysis.settings import PluginSettings
+from embryonode.analysis.loading.settings import PluginSettings
 from embryonode.delivery.dicom import DicomDestination
 from embryonode.delivery.dicomweb import DicomwebDestination
 from embryonode.delivery.fhir import FhirDestination
@@ -23,7 +23,7 @@ from embryonode.delivery.settings import (
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document
 from embryonode.domain.withdrawal import Withdrawal
-from embryonode.store.index import Index
+from embryonode.store.database.index import Index
 
 
 class Destination(Protocol):

@@ -24,8 +24,8 @@ from embryonode.delivery.outcomes import (
     UncommittedError,
 )
 from embryonode.delivery.settings import DicomSettings
-from embryonode.store.commitments import Commitments
-from embryonode.store.index import Index
+from embryonode.store.database.index import Index
+from embryonode.store.outbox.commitments import Commitments
 from embryonode.transport import commitment
 from embryonode.transport.calling import AssociationError
 from embryonode.transport.deadline import Deadline

@@ -20,7 +20,7 @@ from embryonode.delivery.outcomes import (
     UnauthenticatedError,
 )
 from embryonode.delivery.settings import DicomwebSettings
-from embryonode.store.index import Index
+from embryonode.store.database.index import Index
 from embryonode.transport.deadline import Deadline
 from embryonode.transport.dicomweb import (
     MULTIPART_DICOM,

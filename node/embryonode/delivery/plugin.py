@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from embryonode.analysis.extensions import destinations_among
 from embryonode.analysis.isolation.process import PluginProcess
-from embryonode.analysis.plugins import describe
-from embryonode.analysis.settings import PluginSettings
-from embryonode.analysis.sources import Source
+from embryonode.analysis.loading.extensions import destinations_among
+from embryonode.analysis.loading.plugins import describe
+from embryonode.analysis.loading.settings import PluginSettings
+from embryonode.analysis.loading.sources import Source
 from embryonode.delivery.folder import WritesFiles
 from embryonode.delivery.outcomes import RefusedError, TransientError
 from embryonode.delivery.settings import PluginDestinationSettings

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from embryonode.pipeline.clock import system_clock
-from embryonode.store.accounts import Accounts, Role
-from embryonode.store.accounts_credentials import Credentials, Kind
-from embryonode.store.audit import Actor
 from embryonode.store.folder import Store
+from embryonode.store.people.accounts import Accounts, Role
+from embryonode.store.people.audit import Actor
+from embryonode.store.people.credentials import Credentials, Kind
 
 _LINK_LASTS = timedelta(hours=12)
 

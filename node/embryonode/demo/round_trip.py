@@ -10,16 +10,16 @@ from pathlib import Path
 from embryonode.config import Config
 from embryonode.domain.cohort import Summary
 from embryonode.domain.results import Report
-from embryonode.exports.conversion import convert, convert_entries
 from embryonode.exports.reading import SourceEmbryo
+from embryonode.exports.writing.conversion import convert, convert_entries
 from embryonode.intake.listener import Listener
 from embryonode.pipeline.clock import system_clock
 from embryonode.pipeline.node import Node, running_node
 from embryonode.pipeline.summarising import Summarising
 from embryonode.progress import Progress
 from embryonode.ranking.settings import CohortSettings
-from embryonode.store.content import fingerprint_of
-from embryonode.store.overview import Overview, overview
+from embryonode.store.received.content import fingerprint_of
+from embryonode.store.running.overview import Overview, overview
 from embryonode.store.tables import EmbryoState
 from embryonode.transport.dimse import store_files
 from embryonode.web.server import running_console

@@ -12,9 +12,9 @@ from tempfile import TemporaryFile
 from embryonode.config import Config
 from embryonode.doctor.checks import Check, UnwellError
 from embryonode.intake.profiles import load_profiles
-from embryonode.store.backlog import backlog, disk
 from embryonode.store.folder import visit
 from embryonode.store.roles import Role
+from embryonode.store.running.backlog import backlog, disk
 
 _AS_THE_NODE = "Run `doctor` as the node's user."
 _LOW = 2

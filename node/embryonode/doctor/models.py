@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import cv2
 
-from embryonode.analysis.plugins import Plugins, load_plugins
+from embryonode.analysis.loading.plugins import Plugins, load_plugins
 from embryonode.config import Config
 from embryonode.doctor.checks import Check, Finding
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
@@ -17,7 +17,7 @@ from embryonode.models.downloads import DOWNLOADS, is_intact
 from embryonode.models.install import BACKBONE_LAYERS, draft_path, require_installed, segment_path
 from embryonode.models.runtime import Network
 from embryonode.simulator import Simulation
-from embryonode.store.learning import live_models
+from embryonode.store.learnt.candidates import live_models
 
 _HOURS = 116
 _BUNDLE_REMEDY = (

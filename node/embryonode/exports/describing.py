@@ -8,7 +8,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.exports.context import Context
 from embryonode.exports.exif import shown_in_exif
 from embryonode.exports.frames import frames_of, is_video
-from embryonode.exports.manifest import Manifest, context_of
+from embryonode.exports.manifests.manifest import Manifest, context_of
 from embryonode.exports.names import read_name
 from embryonode.exports.pdb import read_pdb
 from embryonode.exports.sorting import ImageFile, name_files

@@ -9,7 +9,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.exports.context import Context
 from embryonode.exports.describing import described, images_in, without_spare_videos
 from embryonode.exports.folders import Found
-from embryonode.exports.manifest import COLUMNS, Manifest
+from embryonode.exports.manifests.manifest import COLUMNS, Manifest
 from embryonode.exports.names import read_name
 from embryonode.exports.sorting import ImageFile
 from embryonode.imaging.packed import PDB_SUFFIX

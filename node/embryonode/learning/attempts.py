@@ -7,8 +7,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from embryonode.errors import EmbryonodeError
-from embryonode.store.audit import Actor
-from embryonode.store.learning import Candidates
+from embryonode.store.learnt.candidates import Candidates
+from embryonode.store.people.audit import Actor
 
 INTERRUPTED = "It was stopped before it had finished."
 

@@ -8,7 +8,7 @@ from typing import Literal, Self
 from embryonode.learning.development import INDICATORS, Indicator
 from embryonode.learning.tallying import DIVISIONS, SAME_TIME_HOURS
 from embryonode.sdk import STANDARD_FINDINGS, Frozen
-from embryonode.store.learning_tallies import Key
+from embryonode.store.learnt.tallies import Key
 
 MONTHS, RECENT_MONTHS, FEWEST = 12, 2, 30
 _Z_95, _Z_99 = 1.96, 2.576

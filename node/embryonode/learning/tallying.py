@@ -17,9 +17,10 @@ from embryonode.pipeline.desk import Desk
 from embryonode.sdk import Finding, FindingDefinition
 from embryonode.sdk.findings import Value
 from embryonode.sdk.standard import GARDNER_PARTS
-from embryonode.store import dossiers, outlines
+from embryonode.store.assessed import dossiers
 from embryonode.store.folder import Store
-from embryonode.store.learning_tallies import Key, Tallies
+from embryonode.store.learnt.tallies import Key, Tallies
+from embryonode.store.received import outlines
 from embryonode.store.tables import EmbryoState
 
 DIVISIONS, SAME_TIME_HOURS = "divisions", 1

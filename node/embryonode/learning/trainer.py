@@ -9,8 +9,8 @@ from pkgutil import resolve_name
 from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
 from embryonode.learning.attempts import attempt
-from embryonode.store.audit import Actor
-from embryonode.store.learning import Candidates
+from embryonode.store.learnt.candidates import Candidates
+from embryonode.store.people.audit import Actor
 from embryonode.worker import Worker, WorkerStoppedError
 
 LONGEST_SECONDS = 48 * 3600

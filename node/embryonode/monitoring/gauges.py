@@ -12,10 +12,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
 from embryonode.monitoring.certificates import CertificateFile, certificate_files
-from embryonode.store.backlog import Outbox, Queue, backlog, disk, newest_object
 from embryonode.store.folder import Store
+from embryonode.store.received.watched import Watched
 from embryonode.store.roles import Role
-from embryonode.store.watched import Watched
+from embryonode.store.running.backlog import Outbox, Queue, backlog, disk, newest_object
 
 _STATES = ("waiting", "held", "failed")
 

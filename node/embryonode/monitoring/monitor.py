@@ -12,8 +12,8 @@ from embryonode.monitoring.endpoints import answering
 from embryonode.monitoring.events import EventCounts
 from embryonode.monitoring.gathering import gathered_log
 from embryonode.monitoring.gauges import Gauges
-from embryonode.store.backlog import disk
 from embryonode.store.folder import Store
+from embryonode.store.running.backlog import disk
 
 log = structlog.get_logger()
 Probe = Callable[[], bool]

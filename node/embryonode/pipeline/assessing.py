@@ -25,8 +25,8 @@ from embryonode.report.versions import issue
 from embryonode.routing import EVERYWHERE, Route, named
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import STAGE
-from embryonode.store.analyses import Basis
-from embryonode.store.embryos import DueEmbryo, Outcome
+from embryonode.store.assessed.analyses import Basis
+from embryonode.store.assessed.embryos import DueEmbryo, Outcome
 from embryonode.store.folder import Store
 from embryonode.store.tables import EmbryoState
 from embryonode.worker import WorkerStoppedError

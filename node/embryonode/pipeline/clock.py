@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from embryonode.store.outages import back_off
+from embryonode.store.outbox.outages import back_off
 
 __all__ = ["MAX_ATTEMPTS", "Clock", "back_off", "system_clock"]
 

@@ -6,8 +6,8 @@ import structlog
 from pydicom import Dataset
 
 from embryonode.pipeline.clock import Clock
-from embryonode.store.commitments import Commitments
 from embryonode.store.folder import Store
+from embryonode.store.outbox.commitments import Commitments
 from embryonode.transport.commitment import read_result
 
 log = structlog.get_logger()

@@ -22,15 +22,15 @@ from embryonode.domain.cohort import Document, is_signed
 from embryonode.errors import EmbryonodeError
 from embryonode.pipeline.clock import Clock
 from embryonode.report.versions import as_filed, filed_stack, result_codes
-from embryonode.store.commitments import Commitments
 from embryonode.store.folder import Store
-from embryonode.store.outages import (
+from embryonode.store.outbox.commitments import Commitments
+from embryonode.store.outbox.outages import (
     LONGEST_REST,
     LONGEST_WAIT,
     LONGEST_WAIT_AFTER_A_REFUSAL,
     back_off,
 )
-from embryonode.store.schedule import DueDelivery
+from embryonode.store.outbox.schedule import DueDelivery
 from embryonode.store.tables import DeliveryState
 from embryonode.transport.settings import HttpPeer
 

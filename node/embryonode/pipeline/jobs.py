@@ -20,7 +20,7 @@ from embryonode import logs
 from embryonode.pipeline.clock import Clock
 from embryonode.pipeline.queues import Queues, running_queues
 from embryonode.store.folder import Store
-from embryonode.store.presence import Presence
+from embryonode.store.running.presence import Presence
 
 log = structlog.get_logger()
 TICK_SECONDS = 0.05

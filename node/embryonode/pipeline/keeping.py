@@ -9,10 +9,10 @@ from filelock import Timeout
 
 from embryonode.config import Config
 from embryonode.pipeline.clock import Clock
-from embryonode.store.audit import THE_NODE, Actor
 from embryonode.store.folder import Store
 from embryonode.store.keeping import retention
 from embryonode.store.keeping.turn import turn
+from embryonode.store.people.audit import THE_NODE, Actor
 
 log = structlog.get_logger()
 _SWEEP_EVERY = timedelta(days=1)

@@ -8,7 +8,7 @@ from embryonode.domain.embryo import FocalStack, Specimen
 from embryonode.domain.outline import Outline
 from embryonode.intake.continuing import Assembly, continued, opened, outlined
 from embryonode.intake.refusals import HeldError
-from embryonode.store.outlines import Holding
+from embryonode.store.received.outlines import Holding
 
 OBJECTS_AT_ONCE = 700
 """So that memory does not grow with a recording that arrives whole."""

@@ -13,7 +13,7 @@ from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
 from embryonode.pipeline.clock import Clock, system_clock
 from embryonode.store.folder import Store, join
-from embryonode.store.learning import live_models
+from embryonode.store.learnt.candidates import live_models
 from embryonode.store.roles import Role
 
 log = structlog.get_logger()

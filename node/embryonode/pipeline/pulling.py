@@ -12,9 +12,9 @@ from embryonode.pulling.dicomweb import DicomwebArchive
 from embryonode.pulling.dimse import DimseArchive
 from embryonode.pulling.matching import Series, instances_of, plain
 from embryonode.pulling.sources import open_source
-from embryonode.store.audit import Action, Actor, AuditTrail
 from embryonode.store.folder import node_is_running
-from embryonode.store.pulled import embryos_holding
+from embryonode.store.people.audit import Action, Actor, AuditTrail
+from embryonode.store.received.pulled import embryos_holding
 from embryonode.transport.dicomweb import DicomwebError
 from embryonode.transport.multipart import MalformedMultipartError, PartTooLargeError
 

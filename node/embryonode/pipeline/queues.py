@@ -10,7 +10,7 @@ from dbos import DBOS
 
 from embryonode.pipeline.chores import repeating
 from embryonode.pipeline.clock import system_clock
-from embryonode.store.engines import postgresql_engine, sqlite_engine
+from embryonode.store.database.engines import postgresql_engine, sqlite_engine
 from embryonode.store.folder import Store
 
 HISTORY = timedelta(hours=1)

@@ -20,8 +20,8 @@ from embryonode.intake.headers import (
 from embryonode.intake.profiles import Profiles
 from embryonode.pipeline.clock import Clock
 from embryonode.routing import choose
-from embryonode.store.arrivals import Arrival, Parcel, Taken, ToKeep, ToQuarantine
 from embryonode.store.folder import Store
+from embryonode.store.received.arrivals import Arrival, Parcel, Taken, ToKeep, ToQuarantine
 from embryonode.store.tables import ObjectState
 
 log = structlog.get_logger()

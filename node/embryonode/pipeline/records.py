@@ -12,10 +12,11 @@ from embryonode.domain.outline import Outline
 from embryonode.intake.continuing import Assembly, continued, outlined
 from embryonode.intake.refusals import HeldError
 from embryonode.pipeline.kept import KeptRecord, kept_record
-from embryonode.store import corrections, outlines
 from embryonode.store.folder import Store
-from embryonode.store.holdings import RemovedError
-from embryonode.store.outlines import Holding
+from embryonode.store.received import outlines
+from embryonode.store.received.holdings import RemovedError
+from embryonode.store.received.outlines import Holding
+from embryonode.store.reviewed import corrections
 from embryonode.store.tables import embryos
 
 KEPT_IMAGES = 100_000

@@ -12,10 +12,10 @@ from embryonode.domain.outline import Moment
 from embryonode.domain.results import Analysis
 from embryonode.intake.continuing import opened
 from embryonode.pipeline.kept import KeptRecord
-from embryonode.store import holdings
+from embryonode.store.database.index import Index
 from embryonode.store.files import Files
-from embryonode.store.index import Index
 from embryonode.store.place import Place
+from embryonode.store.received import holdings
 from embryonode.worker import WorkerError, WorkerStoppedError
 
 _FEW_STACKS = 24

@@ -17,7 +17,7 @@ from embryonode.ranking.ranks import rank
 from embryonode.report.versions import issue_summary
 from embryonode.routing import named
 from embryonode.sdk import Facts
-from embryonode.store.cohorts import DueCohort, Unchanged
+from embryonode.store.assessed.cohorts import DueCohort, Unchanged
 from embryonode.store.folder import Store
 from embryonode.store.tables import CohortState
 

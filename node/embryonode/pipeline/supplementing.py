@@ -15,8 +15,8 @@ from embryonode.domain.results import Report
 from embryonode.errors import EmbryonodeError
 from embryonode.pipeline.clock import MAX_ATTEMPTS, Clock, back_off
 from embryonode.sdk import Explanation
+from embryonode.store.assessed.supplements import PICTURES, Supplement
 from embryonode.store.folder import Store
-from embryonode.store.supplements import PICTURES, Supplement
 from embryonode.worker import WorkerError, WorkerStoppedError
 
 log = structlog.get_logger()

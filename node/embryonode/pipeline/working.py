@@ -22,7 +22,7 @@ from embryonode.rationale.composer import Composer
 from embryonode.rationale.corpus import passages_of
 from embryonode.rationale.writing import open_writer
 from embryonode.store.folder import Store
-from embryonode.store.presence import Presence
+from embryonode.store.running.presence import Presence
 from embryonode.worker import Worker
 
 _DRAWING_SECONDS = 600

@@ -5,9 +5,9 @@ module alone, which is loaded only to train or evaluate.
 """
 
 from embryonode.analysis.bundled_model import BundledModel
-from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.errors import EmbryonodeError
-from embryonode.exports.tables import read_table
+from embryonode.exports.manifests.tables import read_table
 from embryonode.models import dinov2
 from embryonode.models.bundle import Bundle, DomainCheck
 from embryonode.simulator import Development, Optics, Simulation

@@ -5,20 +5,20 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from embryonode.errors import EmbryonodeError
-from embryonode.store.cohorts import Cohorts
-from embryonode.store.deliveries import Deliveries
-from embryonode.store.embryos import Embryos
+from embryonode.store.assessed.cohorts import Cohorts
+from embryonode.store.assessed.embryos import Embryos
+from embryonode.store.assessed.reports import Reports
+from embryonode.store.assessed.shadows import Shadows
+from embryonode.store.assessed.supplements import Supplements
+from embryonode.store.database.index import SCHEMA_REVISION, Index
 from embryonode.store.files import Files
-from embryonode.store.index import SCHEMA_REVISION, Index
-from embryonode.store.nodes import Nodes, RunningNode, lone_node
-from embryonode.store.objects import Objects
+from embryonode.store.outbox.deliveries import Deliveries
 from embryonode.store.place import Place
-from embryonode.store.presence import Presence, alone, among_others
-from embryonode.store.reports import Reports
+from embryonode.store.received.objects import Objects
+from embryonode.store.reviewed.withdrawals import Withdrawals
 from embryonode.store.roles import Role
-from embryonode.store.shadows import Shadows
-from embryonode.store.supplements import Supplements
-from embryonode.store.withdrawals import Withdrawals
+from embryonode.store.running.nodes import Nodes, RunningNode, lone_node
+from embryonode.store.running.presence import Presence, alone, among_others
 
 
 class Store:

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from embryonode.analysis.allowance import ALLOWANCE, Allowance
-from embryonode.analysis.offers import Offer
-from embryonode.analysis.plugins import Plugins, load_plugins
+from embryonode.analysis.loading.offers import Offer
+from embryonode.analysis.loading.plugins import Plugins, load_plugins
 from embryonode.analysis.runner import Runner
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.results import Analysis

@@ -8,8 +8,8 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from embryonode.analysis.settings import PluginSettings
-from embryonode.analysis.sources import package_in
+from embryonode.analysis.loading.settings import PluginSettings
+from embryonode.analysis.loading.sources import package_in
 from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
 from embryonode.sdk.hooks import GROUP

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from embryonode.config import Config
 from embryonode.store.folder import Store
-from embryonode.store.learning import Candidates
+from embryonode.store.learnt.candidates import Candidates
 from embryonode.training.judging import judge
 from embryonode.training.reviews import train_candidate, work_dir_of
 from embryonode.training.run import Run

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from embryonode.analysis.plugins import load_plugins
+from embryonode.analysis.loading.plugins import load_plugins
 from embryonode.analysis.runner import Runner
 from embryonode.config import Config
 from embryonode.domain.embryo import EmbryoRecord
@@ -14,7 +14,7 @@ from embryonode.learning.lessons import Lesson
 from embryonode.models.bundle import Bundle
 from embryonode.progress import Progress, silent
 from embryonode.store.folder import Store
-from embryonode.store.learning import Candidate, Candidates, folder_of, live_models
+from embryonode.store.learnt.candidates import Candidate, Candidates, folder_of, live_models
 from embryonode.training.reviews import lessons_for
 from embryonode.training.tasks import trainable
 

@@ -14,7 +14,7 @@ from embryonode.models.bundle import Bundle
 from embryonode.pipeline.desk import Desk
 from embryonode.progress import Progress
 from embryonode.store.folder import Store
-from embryonode.store.learning import Candidates, folder_of
+from embryonode.store.learnt.candidates import Candidates, folder_of
 from embryonode.training.datasets import Dataset, Example
 from embryonode.training.evaluation import Evaluation
 from embryonode.training.run import Run

@@ -6,8 +6,8 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from embryonode.analysis.plugins import load_plugins
-from embryonode.analysis.settings import Settings
+from embryonode.analysis.loading.plugins import load_plugins
+from embryonode.analysis.loading.settings import Settings
 from embryonode.errors import EmbryonodeError
 from embryonode.learning.lessons import Learnable
 from embryonode.models.bundle import LOCALISER, Bundle

@@ -7,8 +7,8 @@ from fastapi.staticfiles import StaticFiles
 
 from embryonode.config import Config
 from embryonode.pipeline.clock import Clock, system_clock
-from embryonode.store.audit import AuditTrail
 from embryonode.store.folder import Store
+from embryonode.store.people.audit import AuditTrail
 from embryonode.web import description
 from embryonode.web.access import account, login, oidc
 from embryonode.web.access.gate import Gate, check_csrf_token

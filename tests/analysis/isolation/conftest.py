@@ -1,7 +1,7 @@
 import cv2
 import pytest
 
-from embryonode.analysis.plugins import plugins_from
+from embryonode.analysis.loading.plugins import plugins_from
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Patient, Specimen
 from embryonode.simulator import Simulation
 from tests.analysis.isolation.vendors import RELIABLE, write

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from embryonode.analysis.isolation.shared_arrays import shared
-from embryonode.analysis.plugins import plugins_from
+from embryonode.analysis.loading.plugins import plugins_from
 from embryonode.analysis.runner import Runner
 from embryonode.errors import EmbryonodeError
 from embryonode.imaging import pixels

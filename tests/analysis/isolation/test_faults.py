@@ -10,13 +10,13 @@ import pytest
 
 from embryonode.analysis.allowance import ALLOWANCE, Allowance
 from embryonode.analysis.isolation.pause import Pause
-from embryonode.analysis.plugins import plugins_from
+from embryonode.analysis.loading.plugins import plugins_from
 from embryonode.analysis.runner import Runner
 from embryonode.config import Config
 from embryonode.pipeline.node import running_node
 from embryonode.sdk.offers import PluginError
-from embryonode.store.overview import overview
 from embryonode.store.place import Place
+from embryonode.store.running.overview import overview
 from tests.analysis.isolation.vendors import RELIABLE, at, failures, values, vendor, write
 from tests.analysis.test_runner import Simple, plugin, says
 from tests.analysis.test_worker import has_ended
@@ -234,7 +234,7 @@ def test_a_plugin_and_the_daemons_that_it_started_die_with_the_node(tmp_path):
     """
     write(tmp_path, "acme", text)
     node = (
-        "import sys; from embryonode.analysis.plugins import Source, plugins_from; "
+        "import sys; from embryonode.analysis.loading.plugins import Source, plugins_from; "
         "plugins_from({'acme': Source('acme', (sys.argv[1],))})"
     )
     with subprocess.Popen([sys.executable, "-c", node, tmp_path], cwd=ROOT) as process:

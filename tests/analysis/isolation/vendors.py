@@ -2,7 +2,7 @@
 
 from textwrap import dedent, indent
 
-from embryonode.analysis.sources import Source
+from embryonode.analysis.loading.sources import Source
 from tests.analysis.test_runner import Simple, plugin, says
 
 RELIABLE = plugin(Simple("reliable", says("t2", 25), ("t2",)))

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from embryonode.config import Config
 from embryonode.domain.instance import Instance
 from embryonode.pipeline.watching.watcher import Watcher
+from embryonode.store.received.watched import Watched
 from embryonode.store.tables import objects
-from embryonode.store.watched import Watched
 from tests.exports.folders import SLIDE, write
 
 HEADER = "Slide,Well,Patient,Start hours,Interval minutes,PN\n"

@@ -9,16 +9,17 @@ import pytest
 import sqlalchemy as sa
 from structlog.testing import capture_logs
 
-from embryonode.exports import pdb, records, share
+from embryonode.exports import pdb, records
+from embryonode.exports.watching import share
 from embryonode.pipeline.clock import system_clock
 from embryonode.pipeline.watching import running as threads
-from embryonode.store.audit import Actor
 from embryonode.store.folder import own
 from embryonode.store.keeping import erasure
-from embryonode.store.objects import Objects
+from embryonode.store.people.audit import Actor
 from embryonode.store.place import Place
+from embryonode.store.received.objects import Objects
+from embryonode.store.received.watched import Watched
 from embryonode.store.tables import embryos
-from embryonode.store.watched import Watched
 from embryonode.worker import WorkerError
 from tests.exports.folders import SLIDE, write
 from tests.exports.incubator import every_quarter_hour, grow_pdb

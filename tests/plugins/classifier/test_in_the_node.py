@@ -8,7 +8,7 @@ import pypdfium2
 import pytest
 from pydicom import dcmread
 
-from embryonode.analysis.plugins import load_plugins
+from embryonode.analysis.loading.plugins import load_plugins
 from embryonode.analysis.runner import Runner
 from embryonode.config import load_config
 from embryonode.rendering.documents import render

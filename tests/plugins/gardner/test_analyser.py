@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from embryonode.analysis.plugins import plugins_from
+from embryonode.analysis.loading.plugins import plugins_from
 from embryonode.sdk import Finding, Location, UnreadableTimePointError
 from embryonode_plugins import gardner, staging
 from embryonode_plugins.gardner import analyser

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from embryonode.analysis.plugins import plugins_from
+from embryonode.analysis.loading.plugins import plugins_from
 from embryonode.analysis.runner import Runner
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.sdk import Finding, hookimpl

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embryonode.analysis.plugins import plugins_from
+from embryonode.analysis.loading.plugins import plugins_from
 from embryonode.sdk import Finding, Location, Prediction, UnreadableTimePointError
 from embryonode_plugins import quality
 from embryonode_plugins.quality.task import BEATS_CHANCE, CLASSES, Answer

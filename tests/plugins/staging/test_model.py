@@ -6,7 +6,7 @@ import pydicom
 import pytest
 from pydicom.data import get_testdata_file
 
-from embryonode.analysis.plugins import plugins_from
+from embryonode.analysis.loading.plugins import plugins_from
 from embryonode.analysis.runner import Runner
 from embryonode.exports.reading import Context, read_embryos
 from embryonode.simulator import Simulation

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from embryonode.analysis.plugins import plugins_from
+from embryonode.analysis.loading.plugins import plugins_from
 from embryonode_plugins import video_grade
 from embryonode_plugins.video_grade.table import load_table
 from tests.plugins.video_grade.scripted import recording, still

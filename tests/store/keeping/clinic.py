@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from embryonode.domain.attachments import Attachment, Rendered
 from embryonode.domain.embryo import Patient
 from embryonode.domain.identifiers import derived_uid
-from embryonode.store.audit import Actor
 from embryonode.store.keeping import retention, schema
-from embryonode.store.outline_tables import memos
+from embryonode.store.people.audit import Actor
 from embryonode.store.tables import embryos
+from embryonode.store.tables.outlines import memos
 from tests.pipeline.laboratory import Laboratory, StillClock
 
 ALMA = Patient(id="MRN-4711", name="Testerson^Alma", birth_date=date(1987, 6, 5))

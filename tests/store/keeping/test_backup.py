@@ -9,16 +9,16 @@ from alembic import command, config
 from embryonode.domain.results import Report
 from embryonode.errors import EmbryonodeError
 from embryonode.pipeline.keeping import tidy
-from embryonode.store.accounts import Accounts, Role
-from embryonode.store.audit import Actor
+from embryonode.store.database.index import Index
 from embryonode.store.folder import join, own
-from embryonode.store.index import Index
 from embryonode.store.keeping import erasure
 from embryonode.store.keeping.archive import Archive, Manifest
 from embryonode.store.keeping.backup import _seal, back_up
 from embryonode.store.keeping.restore import check, restore
 from embryonode.store.keeping.turn import turn
-from embryonode.store.learning import Candidates, folder_of
+from embryonode.store.learnt.candidates import Candidates, folder_of
+from embryonode.store.people.accounts import Accounts, Role
+from embryonode.store.people.audit import Actor
 from embryonode.store.place import Place
 from tests.pipeline.images import LONG_AGO
 from tests.pipeline.laboratory import ADA

@@ -12,9 +12,9 @@ from embryonode.intake.headers import UnreadableObjectError
 from embryonode.pipeline.keeping import tidy
 from embryonode.store.keeping import erasure, schema
 from embryonode.store.keeping.backup import back_up
-from embryonode.store.learning import Candidates
-from embryonode.store.watched import Watched
-from embryonode.store.worklist import Worklist
+from embryonode.store.learnt.candidates import Candidates
+from embryonode.store.received.watched import Watched
+from embryonode.store.reviewed.worklist import Worklist
 from embryonode.web.viewing.listing import Listing
 from tests.peers.postgres import postgres_program
 from tests.pipeline.images import LONG_AGO, encoded, entries, image

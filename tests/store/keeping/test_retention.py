@@ -9,10 +9,10 @@ from embryonode.domain.review import ReviewError
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.headers import UnreadableObjectError
 from embryonode.pipeline.keeping import tidy
-from embryonode.store import outlines
-from embryonode.store.audit import AuditTrail
 from embryonode.store.keeping import leftovers, retention
 from embryonode.store.keeping.turn import turn
+from embryonode.store.people.audit import AuditTrail
+from embryonode.store.received import outlines
 from tests.pipeline.images import LONG_AGO, entries
 from tests.pipeline.laboratory import ADA
 from tests.store.keeping.clinic import BEA, Clinic, of

@@ -1,8 +1,8 @@
 import pytest
 from argon2 import PasswordHasher
 
-from embryonode.store.accounts import Accounts
-from embryonode.store.audit import Actor
+from embryonode.store.people.accounts import Accounts
+from embryonode.store.people.audit import Actor
 from embryonode.web.access import passwords
 
 PASSWORD = "zona pellucida café"

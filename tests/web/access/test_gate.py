@@ -7,8 +7,8 @@ from fastapi.routing import iter_route_contexts
 
 from embryonode import logs
 from embryonode.config import WebSettings
-from embryonode.store.accounts import Accounts
-from embryonode.store.audit import Actor
+from embryonode.store.people.accounts import Accounts
+from embryonode.store.people.audit import Actor
 from embryonode.web.access.dependencies import Audit
 from embryonode.web.access.gate import DICOMWEB, PUBLIC
 from tests.pipeline.images import image

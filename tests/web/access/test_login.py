@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from embryonode.store.accounts_credentials import Kind
+from embryonode.store.people.credentials import Kind
 from embryonode.web.access.sessions import own_page
 from embryonode.web.access.throttle import Throttle
 from tests.pipeline.images import image

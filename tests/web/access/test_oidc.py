@@ -4,8 +4,8 @@ import pytest
 
 from embryonode.config import WebSettings, load_config
 from embryonode.errors import EmbryonodeError
-from embryonode.store.accounts import Accounts
-from embryonode.store.audit import Actor
+from embryonode.store.people.accounts import Accounts
+from embryonode.store.people.audit import Actor
 from embryonode.web.access.oidc import provider_of
 from embryonode.web.app import create_app
 from tests.peers.openid import SECRET, new_key, running_provider

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markupsafe import escape
 
-from embryonode.store.audit import Actor, AuditTrail
-from embryonode.store.watched import Watched
+from embryonode.store.people.audit import Actor, AuditTrail
+from embryonode.store.received.watched import Watched
 from embryonode.web.admin.cards import as_html, card_in
 from embryonode.web.app import create_app
 from tests.analysis.isolation.vendors import install, vendor
@@ -173,7 +173,9 @@ def test_a_failing_destination_a_full_disk_and_the_nodes_are_shown(
     stages.clock.advance(minutes=7)
     Watched(stages.store.index).tell("scope", {HOSTILE: "It has no spreadsheet."}, stages.clock())
     nearly_full = SimpleNamespace(total=500 << 30, free=1 << 20)
-    monkeypatch.setattr("embryonode.store.backlog.shutil.disk_usage", lambda folder: nearly_full)
+    monkeypatch.setattr(
+        "embryonode.store.running.backlog.shutil.disk_usage", lambda folder: nearly_full
+    )
     page = browse("administrator")
     page.goto("/admin")
     notices = page.locator(".notice.problem").all_inner_texts()

@@ -2,8 +2,8 @@ import pytest
 
 from embryonode.learning.attempts import attempt
 from embryonode.learning.contest import contest
-from embryonode.store.audit import Actor
-from embryonode.store.learning import Candidates
+from embryonode.store.learnt.candidates import Candidates
+from embryonode.store.people.audit import Actor
 from tests.learning.clinic import photograph
 from tests.learning.test_contest import GOOD, NOTHING, SIGNED, trials
 from tests.pipeline.laboratory import ADA

@@ -1,4 +1,4 @@
-from embryonode.store.learning import Candidates
+from embryonode.store.learnt.candidates import Candidates
 from tests.training.test_reviews import review
 
 

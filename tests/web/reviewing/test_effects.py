@@ -4,7 +4,7 @@ from typing import get_args
 import pytest
 
 from embryonode.delivery.settings import DestinationSettings
-from embryonode.store.sent import Issued
+from embryonode.store.reviewed.sent import Issued
 from embryonode.web.reviewing import effects
 
 KINDS = [

@@ -1,7 +1,7 @@
 import pytest
 
-from embryonode.store.accounts import Accounts, Role
-from embryonode.store.audit import Actor
+from embryonode.store.people.accounts import Accounts, Role
+from embryonode.store.people.audit import Actor
 from embryonode.web.access.passwords import hash_of
 from tests.peers.browser import TABLET
 from tests.peers.orthanc import running_orthanc

@@ -5,8 +5,8 @@ import requests
 from dicomweb_client import DICOMwebClient
 from pydicom import Dataset, dcmread
 
-from embryonode.store.accounts_credentials import Kind
-from embryonode.store.overview import overview
+from embryonode.store.people.credentials import Kind
+from embryonode.store.running.overview import overview
 from tests.peers.archives import multipart_of
 from tests.peers.orthanc import running_orthanc
 from tests.pipeline.images import encoded, image

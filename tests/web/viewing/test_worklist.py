@@ -11,7 +11,7 @@ from embryonode.domain.review import Reviewer
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import SIZES
 from embryonode.store.tables import DeliveryState
-from embryonode.store.worklist_table import search_words
+from embryonode.store.tables.worklist import search_words
 from tests.pipeline.images import image
 
 

@@ -12,8 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from embryonode.analysis.isolation import keeper
-from embryonode.analysis.settings import PluginSettings
-from embryonode.analysis.sources import CLASSIFIER, Source
+from embryonode.analysis.loading.settings import PluginSettings
+from embryonode.analysis.loading.sources import CLASSIFIER, Source
 from embryonode.sdk.hosting import boot
 from embryonode.sdk.hosting.wire import Wire
 from embryonode.sdk.offers import PluginError

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from embryonode.analysis.isolation.process import PluginProcess
-from embryonode.analysis.settings import PluginSettings
-from embryonode.analysis.sources import Source
+from embryonode.analysis.loading.settings import PluginSettings
+from embryonode.analysis.loading.sources import Source
 from embryonode.sdk import Floats
 
 _GUEST = Source("embryonode.analysis.isolation.network_guest")

@@ -11,8 +11,8 @@ from embryonode.analysis.allowance import ALLOWANCE
 from embryonode.analysis.isolation.host import Host
 from embryonode.analysis.isolation.launch import Launched
 from embryonode.analysis.isolation.pause import Pause
-from embryonode.analysis.settings import PluginSettings
-from embryonode.analysis.sources import Source
+from embryonode.analysis.loading.settings import PluginSettings
+from embryonode.analysis.loading.sources import Source
 from embryonode.sdk.hosting.wire import BrokenWireError, HungUpError, OverdueError
 from embryonode.sdk.offers import Offered, PluginError
 

@@ -22,9 +22,11 @@ from embryonode.pipeline.desk.correcting import Correcting
 from embryonode.pipeline.desk.drafting import Drafting
 from embryonode.pipeline.desk.signing import Also, Signing
 from embryonode.pipeline.records import Records
-from embryonode.store import corrections, drafts, histories, holdings
-from embryonode.store.dossiers import Dossier
+from embryonode.store.assessed import histories
+from embryonode.store.assessed.dossiers import Dossier
 from embryonode.store.folder import Store
+from embryonode.store.received import holdings
+from embryonode.store.reviewed import corrections, drafts
 
 __all__ = ["Also", "Desk"]
 

@@ -15,9 +15,10 @@ from embryonode.domain.review import ChangedError, Draft, NoSuchEmbryoError, Rev
 from embryonode.pipeline.membership import in_brief, is_of_the_same_check
 from embryonode.pipeline.records import Records
 from embryonode.sdk import STANDARD_FINDINGS
-from embryonode.store import dossiers, drafts, histories
-from embryonode.store.dossiers import LARGEST_NUMBER, Dossier
+from embryonode.store.assessed import dossiers, histories
+from embryonode.store.assessed.dossiers import LARGEST_NUMBER, Dossier
 from embryonode.store.folder import Store
+from embryonode.store.reviewed import drafts
 from embryonode.store.tables import EmbryoState
 
 CORRECTED = "Someone has corrected which images it has, or what they say."

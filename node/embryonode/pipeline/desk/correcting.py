@@ -25,8 +25,10 @@ from embryonode.intake.grouping import HeldError, agreed_patient
 from embryonode.pipeline.clock import Clock
 from embryonode.pipeline.desk.proposals import Subject
 from embryonode.pipeline.desk.signing import Also
-from embryonode.store import analyses, corrections, dossiers, drafts, holdings, members, withdrawals
+from embryonode.store.assessed import analyses, dossiers, members
 from embryonode.store.folder import Store
+from embryonode.store.received import holdings
+from embryonode.store.reviewed import corrections, drafts, withdrawals
 from embryonode.store.tables import EmbryoState, cohorts, embryos
 
 log = structlog.get_logger()

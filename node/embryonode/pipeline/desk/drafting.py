@@ -13,7 +13,7 @@ from embryonode.domain.typed_values import definition_of, hours_at, parsed
 from embryonode.pipeline.clock import Clock
 from embryonode.pipeline.desk.cases import Cases, Token
 from embryonode.sdk.findings import Value
-from embryonode.store import drafts
+from embryonode.store.reviewed import drafts
 
 
 @dataclass(frozen=True)

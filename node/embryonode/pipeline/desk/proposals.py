@@ -14,9 +14,10 @@ from embryonode.domain.instance import StoredInstance
 from embryonode.domain.review import ReviewError
 from embryonode.intake.corrected import marks_between, owner_marks
 from embryonode.intake.grouping import HeldError, assemble
-from embryonode.store import dossiers, holdings
-from embryonode.store.dossiers import Dossier
+from embryonode.store.assessed import dossiers
+from embryonode.store.assessed.dossiers import Dossier
 from embryonode.store.files import Files
+from embryonode.store.received import holdings
 
 _LONGEST_NAME = 64  # An LO, or a group of a PN (PS3.5 table 6.2-1).
 _YEARS = range(1978, 2200)

@@ -25,9 +25,11 @@ from embryonode.pipeline.membership import member_of
 from embryonode.pipeline.release import destinations_for, live_until
 from embryonode.report.versions import issue
 from embryonode.routing import named
-from embryonode.store import analyses, dossiers, holdings, signatures
-from embryonode.store.analyses import Analysed
-from embryonode.store.dossiers import Dossier
+from embryonode.store.assessed import analyses, dossiers
+from embryonode.store.assessed.analyses import Analysed
+from embryonode.store.assessed.dossiers import Dossier
+from embryonode.store.received import holdings
+from embryonode.store.reviewed import signatures
 from embryonode.store.tables import EmbryoState
 
 log = structlog.get_logger()

@@ -14,7 +14,7 @@ from embryonode.config.watch import WatchSettings
 from embryonode.errors import EmbryonodeError
 from embryonode.pipeline.clock import Clock
 from embryonode.store.folder import Store
-from embryonode.store.watched import Watched
+from embryonode.store.received.watched import Watched
 from embryonode.worker import Worker, WorkerError, WorkerStoppedError
 
 log = structlog.get_logger()

@@ -8,19 +8,19 @@ import structlog
 
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.domain.identifiers import derived_uid
-from embryonode.exports.backlog import Export, Key
 from embryonode.exports.clocks import is_near_a_change
-from embryonode.exports.conversion import Objects
 from embryonode.exports.describing import unfolded
-from embryonode.exports.entries import entries_object
 from embryonode.exports.records import build_record, fail
-from embryonode.exports.share import stamp_of
 from embryonode.exports.sorting import ImageFile
+from embryonode.exports.watching.backlog import Export, Key
+from embryonode.exports.watching.share import stamp_of
+from embryonode.exports.writing.conversion import Objects
+from embryonode.exports.writing.entries import entries_object
 from embryonode.imaging.packed import PDB_SUFFIX
 from embryonode.imaging.pixels import UnreadableImageError
 from embryonode.pipeline.receiving import Receiving
 from embryonode.sdk import Facts
-from embryonode.store.watched import Recording, Watched, digest
+from embryonode.store.received.watched import Recording, Watched, digest
 
 log = structlog.get_logger()
 _BATCH_BYTES = 4 << 20

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from embryonode.domain.wording import natural_order
 from embryonode.errors import EmbryonodeError
-from embryonode.exports.backlog import Backlog, Export
 from embryonode.exports.context import Context
 from embryonode.exports.describing import described, without_spare_videos
-from embryonode.exports.manifest import Manifest, patients_of
+from embryonode.exports.manifests.manifest import Manifest, patients_of
 from embryonode.exports.sorting import ImageFile, agreed, grouped, name_files, recording_of
 from embryonode.exports.text import folded
+from embryonode.exports.watching.backlog import Backlog, Export
 from embryonode.pipeline.receiving import Receiving
 from embryonode.pipeline.watching.storing import FileChangedError, Storing
+from embryonode.store.received.watched import Recording, Watched, digest
 from embryonode.store.tables import EmbryoState
-from embryonode.store.watched import Recording, Watched, digest
 
 # Were one of these to change, later images would be of another embryo, or on another clock.
 _CLAIMED = ("patient_id", "issuer", "cycle", "embryo_id", "interval_minutes", "pages")

@@ -12,19 +12,19 @@ import structlog
 from embryonode.config import Config
 from embryonode.config.watch import WatchSettings
 from embryonode.errors import EmbryonodeError
-from embryonode.exports import sheets
-from embryonode.exports.backlog import Backlog, Export
 from embryonode.exports.context import Context
 from embryonode.exports.folders import IMAGE_SUFFIXES
-from embryonode.exports.share import Share, Stamp, stamp_of
 from embryonode.exports.text import printable
+from embryonode.exports.watching import sheets
+from embryonode.exports.watching.backlog import Backlog, Export
+from embryonode.exports.watching.share import Share, Stamp, stamp_of
 from embryonode.imaging.packed import close_videos
 from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.clock import Clock
 from embryonode.pipeline.receiving import Receiving
 from embryonode.pipeline.watching.taking import Taking
 from embryonode.store.folder import Store
-from embryonode.store.watched import Watched, digest
+from embryonode.store.received.watched import Watched, digest
 
 log = structlog.get_logger()
 MAX_PROBLEMS = 1000

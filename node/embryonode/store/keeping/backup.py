@@ -16,20 +16,20 @@ from embryonode.domain.attachments import Attachment
 from embryonode.durable import flush_names, write_durably
 from embryonode.errors import EmbryonodeError
 from embryonode.progress import Progress, silent
-from embryonode.store.accounts_tables import audit
-from embryonode.store.audit import Action, Actor, AuditTrail
-from embryonode.store.content import fingerprint_of
-from embryonode.store.expiry import IS_EXPIRED
+from embryonode.store.database.index import Index
 from embryonode.store.folder import Store
-from embryonode.store.index import Index
 from embryonode.store.keeping import schema
 from embryonode.store.keeping.anonymity import ERASED
 from embryonode.store.keeping.archive import LISTING, Archive, Listed, Manifest, sha256_of
+from embryonode.store.keeping.expiry import IS_EXPIRED
 from embryonode.store.keeping.mentions import file_names
-from embryonode.store.learning import folder_of
-from embryonode.store.learning_tables import CandidateState, candidates
+from embryonode.store.learnt.candidates import folder_of
+from embryonode.store.people.audit import Action, Actor, AuditTrail
 from embryonode.store.place import Place
+from embryonode.store.received.content import fingerprint_of
 from embryonode.store.tables import attachments, objects
+from embryonode.store.tables.accounts import audit
+from embryonode.store.tables.learning import CandidateState, candidates
 
 _LOCK, _SCRATCH = "backup.lock", "unfinished"
 

@@ -7,11 +7,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from embryonode.domain.attachments import Attachment
-from embryonode.store import audit, members, tables, watch_tables
-from embryonode.store.analyses import earlier_analyses
-from embryonode.store.audit import Action, Actor
-from embryonode.store.drafts import drafts
-from embryonode.store.expiry import expired
+from embryonode.store import tables
+from embryonode.store.assessed import members
 from embryonode.store.folder import Store
 from embryonode.store.keeping import leftovers, schema
 from embryonode.store.keeping.anonymity import ERASED, Anonymity
@@ -19,9 +16,8 @@ from embryonode.store.keeping.hiding import hide
 from embryonode.store.keeping.leftovers import Kind
 from embryonode.store.keeping.mentions import file_names
 from embryonode.store.keeping.traces import Traces, find
-from embryonode.store.learning_tables import learnt, tallies, totals
-from embryonode.store.outline_tables import memos, outlines
-from embryonode.store.peers_tables import filings
+from embryonode.store.people import audit
+from embryonode.store.people.audit import Action, Actor
 from embryonode.store.tables import (
     EmbryoState,
     ObjectState,
@@ -33,8 +29,13 @@ from embryonode.store.tables import (
     reports,
     supplements,
 )
-from embryonode.store.withdrawals import withdrawals
-from embryonode.store.worklist_table import worklist
+from embryonode.store.tables import watch as watch_tables
+from embryonode.store.tables.keeping import expired
+from embryonode.store.tables.learning import learnt, tallies, totals
+from embryonode.store.tables.outlines import memos, outlines
+from embryonode.store.tables.peers import filings
+from embryonode.store.tables.reviews import drafts, earlier_analyses, withdrawals
+from embryonode.store.tables.worklist import worklist
 
 _NO_IMAGES = {"state": EmbryoState.MERGED, "identifier": ERASED, "reason": None, "due_at": None}
 

@@ -4,11 +4,9 @@ import json
 
 import sqlalchemy as sa
 
-from embryonode.store.analyses import earlier_analyses
-from embryonode.store.corrections import around, corrections
-from embryonode.store.drafts import drafts
 from embryonode.store.keeping.anonymity import Anonymity
 from embryonode.store.keeping.traces import Traces
+from embryonode.store.reviewed.corrections import around
 from embryonode.store.tables import (
     analyses,
     attachments,
@@ -18,7 +16,7 @@ from embryonode.store.tables import (
     reports,
     supplements,
 )
-from embryonode.store.withdrawals import withdrawals
+from embryonode.store.tables.reviews import corrections, drafts, earlier_analyses, withdrawals
 
 _OF_AN_EMBRYO = (
     objects.c.header,

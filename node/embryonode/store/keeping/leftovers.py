@@ -13,9 +13,10 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from embryonode.durable import flush_names
-from embryonode.store.expiry import IS_EXPIRED, leftovers
 from embryonode.store.folder import Store
+from embryonode.store.keeping.expiry import IS_EXPIRED
 from embryonode.store.tables import attachments, objects
+from embryonode.store.tables.keeping import leftovers
 
 BATCH = 200
 """Files to a transaction. Intake waits for each."""

@@ -12,13 +12,13 @@ import sqlalchemy as sa
 from embryonode.durable import flush_names, write_durably
 from embryonode.errors import EmbryonodeError
 from embryonode.progress import Progress, silent
-from embryonode.store import audit
-from embryonode.store.audit import Action, Actor
+from embryonode.store.database.index import Index
 from embryonode.store.folder import Store, own
-from embryonode.store.index import Index
 from embryonode.store.keeping import schema
 from embryonode.store.keeping.archive import Archive, Listed, Manifest, sha256_of
 from embryonode.store.keeping.turn import turn
+from embryonode.store.people import audit
+from embryonode.store.people.audit import Action, Actor
 from embryonode.store.place import Place
 
 

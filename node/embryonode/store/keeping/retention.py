@@ -9,13 +9,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from embryonode.domain.results import Report
-from embryonode.store import audit, corrections
-from embryonode.store.audit import Action, Actor
-from embryonode.store.expiry import IS_EXPIRED, expired
 from embryonode.store.folder import Store
 from embryonode.store.keeping import leftovers
+from embryonode.store.keeping.expiry import IS_EXPIRED
 from embryonode.store.keeping.leftovers import Kind
-from embryonode.store.outlines import forget_memo
+from embryonode.store.people import audit
+from embryonode.store.people.audit import Action, Actor
+from embryonode.store.received.outlines import forget_memo
+from embryonode.store.reviewed import corrections
 from embryonode.store.tables import (
     CohortState,
     DeliveryState,
@@ -30,6 +31,7 @@ from embryonode.store.tables import (
     reports,
     supplements,
 )
+from embryonode.store.tables.keeping import expired
 
 _FINISHED = (
     EmbryoState.REPORTED,

@@ -5,8 +5,7 @@ from pkgutil import iter_modules
 
 import sqlalchemy as sa
 
-import embryonode.store
-from embryonode.store.tables import metadata
+from embryonode.store import tables
 
 _ROWS_AT_ONCE = 500
 _COUNTERS = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
@@ -14,9 +13,9 @@ _COUNTERS = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
 
 def all_tables() -> list[sa.Table]:
     """Each after those that it refers to."""
-    for module in iter_modules(embryonode.store.__path__, "embryonode.store."):
+    for module in iter_modules(tables.__path__, f"{tables.__name__}."):
         import_module(module.name)
-    return metadata.sorted_tables
+    return tables.metadata.sorted_tables
 
 
 def is_empty(connection: sa.Connection) -> bool:

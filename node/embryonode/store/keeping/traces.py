@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from embryonode.domain.embryo import Patient
 from embryonode.domain.instance import Instance
 from embryonode.errors import EmbryonodeError
-from embryonode.store import corrections, holdings
 from embryonode.store.files import Files
 from embryonode.store.keeping.mentions import may_name, owners_in
-from embryonode.store.learning_tables import learnt
+from embryonode.store.received import holdings
+from embryonode.store.reviewed import corrections
 from embryonode.store.tables import (
     DeliveryState,
     EmbryoState,
@@ -20,14 +20,16 @@ from embryonode.store.tables import (
     members,
     objects,
     reports,
+    reviews,
 )
-from embryonode.store.withdrawals import withdrawals
+from embryonode.store.tables.learning import learnt
+from embryonode.store.tables.reviews import withdrawals
 
 Key = tuple[str, str]
 _SEARCHED = (
     objects.c.header,
     reports.c.document,
-    corrections.corrections.c.document,
+    reviews.corrections.c.document,
     withdrawals.c.document,
 )
 

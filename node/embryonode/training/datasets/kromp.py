@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from embryonode.exports.tables import Row, read_table
+from embryonode.exports.manifests.tables import Row, read_table
 from embryonode.training.datasets.examples import Dataset, Example, images_in, stage_at_expansion
 
 SOURCE = "kromp"

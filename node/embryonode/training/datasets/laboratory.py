@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from embryonode.errors import EmbryonodeError
-from embryonode.exports.tables import Row, read_table
+from embryonode.exports.manifests.tables import Row, read_table
 from embryonode.training.datasets.examples import Dataset, Example, images_in
 
 _ALIASES = (

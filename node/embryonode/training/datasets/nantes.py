@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from embryonode.errors import EmbryonodeError
-from embryonode.exports.tables import read_table
+from embryonode.exports.manifests.tables import read_table
 from embryonode.sdk import Timeline
 from embryonode.training.datasets.examples import Dataset, Example, images_in
 

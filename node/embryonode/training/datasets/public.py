@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from embryonode.exports.tables import read_table
+from embryonode.exports.manifests.tables import read_table
 from embryonode.training.datasets import kromp, nantes
 from embryonode.training.datasets.examples import (
     Dataset,

@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from embryonode.analysis.bundled_model import BundledModel
-from embryonode.analysis.plugins import load_plugins
-from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.loading.plugins import load_plugins
+from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.imaging.fusion import fuse, grey, sharpness
 from embryonode.imaging.localisation import Square, detector_of
 from embryonode.imaging.views import Views

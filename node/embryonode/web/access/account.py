@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from embryonode.errors import EmbryonodeError
-from embryonode.store.accounts import Account, Accounts
+from embryonode.store.people.accounts import Account, Accounts
 from embryonode.web.access import passwords
 from embryonode.web.access.dependencies import Render, TheActor, TheStore, User
 from embryonode.web.access.login import Typed

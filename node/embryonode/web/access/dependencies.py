@@ -13,9 +13,9 @@ from fastapi import Depends, HTTPException, Path, Request
 
 from embryonode.config import Config
 from embryonode.pipeline.clock import Clock
-from embryonode.store.accounts import Account, Role
-from embryonode.store.audit import Action, Actor
 from embryonode.store.folder import Store
+from embryonode.store.people.accounts import Account, Role
+from embryonode.store.people.audit import Action, Actor
 from embryonode.web.access.visit import actor_of, console_of, visit_of
 from embryonode.web.templating import Renderer
 

@@ -15,9 +15,9 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from embryonode.config import WebSettings
-from embryonode.store.accounts import Role
-from embryonode.store.accounts_credentials import Credential, Credentials, Kind
-from embryonode.store.audit import Action
+from embryonode.store.people.accounts import Role
+from embryonode.store.people.audit import Action
+from embryonode.store.people.credentials import Credential, Credentials, Kind
 from embryonode.web.access.visit import Visit, actor_of, console_of, visit_of
 from embryonode.web.errors import failure, wants_a_page
 

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from embryonode.store.accounts import Accounts
-from embryonode.store.accounts_credentials import Credentials, Kind
-from embryonode.store.audit import Action
+from embryonode.store.people.accounts import Accounts
+from embryonode.store.people.audit import Action
+from embryonode.store.people.credentials import Credentials, Kind
 from embryonode.web.access.dependencies import Audit, TheActor, TheConfig, TheStore
 from embryonode.web.access.gate import cookie_name, ends_at
 from embryonode.web.access.sessions import begin_session, check_password, own_page

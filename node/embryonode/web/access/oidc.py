@@ -17,8 +17,8 @@ from embryonode import logs
 from embryonode.config import WebSettings
 from embryonode.errors import EmbryonodeError
 from embryonode.secret import secret_of
-from embryonode.store.accounts import Accounts, Role, plain_name
-from embryonode.store.audit import Action
+from embryonode.store.people.accounts import Accounts, Role, plain_name
+from embryonode.store.people.audit import Action
 from embryonode.web.access.gate import cookie_name
 from embryonode.web.access.login import login_page
 from embryonode.web.access.sessions import begin_session, own_page

@@ -7,9 +7,9 @@ from datetime import timedelta
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from embryonode.store.accounts import Account, Accounts, plain_name
-from embryonode.store.accounts_credentials import Credentials, Kind
-from embryonode.store.audit import Action
+from embryonode.store.people.accounts import Account, Accounts, plain_name
+from embryonode.store.people.audit import Action
+from embryonode.store.people.credentials import Credentials, Kind
 from embryonode.web.access import passwords
 from embryonode.web.access.gate import cookie_name
 from embryonode.web.access.throttle import Throttle

@@ -10,9 +10,9 @@ from starlette.requests import Request
 
 from embryonode.config import Config
 from embryonode.pipeline.clock import Clock
-from embryonode.store.accounts_credentials import Credential
-from embryonode.store.audit import Action, Actor, AuditTrail, Entry
 from embryonode.store.folder import Store
+from embryonode.store.people.audit import Action, Actor, AuditTrail, Entry
+from embryonode.store.people.credentials import Credential
 
 _ONE_LOOK = timedelta(minutes=10)
 _REPEATED = (Action.VIEWED, Action.REFUSED)

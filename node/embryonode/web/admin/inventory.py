@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from embryonode.analysis.settings import PluginSettings
-from embryonode.analysis.sources import built_ins, not_enabled
+from embryonode.analysis.loading.settings import PluginSettings
+from embryonode.analysis.loading.sources import built_ins, not_enabled
 from embryonode.worker import Worker
 
 if TYPE_CHECKING:
-    from embryonode.analysis.offers import Offer
-    from embryonode.analysis.plugins import Plugins
+    from embryonode.analysis.loading.offers import Offer
+    from embryonode.analysis.loading.plugins import Plugins
 
 _IMPORT_SECONDS = 120
 _Tables = Mapping[str, PluginSettings]
@@ -70,7 +70,7 @@ def _surveyor() -> Callable[[_Tables], list[Plugin]]:
 
 
 def _survey(tables: _Tables) -> list[Plugin]:
-    from embryonode.analysis.plugins import load_plugins
+    from embryonode.analysis.loading.plugins import load_plugins
 
     own = built_ins()
     found = [Plugin(name, name in own, "off") for name in not_enabled(tables)]

@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from embryonode.config import Config
 from embryonode.domain.results import Analysis
 from embryonode.store.folder import Store
-from embryonode.store.learning import live_models
+from embryonode.store.learnt.candidates import live_models
 from embryonode.store.tables import analyses
 from embryonode.web.access.dependencies import Render, TheConfig, TheStore
 from embryonode.web.admin.cards import Model, card_in, opened

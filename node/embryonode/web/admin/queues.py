@@ -9,11 +9,11 @@ from pydantic import Field
 
 from embryonode.errors import EmbryonodeError
 from embryonode.sdk import Frozen
-from embryonode.store.audit import Action
-from embryonode.store.backlog import waited_in_words
-from embryonode.store.overview import Overview, overview
-from embryonode.store.problems import LISTED
-from embryonode.store.retrying import Retried, retry_stuck
+from embryonode.store.people.audit import Action
+from embryonode.store.running.backlog import waited_in_words
+from embryonode.store.running.overview import Overview, overview
+from embryonode.store.running.problems import LISTED
+from embryonode.store.running.retrying import Retried, retry_stuck
 from embryonode.web.access.dependencies import (
     LARGEST_ID,
     Audit,

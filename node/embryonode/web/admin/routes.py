@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Depends
 
-from embryonode.store.accounts import Role
+from embryonode.store.people.accounts import Role
 from embryonode.web.access.dependencies import require
 from embryonode.web.admin import plugins, queues, trail, users
 

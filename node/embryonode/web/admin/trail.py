@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field, model_validator
 
-from embryonode.store.accounts import plain_name
-from embryonode.store.audit import Action, AuditTrail
+from embryonode.store.people.accounts import plain_name
+from embryonode.store.people.audit import Action, AuditTrail
 from embryonode.web.access.dependencies import LARGEST_ID, Audit, Render, TheConfig, TheStore
 
 router = APIRouter()

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Depends, Form, HTTPException, Response
 from fastapi.responses import RedirectResponse
 
 from embryonode.errors import EmbryonodeError
-from embryonode.store.accounts import Account, Accounts, Role
-from embryonode.store.accounts_credentials import Credentials
+from embryonode.store.people.accounts import Account, Accounts, Role
+from embryonode.store.people.credentials import Credentials
 from embryonode.web.access.dependencies import Render, RowId, TheActor, TheStore, User
 from embryonode.web.access.login import Typed
 from embryonode.web.access.passwords import hash_of

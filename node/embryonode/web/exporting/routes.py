@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, HTTPException, Response
 
-from embryonode.store.audit import Action
+from embryonode.store.people.audit import Action
 from embryonode.web.access.dependencies import RowId, TheClock, TheConfig
 from embryonode.web.exporting.document import as_pdf
 from embryonode.web.exporting.spreadsheet import as_csv

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import Field
 
-from embryonode.analysis.sources import built_ins
+from embryonode.analysis.loading.sources import built_ins
 from embryonode.learning.attempts import INTERRUPTED, BusyError, is_training
 from embryonode.learning.contest import Contest
 from embryonode.learning.lessons import HELD_OUT_ONE_IN
 from embryonode.sdk import Frozen
-from embryonode.store.accounts import Account, Role
-from embryonode.store.audit import Actor
-from embryonode.store.learning_tables import CandidateState
+from embryonode.store.people.accounts import Account, Role
+from embryonode.store.people.audit import Actor
+from embryonode.store.tables.learning import CandidateState
 from embryonode.web.access.dependencies import Audit, Render, TheActor, require
 from embryonode.web.quality.shared import Learning, TheLearning
 

@@ -12,8 +12,8 @@ from embryonode import logs
 from embryonode.learning.figures import Figures, figures, months_until
 from embryonode.learning.tallying import Tallying
 from embryonode.learning.trainer import Trainer
-from embryonode.store.learning import Candidates
-from embryonode.store.learning_tallies import Tallies
+from embryonode.store.learnt.candidates import Candidates
+from embryonode.store.learnt.tallies import Tallies
 from embryonode.web.viewing.reading import shared_by
 
 log = structlog.get_logger()

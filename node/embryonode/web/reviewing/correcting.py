@@ -9,7 +9,7 @@ from embryonode.domain.corrections import Correction
 from embryonode.domain.embryo import Patient
 from embryonode.domain.review import ReviewError
 from embryonode.sdk import Frozen
-from embryonode.store.audit import Action
+from embryonode.store.people.audit import Action
 from embryonode.web import typed
 from embryonode.web.access.dependencies import LARGEST_ID
 from embryonode.web.reviewing.signing import Signer

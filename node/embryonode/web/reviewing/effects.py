@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from embryonode.domain.case import Case
 from embryonode.domain.wording import listed
-from embryonode.store.sent import Issued, standing
+from embryonode.store.reviewed.sent import Issued, standing
 from embryonode.web.access.visit import Console
 
 _HOW = {

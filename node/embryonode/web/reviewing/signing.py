@@ -11,8 +11,8 @@ from embryonode.domain.results import Report
 from embryonode.domain.review import Changes, Draft, Reviewer
 from embryonode.pipeline.desk import Also, Desk
 from embryonode.pipeline.desk.cases import Token
-from embryonode.store import audit
-from embryonode.store.audit import Action, Actor
+from embryonode.store.people import audit
+from embryonode.store.people.audit import Action, Actor
 from embryonode.web.access.dependencies import Embryologist, TheActor
 from embryonode.web.viewing.reading import Read, Reader
 

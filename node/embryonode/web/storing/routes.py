@@ -15,7 +15,7 @@ from embryonode.intake.headers import UnreadableObjectError, read_uids
 from embryonode.intake.identity import UID_PATTERN
 from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.receiving import Receipt, Receiving
-from embryonode.store.accounts import Account, Role
+from embryonode.store.people.accounts import Account, Role
 from embryonode.transport import multipart
 from embryonode.web.access.dependencies import require
 from embryonode.web.access.gate import DICOMWEB

@@ -9,8 +9,8 @@ from embryonode.domain.case import Case
 from embryonode.domain.embryo import Patient, Specimen
 from embryonode.errors import EmbryonodeError
 from embryonode.sdk import Facts
+from embryonode.store.received.uploads import Uploads
 from embryonode.store.tables import EmbryoState
-from embryonode.store.uploads import Uploads
 from embryonode.web.viewing.reading import Shared
 
 _GONE = (EmbryoState.RETRACTED, EmbryoState.MERGED, EmbryoState.DISCARDED)

@@ -12,8 +12,8 @@ from PIL.ExifTags import IFD, Base
 from embryonode.domain.attachments import is_own_picture
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.errors import EmbryonodeError
-from embryonode.exports.conversion import convert
 from embryonode.exports.records import fingerprint
+from embryonode.exports.writing.conversion import convert
 from embryonode.intake.timeline import CULTURE_HOURS
 from embryonode.web import typed
 

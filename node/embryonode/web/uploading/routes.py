@@ -13,7 +13,7 @@ from embryonode.domain import wording
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.sorting import grouped
 from embryonode.sdk import Frozen
-from embryonode.store.audit import Action
+from embryonode.store.people.audit import Action
 from embryonode.web import typed
 from embryonode.web.access.dependencies import Embryologist, Render, RowId, TheConfig
 from embryonode.web.uploading.form import MAX_FILE_MEGABYTES, MAX_FILES, Dropped, Labels, Text

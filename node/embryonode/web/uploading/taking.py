@@ -17,8 +17,8 @@ from embryonode.imaging.pixels import read_samples
 from embryonode.intake.identity import embryo_key
 from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.receiving import Receiving
-from embryonode.store.objects import Arrival
-from embryonode.store.uploads import Uploads
+from embryonode.store.received.objects import Arrival
+from embryonode.store.received.uploads import Uploads
 from embryonode.web import typed
 from embryonode.web.uploading import known, photographs
 from embryonode.web.uploading.fit import SAY_SO, check_fit

@@ -12,9 +12,9 @@ from embryonode.domain.signature_wording import embryo_notices
 from embryonode.imaging.display import as_jpeg
 from embryonode.imaging.pixels import UnreadableImageError
 from embryonode.sdk import Frozen
-from embryonode.store.audit import Action
-from embryonode.store.worklist import Need, Page
-from embryonode.store.worklist_table import Standing
+from embryonode.store.people.audit import Action
+from embryonode.store.reviewed.worklist import Need, Page
+from embryonode.store.tables.worklist import Standing
 from embryonode.web.access.dependencies import RowId
 from embryonode.web.viewing.pictures import Picture
 from embryonode.web.viewing.reading import Read

@@ -11,7 +11,7 @@ from embryonode.domain.embryo import Patient, Specimen
 from embryonode.ranking.ranks import rank
 from embryonode.ranking.settings import CohortSettings
 from embryonode.report.versions import reference_to
-from embryonode.store.worklist_table import Standing
+from embryonode.store.tables.worklist import Standing
 from embryonode.web.viewing.findings import SIZE_CODES, Findings, findings_of
 from embryonode.web.viewing.listing import standing_of
 

@@ -11,9 +11,9 @@ from embryonode.domain import wording
 from embryonode.domain.case import Case
 from embryonode.domain.embryo import Specimen
 from embryonode.pipeline.desk import Desk
+from embryonode.store.reviewed.worklist import Listed, Stamp, Worklist
 from embryonode.store.tables import EmbryoState
-from embryonode.store.worklist import Listed, Stamp, Worklist
-from embryonode.store.worklist_table import Standing
+from embryonode.store.tables.worklist import Standing
 from embryonode.web.viewing.findings import SIZE_CODES
 
 log = structlog.get_logger()

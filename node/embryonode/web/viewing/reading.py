@@ -8,12 +8,12 @@ from fastapi import Depends, FastAPI, HTTPException, Request
 from embryonode.domain.case import Case
 from embryonode.domain.review import NoSuchEmbryoError
 from embryonode.pipeline.desk import Desk
-from embryonode.store import attached
-from embryonode.store.accounts import Account
-from embryonode.store.audit import Action
-from embryonode.store.supplements import Supplement
-from embryonode.store.worklist import Need, Page, Worklist
-from embryonode.store.worklist_table import Standing
+from embryonode.store.assessed import attached
+from embryonode.store.assessed.supplements import Supplement
+from embryonode.store.people.accounts import Account
+from embryonode.store.people.audit import Action
+from embryonode.store.reviewed.worklist import Need, Page, Worklist
+from embryonode.store.tables.worklist import Standing
 from embryonode.web.access.dependencies import Audit, Auditor, User
 from embryonode.web.access.visit import Console
 from embryonode.web.viewing.cohort import Lineup, line_up

@@ -17,7 +17,7 @@ from embryonode.domain.embryo import FocalStack
 from embryonode.pipeline.desk import Desk
 from embryonode.sdk import EvidenceMap, Frozen, Region
 from embryonode.sdk.findings import Outline
-from embryonode.store.supplements import Supplement
+from embryonode.store.assessed.supplements import Supplement
 from embryonode.web.viewing.findings import findings_of
 
 _PLANES_KEPT = 100_000

@@ -14,10 +14,10 @@ from embryonode.domain import cohort_wording, consensus, wording
 from embryonode.domain.case import Case
 from embryonode.domain.results import Report
 from embryonode.rendering import captions, panels, style
-from embryonode.store import attached
-from embryonode.store.audit import Action
-from embryonode.store.worklist import Need
-from embryonode.store.worklist_table import Standing
+from embryonode.store.assessed import attached
+from embryonode.store.people.audit import Action
+from embryonode.store.reviewed.worklist import Need
+from embryonode.store.tables.worklist import Standing
 from embryonode.web.access.dependencies import Audit, Embryologist, Render, RowId, TheStore
 from embryonode.web.templating import Renderer
 from embryonode.web.viewing import api

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from embryonode.analysis.bundled_model import BundledModel
-from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.sdk.training import Bundle, Dataset, EmbryonodeError, Run
 from embryonode.training.datasets import read_datasets
 from embryonode_plugins.video_grade.costem import recipe, serving, simulated

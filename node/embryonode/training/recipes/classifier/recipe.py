@@ -12,7 +12,7 @@ from scipy.special import softmax
 from torch import nn
 
 from embryonode.analysis.bundled_model import BundledModel
-from embryonode.analysis.shared_work import SharedWork
+from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle
 from embryonode.sdk import Prediction, Task, UnreadableTimePointError

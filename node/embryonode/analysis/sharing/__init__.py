@@ -1,0 +1,1 @@
+"""Decoding, fusion, crops and features: done once for a time point, and offered to every plugin."""

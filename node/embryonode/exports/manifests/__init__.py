@@ -1,0 +1,1 @@
+"""Spreadsheets in which a laboratory describes its files."""

@@ -1,0 +1,1 @@
+"""What is new in a folder that an incubator exports to."""

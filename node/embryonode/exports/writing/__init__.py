@@ -1,0 +1,1 @@
+"""Embryos that were read from files, written as DICOM."""

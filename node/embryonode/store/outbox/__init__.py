@@ -1,0 +1,1 @@
+"""What is owed to each destination, and what it has."""

@@ -1,0 +1,1 @@
+"""Objects as they come in, and the embryos that they are filed under."""

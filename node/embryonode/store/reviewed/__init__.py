@@ -1,0 +1,1 @@
+"""What people enter, sign, correct and take back."""

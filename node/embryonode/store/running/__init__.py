@@ -1,0 +1,1 @@
+"""The nodes that run on a store, and how their work stands."""

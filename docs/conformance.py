@@ -1,4 +1,4 @@
-"""Writes conformance.md from the code's own tables: `python -m docs.conformance`."""
+"""Writes reference/conformance.md from the code's tables: `python -m docs.conformance`."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -26,7 +26,7 @@ from embryonode.transport.settings import Certificates
 from embryonode.transport.tls import client_context
 from embryonode.web.storing import routes
 
-PAGE = Path(__file__).with_suffix(".md")
+PAGE = Path(__file__).parent / "reference/conformance.md"
 _ANSWERS = {
     storing.SUCCESS: "It is on disk and indexed, or is nothing that the node analyses",
     storing.OUT_OF_RESOURCES: "The disk is nearly full, or the index fails. Send it again later",
@@ -77,7 +77,7 @@ def _limits(listener: ListenerSettings) -> str:
 
 def page() -> str:
     listener, tls = ListenerSettings(), client_context(Certificates())
-    return Template(PAGE.with_suffix(".template").read_text("utf-8")).substitute(
+    return Template(Path(__file__).with_suffix(".template").read_text("utf-8")).substitute(
         sop_classes=_sop_classes(),
         ae_title=listener.ae_title,
         port=listener.port,

@@ -159,7 +159,7 @@ def test_any_mix_of_keys_and_values_loads_or_is_explained(tmp_path_factory, head
 
 
 def test_the_manual_lists_each_key_with_its_default_and_meaning():
-    manual = (ROOT / "docs/configuration.md").read_text()
+    manual = (ROOT / "docs/reference/configuration.md").read_text()
     rows = set()
     for section, model in {"": Config, **SECTIONS}.items():
         for key, field in model.model_fields.items():

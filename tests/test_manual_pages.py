@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from embryonode.cli import app
 from tests.requirements import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PROGRAM = typer.main.get_command(app)
 _INVOKED = re.compile(
     r"(?:^|\$ |\$\(|bin/|&& |\| |exec \w+ )embryonode +([a-z-][^\n#|;&>)]*)", re.M

@@ -18,7 +18,9 @@ def load(tmp_path):
 
 
 def test_the_manuals_senders_have_their_own_addresses_and_timers(load, tmp_path):
-    senders, tls = re.findall(r"```toml(.*?)```", (ROOT / "docs/listener.md").read_text(), re.S)
+    senders, tls = re.findall(
+        r"```toml(.*?)```", (ROOT / "docs/reference/receiving.md").read_text(), re.S
+    )
     dicom = load(senders)
     assert dicom.admits("WORKSTATION", ip_address("192.0.2.1"))
     assert dicom.admits("INCUBATOR1", ip_address("10.0.8.200"))

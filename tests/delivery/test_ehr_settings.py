@@ -11,7 +11,7 @@ from embryonode.delivery.settings.ehr import SCOPES
 from embryonode.errors import EmbryonodeError
 from tests.requirements import ROOT
 
-PAGE = ROOT / "docs/ehr.md"
+PAGE = ROOT / "docs/reference/ehr.md"
 FHIR = {"name": "ehr", "kind": "fhir", "url": "https://ehr.example/fhir", "release": "all"}
 FHIR |= {"patient_id_system": "urn:s"}
 SMART = FHIR | {"client_id": "node", "private_key_file": "key.pem"}

@@ -14,7 +14,7 @@ from embryonode.delivery.settings import (
 )
 from tests.requirements import ROOT
 
-PAGE = ROOT / "docs/destinations.md"
+PAGE = ROOT / "docs/reference/destinations.md"
 KINDS = {
     "dicom": DicomSettings,
     "dicomweb": DicomwebSettings,

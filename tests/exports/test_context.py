@@ -116,5 +116,5 @@ def test_a_manifest_that_is_unclear_is_refused(text, message, tmp_path):
 
 
 def test_the_manual_lists_every_column():
-    manual = (ROOT / "docs/files.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/files.md").read_text(encoding="utf-8")
     assert [column for column in COLUMNS if f"| `{column}`" not in manual] == []

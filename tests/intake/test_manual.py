@@ -6,7 +6,7 @@ from embryonode.intake.profiles import Reading, load_profiles
 from tests.intake.objects import image, read
 from tests.requirements import ROOT
 
-MANUAL = (ROOT / "docs/dicom-input.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs/reference/dicom-input.md").read_text(encoding="utf-8")
 
 
 def test_the_manual_lists_what_is_accepted_and_what_a_profile_can_read():

@@ -122,7 +122,7 @@ def test_the_manual_and_its_alerts_name_exactly_the_metrics_that_there_are(watch
     with watch() as (monitor, client), monitor.ready_while(store):
         served = set(re.findall(r"# TYPE embryonode_(\w+)", client.get("/metrics").text))
     served = {name for name in served if not name.endswith("_created")}
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/reference/monitoring.md").read_text()
     table = manual.partition("\n## Metrics")[2].partition("\n## ")[0]
     assert set(re.findall(r"^\| `([a-z_]+)", table, re.M)) == served
     assert set(re.findall(r"embryonode_([a-z_]+)", manual)) <= served

@@ -26,7 +26,7 @@ from tests.peers.waiting import wait_for
 from tests.pipeline.images import image, send
 from tests.requirements import ROOT
 
-MANUAL = (ROOT / "docs/plugin-extensions.md").read_text()
+MANUAL = (ROOT / "docs/reference/plugin-extensions.md").read_text()
 MODULE, TABLES = (
     re.search(rf"```{kind}\n(.*?)```", MANUAL, re.S)[1] for kind in ("python", "toml")
 )

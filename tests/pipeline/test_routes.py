@@ -13,7 +13,7 @@ from tests.pipeline.images import LONG_AGO, encoded, entries, image
 from tests.pipeline.stages import Stages
 from tests.requirements import ROOT
 
-MANUAL = (ROOT / "docs/routes.md").read_text()
+MANUAL = (ROOT / "docs/reference/routes.md").read_text()
 ROUTES = re.search(r"```toml\n(.*?)```", MANUAL, re.S)[1]
 DESTINATIONS = "".join(
     f'[[destinations]]\nname = "{name}"\nkind = "folder"\npath = "{name}"\n'

@@ -29,7 +29,7 @@ def test_a_mistake_in_the_order_is_named(order, message, tmp_path):
 
 
 def test_the_manual_lists_the_criteria_in_the_default_order():
-    manual = (ROOT / "docs/cohort.md").read_text("utf-8")
+    manual = (ROOT / "docs/reference/cohort.md").read_text("utf-8")
     rows = re.findall(r"^\| (\d*) *\| `([a-z-]+)` \|", manual, re.MULTILINE)
     assert [name for _, name in rows] == list(CRITERIA)
     assert tuple(name for number, name in rows if number) == DEFAULT_ORDER

@@ -15,7 +15,7 @@ from tests.requirements import ROOT
 
 
 def test_the_systems_and_terms_that_charts_store_are_those_in_the_manual():
-    quoted = set(re.findall("`(.+?)`", (ROOT / "docs/reports.md").read_text("utf-8")))
+    quoted = set(re.findall("`(.+?)`", (ROOT / "docs/reference/reports.md").read_text("utf-8")))
     terms = {each.code for each in codes.TERMS}
     assert {each for each in quoted if each.startswith("en:")} == terms
     systems = {codes.DICOM_SCHEME, codes.SCHEME_UID, codes.FHIR_SYSTEM, codes.HL7_SYSTEM}

@@ -1,4 +1,4 @@
-"""docs/sdk.md against the code. tests/end_to_end/test_tutorial.py follows the tutorial."""
+"""docs/reference/sdk.md against the code. end_to_end/test_tutorial.py follows the tutorial."""
 
 import re
 import shutil
@@ -18,7 +18,7 @@ from embryonode.testing.subjects import subjects_at
 from embryonode_plugins.quality.task import BUNDLE
 from tests.requirements import ROOT
 
-MANUAL = (ROOT / "docs/sdk.md").read_text()
+MANUAL = (ROOT / "docs/reference/sdk.md").read_text()
 PROSE = re.sub(r"```.*?```", "", MANUAL, flags=re.S)
 QUOTED = set(re.findall(r"\w+", " ".join(re.findall(r"`(.*?)`", PROSE))))
 

@@ -65,7 +65,7 @@ def test_a_classifier_without_code_is_checked_by_its_path(run, tmp_path, models_
 def test_a_model_without_its_manifest_is_sent_to_its_own_page(run, tmp_path):
     (model := tmp_path / "acme.onnx").touch()
     status, output, _ = run("plugins", "check", model)
-    assert (status, "docs/no-code-plugins.md" in output) == (1, True)
+    assert (status, "docs/reference/no-code-plugins.md" in output) == (1, True)
 
 
 def test_a_vendors_test_can_stand_in_for_other_plugins_and_hears_of_a_failure(package):

@@ -5,7 +5,7 @@ from embryonode.store.people.credentials import Kind
 from tests.requirements import ROOT
 from tests.web.laboratory import photograph
 
-PAGE = (ROOT / "docs/api.md").read_text()
+PAGE = (ROOT / "docs/reference/api.md").read_text()
 
 
 def test_its_example_uploads_and_signs(stages, address, admit, tmp_path, monkeypatch, capsys):

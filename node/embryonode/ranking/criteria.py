@@ -1,4 +1,4 @@
-"""What embryos can be ordered by. docs/cohort.md gives each criterion's source."""
+"""What embryos can be ordered by. docs/reference/cohort.md gives each criterion's source."""
 
 import math
 from collections.abc import Callable, Collection

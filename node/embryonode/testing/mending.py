@@ -4,7 +4,9 @@ import re
 
 LOADING, DECLARED, VALID = "loading", "declared findings", "valid values"
 TIME, MEMORY = "time", "memory"
-WITHOUT_CODE = "Correct that. docs/no-code-plugins.md says what a model and its manifest must have."
+WITHOUT_CODE = (
+    "Correct that. docs/reference/no-code-plugins.md says what a model and its manifest must have."
+)
 
 _LOADING = {
     r"No module named": (
@@ -20,9 +22,11 @@ _LOADING = {
     r"plugins\.[\w-]+\.": "Put its settings under [plugins.NAME] in a file given with --config.",
     r"newer SDK": "Lower `SDK` if the plugin uses nothing newer, or check it with a newer node.",
     r"need each other": "Remove one of them from the other's `needs`.",
-    r"unknown hook|not declared in the hookspec": "Name hooks and arguments as in docs/sdk.md.",
+    r"unknown hook|not declared in the hookspec": (
+        "Name hooks and arguments as in docs/reference/sdk.md."
+    ),
     r"stopped": "Move slow imports and model loading from the module and its hooks into `analyse`.",
-    r"": "Correct that. docs/sdk.md says what a module, its hooks and an analyser must have.",
+    r"": "Correct that. docs/reference/sdk.md says what a module, hook and analyser must have.",
 }
 _RUNNING = {
     r"not in its `provides`": (

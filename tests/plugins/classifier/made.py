@@ -15,7 +15,7 @@ from embryonode_plugins import classifier
 from tests.requirements import ROOT
 
 MANIFEST, ONNX_TABLE, BUNDLE_TABLE = re.findall(
-    r"```toml\n(.*?)```", (ROOT / "docs/no-code-plugins.md").read_text(), re.DOTALL
+    r"```toml\n(.*?)```", (ROOT / "docs/reference/no-code-plugins.md").read_text(), re.DOTALL
 )
 IMAGE = np.random.default_rng(1).integers(0, 256, (16, 16), np.uint8)
 

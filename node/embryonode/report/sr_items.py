@@ -60,13 +60,15 @@ def group(
         uid=derived_uid("tracking", subject_uid, code),
         identifier=wording.printable(f"{subject_name} {code}"),
     )
-    made = Group(
-        tracking, algorithm_id=_algorithm(author) if isinstance(author, PluginRun) else None
-    )
-    if isinstance(author, Reviewer):
-        made[0].ContentSequence.extend(observer(author))  # It replaces the root's (PS3.3 C.17.5).
-    # TID 1501 also takes TEXT and SCOORD items, for which highdicom has no argument.
-    made[0].ContentSequence.extend(items)
+    made = Group(tracking)
+    context: Sequence[sr.ContentItem] = ()
+    if isinstance(author, PluginRun):
+        context = _algorithm(author)
+    elif author:
+        context = observer(author)  # It replaces the root's (PS3.3 C.17.5).
+    # TID 1501 also takes TEXT and SCOORD items, for which highdicom has no argument. Its own
+    # sequences index every item by name, which takes longer than making the item.
+    made[0].add_new("ContentSequence", "SQ", [*tracking, *context, *items])
     return made
 
 

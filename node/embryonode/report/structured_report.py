@@ -19,6 +19,7 @@ from embryonode.report.dicom_header import date_time, long_string, part_10, seri
 from embryonode.report.dicom_people import verifying_observer
 from embryonode.report.sr_cohort import cohort_report
 from embryonode.report.sr_content import measurement_report
+from embryonode.report.sr_encoding import CHARACTER_SET, set_content
 from embryonode.report.versions import device_uid, key_images, study_of, subject_of
 
 SERIES_NUMBER = 9000
@@ -59,9 +60,9 @@ def _encode(report: Document) -> bytes:
         instance_number=report.version,
         previous_versions=[_report(uid, earlier.study_uid, earlier.uid)] if earlier else None,
         coding_schemes=[_coding_scheme()],
-        specific_character_set="ISO_IR 192",
+        specific_character_set=CHARACTER_SET,
     )
-    document.ContentSequence = items
+    set_content(document, items)
     document.ObservationDateTime = date_time(report.issued_at)
     if isinstance(report, Report) and report.review:
         document.CompletionFlag, document.PreliminaryFlag = "COMPLETE", "FINAL"

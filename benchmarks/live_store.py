@@ -19,11 +19,11 @@ from embryonode.analysis.worker import AnalysisWorker, warm_runner
 from embryonode.domain.cohort import cohort_of
 from embryonode.intake.headers import read_instance
 from embryonode.intake.profiles import load_profiles
-from embryonode.pipeline.assessing import Assessing
+from embryonode.pipeline.analysing.assessing import Assessing
+from embryonode.pipeline.analysing.kept import Slot, kept_record
+from embryonode.pipeline.analysing.resuming import Resuming
 from embryonode.pipeline.clock import system_clock
-from embryonode.pipeline.kept import Slot, kept_record
 from embryonode.pipeline.receiving import Receiving
-from embryonode.pipeline.resuming import Resuming
 from embryonode.rationale.composer import Composer
 from embryonode.store import tables
 from embryonode.store.assessed import members

@@ -5,7 +5,7 @@ from collections import Counter
 from pydicom.uid import KeyObjectSelectionDocumentStorage
 
 from embryonode.domain.embryo import Patient
-from embryonode.pipeline.delivering import Delivering
+from embryonode.pipeline.reporting.delivering import Delivering
 from embryonode.store.folder import own
 from embryonode.store.place import Place
 from embryonode.store.running.overview import overview

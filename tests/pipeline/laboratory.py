@@ -8,10 +8,10 @@ from embryonode.domain.attachments import Attachment, Rendered
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import Analysis, PluginRun, Rationale
 from embryonode.domain.review import Changes, Reviewer
-from embryonode.pipeline.assessing import Assessing
-from embryonode.pipeline.delivering import Delivering
+from embryonode.pipeline.analysing.assessing import Assessing
 from embryonode.pipeline.desk import Desk
-from embryonode.pipeline.supplementing import Supplementing
+from embryonode.pipeline.reporting.delivering import Delivering
+from embryonode.pipeline.reporting.supplementing import Supplementing
 from embryonode.sdk import STANDARD_FINDINGS, Finding, FindingDefinition
 from embryonode.sdk.findings import EvidenceMap
 from tests.pipeline.images import LONG_AGO, image

@@ -2,11 +2,11 @@
 
 from embryonode.config import Config
 from embryonode.intake.profiles import load_profiles
-from embryonode.pipeline import delivering
-from embryonode.pipeline.assessing import Assessing
+from embryonode.pipeline.analysing.assessing import Assessing
 from embryonode.pipeline.receiving import Receiving
-from embryonode.pipeline.summarising import Summarising
-from embryonode.pipeline.supplementing import Supplementing, renderer
+from embryonode.pipeline.reporting import delivering
+from embryonode.pipeline.reporting.summarising import Summarising
+from embryonode.pipeline.reporting.supplementing import Supplementing, renderer
 from embryonode.store.running.overview import overview
 from tests.pipeline.images import encoded
 from tests.pipeline.scripted import ScriptedRunner

@@ -12,7 +12,8 @@ from dbos import DBOS
 
 from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
-from embryonode.pipeline import jobs, queues
+from embryonode.pipeline.jobs import dispatching as jobs
+from embryonode.pipeline.jobs import queues
 from embryonode.pipeline.node import running_node
 from embryonode.store.place import Place
 from embryonode.store.running.overview import overview

@@ -27,7 +27,7 @@ from embryonode.store.place import Place
 from embryonode.store.running.overview import overview
 from tests.intake.objects import dcmtk, saved, without
 from tests.pipeline.images import LONG_AGO, encoded, entries, image
-from tests.pipeline.test_supplementing import settle
+from tests.pipeline.reporting.test_supplementing import settle
 
 PROFILES = load_profiles()
 SAMPLES = Path(pydicom.__file__).with_name("data")

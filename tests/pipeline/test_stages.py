@@ -7,7 +7,7 @@ import pytest
 
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.intake.headers import UnreadableObjectError
-from embryonode.pipeline import delivering
+from embryonode.pipeline.reporting import delivering
 from embryonode.store.folder import own
 from embryonode.store.place import Place
 from tests.pipeline.images import LONG_AGO, encoded, image

@@ -17,7 +17,7 @@ import cv2
 from pydicom import Dataset
 
 from embryonode.domain.review import Changes
-from embryonode.pipeline.supplementing import renderer
+from embryonode.pipeline.reporting.supplementing import renderer
 from embryonode.simulator import Simulation
 from embryonode.store.folder import own
 from embryonode.store.people.accounts import Accounts, Role

@@ -15,7 +15,7 @@ from embryonode.exports.writing.conversion import convert, convert_entries
 from embryonode.intake.listener import Listener
 from embryonode.pipeline.clock import system_clock
 from embryonode.pipeline.node import Node, running_node
-from embryonode.pipeline.summarising import Summarising
+from embryonode.pipeline.reporting.summarising import Summarising
 from embryonode.progress import Progress
 from embryonode.ranking.settings import CohortSettings
 from embryonode.store.received.content import fingerprint_of

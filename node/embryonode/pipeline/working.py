@@ -7,17 +7,17 @@ from functools import partial
 
 from embryonode.analysis.worker import AnalysisWorker, ExplanationWorker, Runs
 from embryonode.config import Config
-from embryonode.pipeline.assessing import Assessing
-from embryonode.pipeline.chores import repeating
+from embryonode.pipeline.analysing.assessing import Assessing
+from embryonode.pipeline.analysing.rehearsal import LateComposer, rehearsing
+from embryonode.pipeline.analysing.resuming import Resuming
+from embryonode.pipeline.analysing.yielding import Yielding
 from embryonode.pipeline.clock import Clock
-from embryonode.pipeline.delivering import Delivering
-from embryonode.pipeline.jobs import Jobs, Stage
+from embryonode.pipeline.jobs.chores import repeating
+from embryonode.pipeline.jobs.dispatching import Jobs, Stage
 from embryonode.pipeline.keeping import tidy
-from embryonode.pipeline.rehearsal import LateComposer, rehearsing
-from embryonode.pipeline.resuming import Resuming
-from embryonode.pipeline.summarising import Summarising
-from embryonode.pipeline.supplementing import Supplementing, renderer
-from embryonode.pipeline.yielding import Yielding
+from embryonode.pipeline.reporting.delivering import Delivering
+from embryonode.pipeline.reporting.summarising import Summarising
+from embryonode.pipeline.reporting.supplementing import Supplementing, renderer
 from embryonode.rationale.composer import Composer
 from embryonode.rationale.corpus import passages_of
 from embryonode.rationale.writing import open_writer

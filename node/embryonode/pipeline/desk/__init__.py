@@ -14,14 +14,14 @@ from embryonode.domain.embryo import InseminationMethod, Patient
 from embryonode.domain.instance import StoredInstance
 from embryonode.domain.results import Report
 from embryonode.domain.review import Changes, Draft, Reviewer
-from embryonode.pipeline.assessing import Composes
+from embryonode.pipeline.analysing.assessing import Composes
 from embryonode.pipeline.clock import Clock, system_clock
 from embryonode.pipeline.desk import proposals
 from embryonode.pipeline.desk.cases import Cases, Token, blinded
 from embryonode.pipeline.desk.correcting import Correcting
 from embryonode.pipeline.desk.drafting import Drafting
+from embryonode.pipeline.desk.records import Records
 from embryonode.pipeline.desk.signing import Also, Signing
-from embryonode.pipeline.records import Records
 from embryonode.store.assessed import histories
 from embryonode.store.assessed.dossiers import Dossier
 from embryonode.store.folder import Store

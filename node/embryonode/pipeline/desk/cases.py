@@ -12,8 +12,8 @@ from embryonode.domain.following import with_signed_times
 from embryonode.domain.history import renumbered, until
 from embryonode.domain.results import Report
 from embryonode.domain.review import ChangedError, Draft, NoSuchEmbryoError, ReviewError
-from embryonode.pipeline.membership import in_brief, is_of_the_same_check
-from embryonode.pipeline.records import Records
+from embryonode.pipeline.desk.records import Records
+from embryonode.pipeline.reporting.membership import in_brief, is_of_the_same_check
 from embryonode.sdk import STANDARD_FINDINGS
 from embryonode.store.assessed import dossiers, histories
 from embryonode.store.assessed.dossiers import LARGEST_NUMBER, Dossier

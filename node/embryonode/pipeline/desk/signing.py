@@ -18,11 +18,11 @@ from embryonode.domain.history import until
 from embryonode.domain.results import Analysis, Report
 from embryonode.domain.review import ChangedError, Draft, Review, Reviewer, ReviewError
 from embryonode.errors import EmbryonodeError
-from embryonode.pipeline.assessing import Composes
+from embryonode.pipeline.analysing.assessing import Composes
 from embryonode.pipeline.clock import Clock
 from embryonode.pipeline.desk.cases import CORRECTED, Cases, Token, token_of
-from embryonode.pipeline.membership import member_of
-from embryonode.pipeline.release import destinations_for, live_until
+from embryonode.pipeline.reporting.membership import member_of
+from embryonode.pipeline.reporting.release import destinations_for, live_until
 from embryonode.report.versions import issue
 from embryonode.routing import named
 from embryonode.store.assessed import analyses, dossiers

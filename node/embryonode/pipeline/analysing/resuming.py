@@ -11,7 +11,7 @@ from embryonode.domain.embryo import FocalStack
 from embryonode.domain.outline import Moment
 from embryonode.domain.results import Analysis
 from embryonode.intake.continuing import opened
-from embryonode.pipeline.kept import KeptRecord
+from embryonode.pipeline.analysing.kept import KeptRecord
 from embryonode.store.database.index import Index
 from embryonode.store.files import Files
 from embryonode.store.place import Place

@@ -3,7 +3,7 @@ from functools import partial
 
 from embryonode.analysis.worker import ExplanationWorker
 from embryonode.domain.explaining import key_record
-from embryonode.pipeline import yielding
+from embryonode.pipeline.analysing import yielding
 from embryonode.worker import WorkerStoppedError
 from tests.peers.waiting import wait_for
 from tests.pipeline.images import image

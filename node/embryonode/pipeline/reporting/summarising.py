@@ -12,7 +12,7 @@ from embryonode.domain.cohort import Member, Ranking, Summary
 from embryonode.domain.explaining import lead_finding
 from embryonode.intake.refusals import HeldError
 from embryonode.pipeline.clock import Clock
-from embryonode.pipeline.release import destinations_for
+from embryonode.pipeline.reporting.release import destinations_for
 from embryonode.ranking.ranks import rank
 from embryonode.report.versions import issue_summary
 from embryonode.routing import named

@@ -13,7 +13,7 @@ from embryonode.delivery.outcomes import (
 )
 from embryonode.intake.listener import Listener
 from embryonode.pipeline.committing import Committing
-from embryonode.pipeline.delivering import Delivering
+from embryonode.pipeline.reporting.delivering import Delivering
 from embryonode.store.folder import Store, own
 from embryonode.store.people.audit import AuditTrail
 from embryonode.store.running.overview import overview

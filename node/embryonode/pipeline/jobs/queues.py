@@ -8,8 +8,8 @@ from importlib.metadata import version
 
 from dbos import DBOS
 
-from embryonode.pipeline.chores import repeating
 from embryonode.pipeline.clock import system_clock
+from embryonode.pipeline.jobs.chores import repeating
 from embryonode.store.database.engines import postgresql_engine, sqlite_engine
 from embryonode.store.folder import Store
 

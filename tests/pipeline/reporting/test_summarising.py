@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from embryonode.intake.refusals import UnreadableObjectError
-from embryonode.pipeline import summarising
+from embryonode.pipeline.reporting import summarising
 from embryonode.sdk import Facts
 from tests.pipeline.images import LONG_AGO, entries, image
 

@@ -11,7 +11,7 @@ from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.outline import Outline
 from embryonode.intake.continuing import Assembly, continued, outlined
 from embryonode.intake.refusals import HeldError
-from embryonode.pipeline.kept import KeptRecord, kept_record
+from embryonode.pipeline.analysing.kept import KeptRecord, kept_record
 from embryonode.store.folder import Store
 from embryonode.store.received import outlines
 from embryonode.store.received.holdings import RemovedError

@@ -18,7 +18,7 @@ import structlog
 
 from embryonode import logs
 from embryonode.pipeline.clock import Clock
-from embryonode.pipeline.queues import Queues, running_queues
+from embryonode.pipeline.jobs.queues import Queues, running_queues
 from embryonode.store.folder import Store
 from embryonode.store.running.presence import Presence
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.pipeline.clock import back_off
-from embryonode.pipeline.release import postponed_until
+from embryonode.pipeline.reporting.release import postponed_until
 from tests.pipeline.images import LONG_AGO
 
 PLANE = Image(path=Path("unread"), name="unread", fingerprint="0")

@@ -5,8 +5,8 @@ import numpy as np
 from embryonode.analysis.loading.plugins import load_plugins
 from embryonode.analysis.runner import Runner
 from embryonode.analysis.sharing import time_points
-from embryonode.pipeline.kept import kept_record
-from embryonode.pipeline.resuming import Resuming
+from embryonode.pipeline.analysing.kept import kept_record
+from embryonode.pipeline.analysing.resuming import Resuming
 from embryonode.simulator import Simulation
 from embryonode.store.folder import own
 from embryonode.store.place import Place

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from embryonode.intake.grouping import assemble
-from embryonode.pipeline import kept
+from embryonode.pipeline.analysing import kept
 from embryonode.store.keeping import erasure
 from embryonode.store.people.audit import THE_NODE, Actor
 from embryonode.store.received import holdings

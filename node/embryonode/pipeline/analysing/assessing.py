@@ -17,10 +17,10 @@ from embryonode.domain.history import History
 from embryonode.domain.results import Analysis, PluginRun, Rationale, Report
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.grouping import HeldError
+from embryonode.pipeline.analysing.kept import KeptRecord, Slot, kept_record
 from embryonode.pipeline.clock import MAX_ATTEMPTS, Clock, back_off
-from embryonode.pipeline.kept import KeptRecord, Slot, kept_record
-from embryonode.pipeline.membership import member_of
-from embryonode.pipeline.release import postponed_until
+from embryonode.pipeline.reporting.membership import member_of
+from embryonode.pipeline.reporting.release import postponed_until
 from embryonode.report.versions import issue
 from embryonode.routing import EVERYWHERE, Route, named
 from embryonode.sdk import Finding

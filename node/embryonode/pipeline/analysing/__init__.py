@@ -1,0 +1,1 @@
+"""From an embryo's stored images, through the analysis worker, to its report."""

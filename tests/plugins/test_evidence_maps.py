@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.explained_images import Still
+from benchmarks.explanations.images import Still
 from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.imaging.localisation import crop_window
 from embryonode.models.gradients import Replay

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from benchmarks.retrieval import QUESTIONS, misses
+from benchmarks.accuracy.retrieval import QUESTIONS, misses
 from embryonode.analysis.loading.plugins import load_plugins
 from embryonode.domain.consensus import CHECKS, MEDIANS
 from embryonode.ranking.criteria import CRITERIA

@@ -12,10 +12,11 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from benchmarks.explained_images import DATA, bundled
+from benchmarks.explanations.images import bundled
 from embryonode.imaging.localisation import crop_window
 from embryonode.imaging.preprocessing import CROP_SIDE
 from embryonode_plugins.explain.superpixels import Superpixels
+from tests.requirements import embryo_data
 
 _RANDOM_SETS = 5
 _SCRATCH = TemporaryDirectory()
@@ -64,7 +65,7 @@ def with_random_head(folder, seed=0, whole=False):
 
 @cache
 def _polygons():
-    return json.loads((DATA / "sfu/polygons.json").read_text())
+    return json.loads((embryo_data() / "sfu/polygons.json").read_text())
 
 
 def icm_of(still):

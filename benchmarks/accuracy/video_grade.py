@@ -1,6 +1,6 @@
 """What each of CoSTeM's branches is worth, on simulated embryos that it was not trained on.
 
-python benchmarks/video_grade.py --simulated 6000
+python -m benchmarks.accuracy.video_grade --simulated 6000
 
 It shares its frames and the whole model's checkpoint with `embryonode train video_grade`.
 """

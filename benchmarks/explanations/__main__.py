@@ -14,9 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks import explained_images as images
-from benchmarks import explanation_checks as checks
-from benchmarks import lime_package
+from benchmarks.explanations import checks, images, lime_package
 from embryonode_plugins.explain.explainer import Lime, Settings, scores
 from embryonode_plugins.explain.superpixels import Superpixels, segment
 from embryonode_plugins.explain.surrogate import nearness, r_squared

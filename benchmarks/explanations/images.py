@@ -1,6 +1,5 @@
 """The real images of the explanation benchmark, each with the findings that are read from it."""
 
-import os
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,8 +14,8 @@ from embryonode.models.downloads import default_models_dir
 from embryonode_plugins.gardner import analyser as gardner
 from embryonode_plugins.quality import analyser as quality
 from embryonode_plugins.staging.analyser import Staging
+from tests.requirements import embryo_data
 
-DATA = Path(os.environ.get("EMBRYO_TEST_DATA", "../shared/data"))
 ANALYSERS = [Staging(), gardner.Gardner(gardner.Settings()), quality.Quality(quality.Settings())]
 ONE_THREAD = patch("os.sched_getaffinity", return_value={0})
 """So that processor time is not spent by threads that wait for each other."""
@@ -64,21 +63,21 @@ class Still:
 
 # The methods were tuned on the first 40 images of SFU and Hung Vuong, and on one Nantes embryo.
 def sfu():
-    return sorted((DATA / "sfu/images").iterdir())[40:]
+    return sorted((embryo_data() / "sfu/images").iterdir())[40:]
 
 
 def hung_vuong():
-    return sorted((DATA / "hung-vuong/images").glob("D5_*"))[40:]
+    return sorted((embryo_data() / "hung-vuong/images").glob("D5_*"))[40:]
 
 
 def embpred():
-    return sorted((DATA / "embpred/sample_images").iterdir())
+    return sorted((embryo_data() / "embpred/sample_images").iterdir())
 
 
 def compared(rounds):
     """Images and codes for the comparison with the package, chosen before any was explained."""
     for index, stage in enumerate(("t4", "tB", "t2", "tM", "t8", "t1")[:rounds]):
         yield hung_vuong()[::12][index], "quality"
-        yield DATA / f"embpred/sample_images/{stage}.jpeg", "stage"
+        yield embryo_data() / f"embpred/sample_images/{stage}.jpeg", "stage"
         yield sfu()[::12][index], ("gardner-expansion", "gardner-icm", "gardner-te")[index % 3]
         yield sfu()[::12][-1 - index], "quality"

@@ -1,6 +1,6 @@
 """How often `guidelines search` finds the right passage, and what a rationale costs.
 
-Run `python -m benchmarks.retrieval [GUIDELINES_DIR]`.
+Run `python -m benchmarks.accuracy.retrieval [GUIDELINES_DIR]`.
 """
 
 import random

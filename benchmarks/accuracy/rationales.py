@@ -1,4 +1,7 @@
-"""Rationales worded by a real language model. Run `python -m benchmarks.rationales MODEL.gguf`."""
+"""Rationales worded by a real language model.
+
+Run `python -m benchmarks.accuracy.rationales MODEL.gguf`.
+"""
 
 import argparse
 import json

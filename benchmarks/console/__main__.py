@@ -17,7 +17,7 @@ import httpx
 import numpy as np
 import psutil
 
-from benchmarks.console_store import CYCLE, NAMES, RECORDINGS, TIME_POINTS, fill
+from benchmarks.console.store import CYCLE, NAMES, RECORDINGS, TIME_POINTS, fill
 from embryonode import logs
 from embryonode.config import Config
 from embryonode.pipeline.clock import system_clock

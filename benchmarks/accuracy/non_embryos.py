@@ -1,6 +1,6 @@
 """How many images that are no embryo get a stage. No model was trained on any of these.
 
-Run `python -m benchmarks.non_embryos [BUNDLE]`; its pictures need the extra `benchmarks`.
+Run `python -m benchmarks.accuracy.non_embryos [BUNDLE]`.
 """
 
 import sys

@@ -6,7 +6,7 @@ from embryonode.imaging.localisation import Square, crop_window, detector_of, lo
 from embryonode.imaging.views import Views
 from embryonode.models.bundle import LOCALISER, Bundle
 from embryonode.simulator import Optics, Simulation
-from embryonode.training.distractors import bubble_on, write_on
+from embryonode.training.images.distractors import bubble_on, write_on
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,8 @@ from embryonode.cli import app
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle
 from embryonode.simulator import Simulation
-from embryonode.training import architectures, fusion_networks
+from embryonode.training import architectures
+from embryonode.training.recipes.fusion import networks as fusion_networks
 from tests.requirements import library
 
 

@@ -3,8 +3,8 @@ import torch
 
 from embryonode.progress import silent
 from embryonode.training import fit as fitting
-from embryonode.training.augmentation import move, relight
-from embryonode.training.preparation import prepare
+from embryonode.training.images.augmentation import move, relight
+from embryonode.training.images.preparation import prepare
 
 
 def stop_at(count):

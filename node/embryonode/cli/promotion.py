@@ -37,7 +37,7 @@ def promote(
         chosen = _chosen(candidates, task, candidate)
         with progress_bars() as progress:
             progress("Loading the models", 0, 0)
-            from embryonode.training.judging import judge
+            from embryonode.training.reviews.judging import judge
 
             contest = judge(chosen, settings, store, progress)
         _show(contest, chosen)

@@ -90,7 +90,7 @@ def train(
     from embryonode.cli.bars import progress_bars
     from embryonode.config import load_config
     from embryonode.models.install import pull
-    from embryonode.training.reviews import work_dir_of
+    from embryonode.training.reviews.candidate import work_dir_of
     from embryonode.training.run import Run
     from embryonode.training.tasks import trainable
 
@@ -135,7 +135,7 @@ def _from_reviews(
 ) -> tuple["Evaluation", Path, str]:
     from embryonode.learning.attempts import attempt
     from embryonode.store.learnt.candidates import Candidates, folder_of
-    from embryonode.training.reviews import train_candidate
+    from embryonode.training.reviews.candidate import train_candidate
 
     with (
         existing_store(config.place) as store,
@@ -170,7 +170,7 @@ def evaluate(
     from embryonode.config import load_config
     from embryonode.models.bundle import Bundle
     from embryonode.models.install import pull
-    from embryonode.training.reviews import work_dir_of
+    from embryonode.training.reviews.candidate import work_dir_of
     from embryonode.training.run import Run
     from embryonode.training.tasks import trainable
 

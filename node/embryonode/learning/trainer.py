@@ -14,7 +14,7 @@ from embryonode.store.people.audit import Actor
 from embryonode.worker import Worker, WorkerStoppedError
 
 LONGEST_SECONDS = 48 * 3600
-_JOB = "embryonode.training.background:train_and_judge"
+_JOB = "embryonode.training.reviews.background:train_and_judge"
 """By name, so that torch is imported there and never here."""
 
 

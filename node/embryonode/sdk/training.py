@@ -12,17 +12,32 @@ from embryonode.models import dinov2
 from embryonode.models.bundle import Bundle, DomainCheck
 from embryonode.simulator import Development, Optics, Simulation
 from embryonode.training import architectures, splits
-from embryonode.training.augmentation import move, relight
 from embryonode.training.calibration import fit_domain, fit_temperature
-from embryonode.training.crops import Crops, Picture, Pool, crop, crop_examples, pooled_tokens
 from embryonode.training.datasets import Dataset, Example, nantes
 from embryonode.training.evaluation import ContactSheet, Curve, Evaluation, Table, write_card
 from embryonode.training.fit import DEVICE, Schedule, fit, forward, infer, on_device
+from embryonode.training.images.augmentation import move, relight
+from embryonode.training.images.crops import (
+    Crops,
+    Picture,
+    Pool,
+    crop,
+    crop_examples,
+    pooled_tokens,
+)
+from embryonode.training.images.preparation import planes_of, prepare, stamp
 from embryonode.training.packaging import write_bundle
-from embryonode.training.preparation import planes_of, prepare, stamp
 from embryonode.training.resuming import computed_in_batches, computed_once
 from embryonode.training.run import Run
-from embryonode.training.scores import Scores, Verdict, balanced_weights, bootstrap, bracketed
+from embryonode.training.scores import (
+    Scores,
+    Verdict,
+    auc,
+    balanced_weights,
+    bootstrap,
+    bracketed,
+    with_interval,
+)
 
 __all__ = [
     "DEVICE",
@@ -48,6 +63,7 @@ __all__ = [
     "Table",
     "Verdict",
     "architectures",
+    "auc",
     "balanced_weights",
     "bootstrap",
     "bracketed",
@@ -71,6 +87,7 @@ __all__ = [
     "relight",
     "splits",
     "stamp",
+    "with_interval",
     "write_bundle",
     "write_card",
 ]

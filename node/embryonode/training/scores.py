@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import mannwhitneyu
 from sklearn.metrics import accuracy_score, confusion_matrix
 
 from embryonode.sdk import Floats
@@ -125,6 +126,23 @@ def bootstrap(
 def bracketed(interval: tuple[float, float] | None, style: str) -> str:
     """To follow its figure. Nothing, where there is no interval."""
     return f" [{interval[0]:{style}}, {interval[1]:{style}}]" if interval else ""
+
+
+def with_interval(
+    groups: Sequence[str], figure: Callable[[NDArray[np.intp]], float], style: str
+) -> str:
+    """A figure over all rows and its `bootstrap`, as a card prints them. "none" if it is NaN."""
+    if np.isnan(value := figure(np.arange(len(groups)))):
+        return "none"
+    return f"{value:{style}}{bracketed(bootstrap(groups, figure), style)}"
+
+
+def auc(labels: NDArray[np.bool_], scores: NDArray[np.float64]) -> float:
+    """NaN where all have one label. It equals scikit-learn's, and is quicker to bootstrap."""
+    if not (pairs := labels.sum() * (~labels).sum()):
+        return np.nan
+    test = mannwhitneyu(scores[labels], scores[~labels], method="asymptotic")
+    return float(test.statistic / pairs)
 
 
 def _bootstrap(

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +31,12 @@ def named(examples: Sequence[Example], names: Collection[str]) -> NDArray[np.boo
         raise EmbryonodeError(f"The data has no source, patient or embryo called '{unknown[0]}'.")
     groups = groups_of(examples) if names else [example.group for example in examples]
     chosen = {group for group, key in zip(groups, keys, strict=True) if key & wanted}
-    return np.array([group in chosen for group in groups])
+    return np.array([group in chosen for group in groups], np.bool_)
+
+
+def without(examples: Sequence[Example], names: Collection[str]) -> list[Example]:
+    """Those that `named` leaves."""
+    return list(compress(examples, ~named(examples, names)))
 
 
 def assign_folds(groups: Sequence[str], strata: Sequence[str], folds: int, seed: int) -> list[int]:

@@ -14,8 +14,9 @@ from embryonode.models.bundle import LOCALISER, Bundle
 from embryonode.sdk import Recipe, Task
 from embryonode.training.datasets import Dataset
 from embryonode.training.evaluation import Evaluation
-from embryonode.training.recipes import fusion, localiser
 from embryonode.training.recipes.classifier import recipe as classifier
+from embryonode.training.recipes.fusion import recipe as fusion
+from embryonode.training.recipes.localiser import recipe as localiser
 from embryonode.training.run import Run
 
 _OWN = (Recipe(localiser.NAME, localiser.__name__, LOCALISER), Recipe(fusion.NAME, fusion.__name__))

@@ -1,13 +1,16 @@
 """Labelled images, whatever layout they came in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
+from embryonode.errors import EmbryonodeError
 from embryonode.sdk import Timeline
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"}
 Polygon = tuple[tuple[float, float], ...]
+Meaning = TypeVar("Meaning")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,13 @@ class Example:
     def group(self) -> str:
         """What a split must keep together."""
         return f"{self.source}/{self.patient or self.embryo}"
+
+    def read_labels(self, reader: Callable[[Mapping[str, str]], Meaning]) -> Meaning:
+        """A `ValueError` of the reader's is told with the image's name."""
+        try:
+            return reader(self.labels)
+        except ValueError as error:
+            raise EmbryonodeError(f"The label of {self.planes[0]}: {error}") from error
 
 
 @dataclass

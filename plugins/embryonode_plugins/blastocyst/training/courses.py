@@ -85,10 +85,9 @@ def stages_in(label: str) -> frozenset[int]:
 
 def stages_of(example: Example) -> frozenset[int]:
     """The stages that its label admits; none if it has no label or shows no embryo."""
-    try:
-        return stages_in(label) if (label := example.labels.get("stage")) else frozenset()
-    except ValueError as error:
-        raise EmbryonodeError(f"The label of {example.planes[0]}: {error}") from error
+    if not example.labels.get("stage"):
+        return frozenset()
+    return example.read_labels(lambda labels: stages_in(labels["stage"]))
 
 
 def courses_of(dataset: Dataset) -> list[Course]:

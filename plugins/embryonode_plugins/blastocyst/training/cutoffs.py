@@ -9,12 +9,11 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
 from sklearn.metrics import log_loss
 
-from embryonode.sdk.training import Run, Table, bootstrap, nantes
+from embryonode.sdk.training import Run, Table, auc, bootstrap, nantes, with_interval
 from embryonode_plugins.blastocyst.days import DAYS, day_of
 from embryonode_plugins.blastocyst.learnt import RATE_HOURS, Cutoff, Odds
 from embryonode_plugins.blastocyst.training.censoring import base_rates
 from embryonode_plugins.blastocyst.training.courses import LONG_ENOUGH_HOURS, Course
-from embryonode_plugins.blastocyst.training.figures import Rows, auc, with_interval
 from embryonode_plugins.blastocyst.training.learning import learn, logits_of
 from embryonode_plugins.blastocyst.training.material import Material
 from embryonode_plugins.blastocyst.training.sequences import Camera, Shot
@@ -173,9 +172,6 @@ def _figures(forecasts: Sequence[Forecast]) -> tuple[object, ...]:
     labels, said = np.array([s.label for s in shots]), np.array([f.logit for f in forecasts])
     groups, (formed, failed) = [shot.course.group for shot in shots], _outcomes(shots)
 
-    def gain(rows: Rows) -> float:
-        return float(gains[rows].mean())
-
     return (
         formed + failed,
         failed,
@@ -183,5 +179,5 @@ def _figures(forecasts: Sequence[Forecast]) -> tuple[object, ...]:
         with_interval(groups, lambda rows: auc(labels[rows], said[rows]), ".2f")
         if min(formed, failed) >= _FEWEST_FOR_AN_AUC
         else "too few",
-        with_interval(groups, gain, "z.3f"),
+        with_interval(groups, lambda rows: float(gains[rows].mean()), "z.3f"),
     )

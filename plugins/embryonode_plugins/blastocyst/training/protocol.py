@@ -9,9 +9,8 @@ from scipy.special import expit
 from sklearn.metrics import f1_score
 from sklearn.tree import DecisionTreeClassifier
 
-from embryonode.sdk.training import Run, Table
+from embryonode.sdk.training import Run, Table, auc, with_interval
 from embryonode_plugins.blastocyst.training.courses import Course
-from embryonode_plugins.blastocyst.training.figures import auc, with_interval
 from embryonode_plugins.blastocyst.training.learning import learn, logits_of
 from embryonode_plugins.blastocyst.training.material import Material
 from embryonode_plugins.blastocyst.training.sequences import Camera, Shot

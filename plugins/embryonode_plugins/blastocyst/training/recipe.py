@@ -129,10 +129,8 @@ def _cross_validate(
 def _score(bundle: Bundle, courses: Sequence[Course], run: Run) -> Evaluation:
     """With the bundle's own network and calibration, on the images that it would accept."""
     learnt = Learnt.model_validate(bundle.manifest.extras)
-    odds, material = (
-        learnt.odds,
-        gather(courses, [], learnt.backbone, run, cutoffs=bool(learnt.odds)),
-    )
+    odds = learnt.odds
+    material = gather(courses, [], learnt.backbone, run, cutoffs=bool(odds))
     camera = Camera(material, np.zeros(len(material.groups), np.bool_), run.seed)
     method = f"Model {bundle.identity.version} on {len(material.courses)} real sequences."
 

@@ -108,7 +108,12 @@ class BaselineLearner:
         lesson = (self.material.identity, criterion.code, rows.tobytes(), run.architecture, size)
         checkpoint = run.path_for(f"{NAME}-{run.preset}", lesson, schedule)
         fit(
-            *(swag, loss, schedule, checkpoint, f"Learning {what}", run.progress),
+            swag,
+            loss,
+            schedule,
+            checkpoint,
+            f"Learning {what}",
+            run.progress,
             weight_decay=0,
             rate_at=lambda step: rate_at(step * EPOCHS / steps),
         )

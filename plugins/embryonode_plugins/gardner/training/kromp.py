@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import accuracy_score, cohen_kappa_score, precision_recall_fscore_support
+from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 
 from embryonode.sdk.training import EmbryonodeError, Example, Table, read_table
 from embryonode_plugins.gardner.scale import CRITERIA
 from embryonode_plugins.gardner.training.labels import Label
+from embryonode_plugins.gardner.training.trials import kappa
 
 Classes = NDArray[np.int64]
 """A row for each image: expansion, ICM and TE, counted from 0."""
@@ -39,8 +40,8 @@ def figures(gold: Classes, predicted: Classes) -> dict[str, tuple[float, ...]]:
             *weighted, _ = precision_recall_fscore_support(
                 truth, answer, average="weighted", zero_division=0
             )
-            kappa = cohen_kappa_score(truth, answer) if len({*truth, *answer}) > 1 else np.nan
-            scores[task] = (accuracy_score(truth, answer), *weighted, kappa, len(truth))
+            agreed = kappa(truth.tolist(), answer.tolist())
+            scores[task] = (accuracy_score(truth, answer), *weighted, agreed, len(truth))
     return scores
 
 

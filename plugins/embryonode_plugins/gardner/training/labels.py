@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from embryonode.sdk.training import EmbryonodeError, Example
+from embryonode.sdk.training import Example
 from embryonode_plugins.gardner.scale import (
     CRITERIA,
     EXPANSION,
@@ -40,10 +40,7 @@ class Label:
 
 def label_of(example: Example) -> Label | None:
     """None for an image that says nothing of blastocysts."""
-    try:
-        return None if example.generated else read_label(example.labels)
-    except ValueError as error:
-        raise EmbryonodeError(f"The label of {example.planes[0]}: {error}") from error
+    return None if example.generated else example.read_labels(read_label)
 
 
 def read_label(columns: Mapping[str, str]) -> Label | None:

@@ -52,9 +52,7 @@ def train(dataset: Dataset, out: Path, run: Run) -> Evaluation:
     if run.architecture and not run.preset:
         raise EmbryonodeError(f"For {NAME}, --architecture names the weights of a --preset.")
     held = splits.named(dataset.examples, run.hold_out)
-    secret = {
-        example.group for example, is_held in zip(dataset.examples, held, strict=True) if is_held
-    }
+    secret = {dataset.examples[row].group for row in np.flatnonzero(held)}
     examples = blastocysts(dataset.examples, graded_only=bool(run.preset))
     groups = splits.groups_of(examples)
     require_grades([e for e in examples if e.group not in secret], run.folds)

@@ -40,9 +40,8 @@ def blastocyst(number: int) -> Picture:
         labels |= {ICM.code: growth.icm_grade, TE.code: growth.te_grade, "regions": regions}
     quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(80, 101))]
     files = (cv2.imencode(".jpg", plane, quality)[1] for plane in exposure.planes)
-    return [
-        np.asarray(cv2.imdecode(file, cv2.IMREAD_GRAYSCALE), np.uint8) for file in files
-    ], labels
+    planes = [np.asarray(cv2.imdecode(file, cv2.IMREAD_GRAYSCALE), np.uint8) for file in files]
+    return planes, labels
 
 
 def regions_of(labels: Mapping[str, str]) -> dict[str, tuple[Polygon, ...]]:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
-from embryonode.sdk.training import Table
+from embryonode.sdk.training import Table, auc
 from embryonode_plugins.quality.task import NAME
 from embryonode_plugins.quality.training import labels, report
 from embryonode_plugins.quality.training.material import Candidate, Doubles, Mask
@@ -82,7 +81,7 @@ class Comparison:
         for members in self._sources.values():
             rows = np.flatnonzero(members & self._validation.is_dealt)
             if len(set(images.good[rows])) == 2:
-                aucs.append(roc_auc_score(images.good[rows], log_odds[rows]))
+                aucs.append(auc(images.good[rows], log_odds[rows]))
                 weights.append(images.weights[rows].sum())
         return float(np.average(aucs, weights=weights)) if aucs else 0
 

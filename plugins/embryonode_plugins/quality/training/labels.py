@@ -12,13 +12,7 @@ Labels = Mapping[str, str]
 
 def labelled(examples: list[Example]) -> list[Example]:
     """The real images that are good or poor, by their label or else by their Gardner grade."""
-    kept = []
-    for example in examples:
-        try:
-            if not example.generated and is_good(example.labels) is not None:
-                kept.append(example)
-        except ValueError as error:
-            raise EmbryonodeError(f"The label of {example.planes[0]}: {error}") from error
+    kept = [e for e in examples if not e.generated and e.read_labels(is_good) is not None]
     if not kept:
         raise EmbryonodeError(
             f"No image is labelled good or poor. A manifest needs the column `{NAME}`."

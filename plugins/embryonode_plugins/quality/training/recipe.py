@@ -61,10 +61,8 @@ def candidates(run: Run) -> list[Candidate]:
 
 def train(dataset: Dataset, out: Path, run: Run) -> Evaluation:
     rivals, is_paper = candidates(run), run.preset == task.PAPER
-    examples, folds = (
-        labels.labelled(dataset.examples),
-        run.folds or (_PAPER_FOLDS if is_paper else 5),
-    )
+    examples = labels.labelled(dataset.examples)
+    folds = run.folds or (_PAPER_FOLDS if is_paper else 5)
     material = gather(examples, run)
     validation = Validation.of(material, folds, run)
     comparison = Comparison(validation, rivals)

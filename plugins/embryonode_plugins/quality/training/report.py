@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.calibration import calibration_curve
-from sklearn.metrics import brier_score_loss, roc_auc_score, roc_curve
+from sklearn.metrics import brier_score_loss, roc_curve
 
-from embryonode.sdk.training import Curve, Example, Table, bootstrap, bracketed
+from embryonode.sdk.training import Curve, Example, Table, auc, bootstrap, bracketed
 from embryonode_plugins.quality.task import GOOD, NAME, SURE_FROM, Answer
 from embryonode_plugins.quality.training.material import Doubles, Mask, Rows
 
@@ -21,8 +21,7 @@ class Truth:
     """The images that each row of a table is about, by its title."""
 
     def auc(self, scores: Doubles, rows: Rows) -> float:
-        has_both = 0 < self.good[rows].sum() < len(rows)
-        return float(roc_auc_score(self.good[rows], scores[rows])) if has_both else np.nan
+        return auc(self.good[rows], scores[rows])
 
     def interval(self, scores: Doubles, rows: Rows) -> tuple[float, float] | None:
         if np.isnan(self.auc(scores, rows)):
@@ -30,9 +29,9 @@ class Truth:
         return bootstrap(self.groups[rows].tolist(), lambda drawn: self.auc(scores, rows[drawn]))
 
     def auc_text(self, scores: Doubles, rows: Rows) -> str:
-        if np.isnan(auc := self.auc(scores, rows)):
+        if np.isnan(area := self.auc(scores, rows)):
             return "one class only"
-        return f"{auc:.2f}{bracketed(self.interval(scores, rows), '.2f')}"
+        return f"{area:.2f}{bracketed(self.interval(scores, rows), '.2f')}"
 
     def rows(self) -> Iterator[tuple[str, Rows]]:
         return ((title, np.flatnonzero(each)) for title, each in self.sets.items() if each.any())

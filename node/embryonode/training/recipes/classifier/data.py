@@ -1,18 +1,19 @@
 """The images that a classifier learns from, prepared by the code that serves it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from embryonode.errors import EmbryonodeError
 from embryonode.sdk import NOT_AN_EMBRYO, Task
-from embryonode.training.crops import Crops, Picture, crop, crop_examples
 from embryonode.training.datasets import Example
+from embryonode.training.images.crops import Crops, Picture, crop, crop_examples
+from embryonode.training.images.scenes import scene
 from embryonode.training.run import Run
-from embryonode.training.scenes import scene
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,7 @@ class Images(Crops):
 
 
 def admitted_by(task: Task, example: Example) -> frozenset[str]:
-    try:
-        return task.read_label(label) if (label := example.labels.get(task.label)) else frozenset()
-    except ValueError as error:
-        raise EmbryonodeError(f"The label of {example.planes[0]}: {error}") from error
+    return example.read_labels(partial(_admitted, task))
 
 
 def real_images(task: Task, examples: Sequence[Example], run: Run) -> Images:
@@ -42,8 +40,7 @@ def real_images(task: Task, examples: Sequence[Example], run: Run) -> Images:
 
 def simulated_images(task: Task, count: int, run: Run) -> Images:
     crops = crop(range(count), _scene, count, task.preprocessing, run)
-    texts = [labels.get(task.label) for labels in crops.labels]
-    labels = [task.read_label(text) if text else frozenset[str]() for text in texts]
+    labels = [_admitted(task, each) for each in crops.labels]
     return Images(crops.folder, crops.inputs, crops.notes, _masks(task, labels))
 
 
@@ -62,6 +59,10 @@ def sampling_shares(
     spread = admitted / admitted.sum(axis=1, keepdims=True)
     shares /= (spread @ (shares @ spread)) ** 0.7
     return np.asarray(shares / shares.sum())
+
+
+def _admitted(task: Task, labels: Mapping[str, str]) -> frozenset[str]:
+    return task.read_label(label) if (label := labels.get(task.label)) else frozenset()
 
 
 def _scene(number: int) -> Picture:

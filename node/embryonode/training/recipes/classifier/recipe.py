@@ -31,6 +31,8 @@ from embryonode.training.scores import Verdict
 
 _FEWEST_GROUPS = 5
 _SIMULATED_IN_DOMAIN = 600
+_ALWAYS_LEARNT, _NEVER_LEARNT = -1, -2
+"""In place of a fold's number."""
 
 
 def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
@@ -38,7 +40,7 @@ def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
     torch.manual_seed(run.seed)
     start = architectures.build(name, len(task.classes), run.backbone_weights)
     held_out = splits.named(examples, run.hold_out)
-    fold = np.where(held_out, -2, _folds(task, examples, held_out, run))
+    fold = np.where(held_out, _NEVER_LEARNT, _folds(task, examples, held_out, run))
     count = 8000 if run.simulated is None else run.simulated
     steps, size = run.steps or 300, run.batch_size or 40
     run = replace(run, architecture=name, pretraining_steps=run.pretraining_steps or 2 * steps)
@@ -59,7 +61,7 @@ def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
     logits = np.zeros((len(examples), len(task.classes)), np.float32)
     strangeness = np.zeros(len(examples))
     # Each image is scored by a model that never saw its group. The last model is the one kept.
-    rounds = [*range(run.folds), -2] if run.folds else [0]
+    rounds = [*range(run.folds), _NEVER_LEARNT] if run.folds else [0]
     for number in rounds:
         learnt = np.flatnonzero((fold != number) & ~held_out)
         scored = np.flatnonzero((fold == number) | (held_out & (number == rounds[-1])))
@@ -74,7 +76,7 @@ def train(task: Task, dataset: Dataset, out: Path, run: Run) -> Evaluation:
     validated = (fold >= 0) if run.folds else (fold == 0)
     temperature = temperature_of(material, logits, validated)
     verdicts = []
-    for number in (*rounds, -2) if not run.folds else rounds:
+    for number in rounds if run.folds else (*rounds, _NEVER_LEARNT):
         others = validated & (fold != number)
         own = temperature_of(material, logits, others) if run.folds else temperature
         for row in np.flatnonzero(fold == number):
@@ -135,8 +137,8 @@ def evaluate(task: Task, dataset: Dataset, bundles: Sequence[Bundle], run: Run) 
 
 
 def _folds(task: Task, examples: Sequence[Example], held_out: NDArray[np.bool_], run: Run) -> Rows:
-    """Generated images get -1: they are always learnt and never scored."""
-    groups, folds = splits.groups_of(examples), np.full(len(examples), -1)
+    """Generated images are always learnt and never scored."""
+    groups, folds = splits.groups_of(examples), np.full(len(examples), _ALWAYS_LEARNT)
     rows = [row for row, example in enumerate(examples) if not (example.generated or held_out[row])]
     labels = [sorted(data.admitted_by(task, examples[row])) for row in rows]
     labelled = {groups[row] for row, label in zip(rows, labels, strict=True) if label}

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from embryonode.models import dinov2
 from embryonode.sdk import Floats
 from embryonode.training.architectures import Classifier
-from embryonode.training.augmentation import move, relight
-from embryonode.training.crops import Crops
 from embryonode.training.fit import DEVICE, forward, on_device
+from embryonode.training.images.augmentation import move, relight
+from embryonode.training.images.crops import Crops
 from embryonode.training.resuming import computed_in_batches
 from embryonode.training.run import Run
 

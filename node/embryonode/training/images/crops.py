@@ -18,7 +18,7 @@ from embryonode.models.bundle import LOCALISER, Bundle
 from embryonode.sdk import Floats, Location, Pixels, Preprocessing
 from embryonode.training.datasets import Example
 from embryonode.training.fit import infer
-from embryonode.training.preparation import planes_of, prepare, stamp, worker_detector
+from embryonode.training.images.preparation import planes_of, prepare, stamp, worker_detector
 from embryonode.training.resuming import computed_once
 from embryonode.training.run import Run
 

@@ -6,8 +6,8 @@ from contextlib import closing
 from embryonode.config import Config
 from embryonode.store.folder import Store
 from embryonode.store.learnt.candidates import Candidates
-from embryonode.training.judging import judge
-from embryonode.training.reviews import train_candidate, work_dir_of
+from embryonode.training.reviews.candidate import train_candidate, work_dir_of
+from embryonode.training.reviews.judging import judge
 from embryonode.training.run import Run
 from embryonode.training.tasks import trainable
 

@@ -15,7 +15,7 @@ from embryonode.models.bundle import Bundle
 from embryonode.progress import Progress, silent
 from embryonode.store.folder import Store
 from embryonode.store.learnt.candidates import Candidate, Candidates, folder_of, live_models
-from embryonode.training.reviews import lessons_for
+from embryonode.training.reviews.candidate import lessons_for
 from embryonode.training.tasks import trainable
 
 

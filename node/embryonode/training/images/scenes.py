@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from embryonode.sdk import NOT_AN_EMBRYO, Pixels
 from embryonode.simulator import FOCAL_OFFSETS_UM, Optics, Simulation
-from embryonode.training.distractors import bubble_on, distractor, write_on
+from embryonode.training.images.distractors import bubble_on, distractor, write_on
 
 _FIRST_SEED = 1 << 32
 """Smaller seeds are left to demonstrations and evaluations, which must meet unseen embryos."""

@@ -1,0 +1,1 @@
+"""The images that models are shown: cropped, simulated and distorted."""

@@ -1,0 +1,1 @@
+"""The paper's fusion networks, which learn to imitate the Laplacian pyramid."""

@@ -1,0 +1,1 @@
+"""The coarse detector, which finds the embryo in a field."""

@@ -23,6 +23,9 @@ from embryonode.exports.sorting import grouped
 from embryonode.models import install
 from embryonode.progress import Progress
 from embryonode.ranking.ranks import rank
+from embryonode.rationale.corpus import passages_of
+from embryonode.rationale.worker import ComposerWorker
+from embryonode.rationale.writing import open_writer
 from embryonode.report.json_line import cohort_json, json_line
 from embryonode.report.versions import issue, issue_summary, reference_to
 from embryonode.sdk import Explanation
@@ -52,7 +55,7 @@ def _models(settings: Config) -> Mapping[str, Path]:
 
 
 class Analysing:
-    """`resources` keeps a language model open for as long as this is in use."""
+    """`resources` keeps the composer and a language model open for as long as this is in use."""
 
     def __init__(
         self,
@@ -73,23 +76,17 @@ class Analysing:
         with _off_standard_output() as progress, ExitStack() as loading:
             progress("Loading the models", 0, 0)
             install.pull(settings.models_dir, progress=progress)
+            passages = passages_of(plugins.guidance)
+            self._composer = ComposerWorker(settings.models_dir, settings.guidelines_dir, passages)
+            resources.callback(self._composer.stop)
             loading.enter_context(starting())
             from embryonode.analysis.runner import Runner
 
             self._runner = Runner(plugins, settings.models_dir, _models(settings))
             self._runner.load_ahead()
             import_monai()
-            from embryonode.rationale.composer import Composer
-            from embryonode.rationale.corpus import passages_of
-            from embryonode.rationale.writing import open_writer
-
-            writer = resources.enter_context(open_writer(settings.rationale, settings.models_dir))
-            self._composer = Composer(
-                settings.models_dir,
-                guidelines_dir=settings.guidelines_dir,
-                writer=writer,
-                passages=passages_of(plugins.guidance),
-            )
+            writing = open_writer(settings.rationale, settings.models_dir)
+            self._writer = resources.enter_context(writing)
 
     def run(self, embryos: Sequence[SourceEmbryo]) -> None:
         zone = self._settings.time_zone
@@ -130,7 +127,7 @@ class Analysing:
         record = embryo.record
         with _off_standard_output() as progress:
             analysis = self._runner.analyse(record, progress=progress)
-            rationale = self._composer.compose(analysis, record.specimen)
+            rationale = self._composer.compose(analysis, record.specimen, self._writer)
         if not self._as_json:
             print_result(embryo.source, analysis, rationale, record.specimen)
         if len(analysis.skipped) >= sum(len(stack.planes) for stack in record.stacks):

@@ -16,7 +16,7 @@ from embryonode.rationale.guidelines import Guidelines
 from embryonode.rationale.phrases import Case, stated
 from embryonode.rationale.pointers import see_also
 from embryonode.rationale.retrieval import UNKNOWN_STAGE
-from embryonode.rationale.statements import Statement, Writer
+from embryonode.rationale.statements import Statement, Writer, worded
 from embryonode.sdk.standard import STAGE
 
 log = structlog.get_logger()
@@ -39,13 +39,7 @@ class Composer:
         self._writer, self._added = writer, frozenset(passages)
 
     def compose(self, analysis: Analysis, specimen: Specimen) -> Rationale:
-        statements = self.statements(analysis, specimen)
-        cited = tuple(dict.fromkeys(p.citation for each in statements for p in each.passages))
-        if self._writer is None:
-            return Rationale(text="\n".join(each.text for each in statements), citations=cited)
-        prose = self._writer.write(statements, analysis)
-        text = "\n".join(prose.sentences)
-        return Rationale(text=text, citations=cited, written_by=prose.written_by)
+        return worded(self.statements(analysis, specimen), analysis, self._writer)
 
     def statements(self, analysis: Analysis, specimen: Specimen) -> list[Statement]:
         stages = _possible_stages(analysis)

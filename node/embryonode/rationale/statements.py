@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from embryonode.domain.results import Analysis
+from embryonode.domain.results import Analysis, Rationale
 from embryonode.rationale.corpus import Passage
 from embryonode.sdk import Finding
 
@@ -30,3 +30,11 @@ class Prose:
 class Writer(Protocol):
     def write(self, statements: Sequence[Statement], analysis: Analysis) -> Prose:
         """Never raises, and keeps within its time budget."""
+
+
+def worded(statements: Sequence[Statement], analysis: Analysis, writer: Writer | None) -> Rationale:
+    cited = tuple(dict.fromkeys(p.citation for each in statements for p in each.passages))
+    if writer is None:
+        return Rationale(text="\n".join(each.text for each in statements), citations=cited)
+    prose = writer.write(statements, analysis)
+    return Rationale(text="\n".join(prose.sentences), citations=cited, written_by=prose.written_by)

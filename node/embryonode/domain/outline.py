@@ -37,6 +37,8 @@ class Outline(Frozen):
     inseminated_at: AwareDatetime | None
     clock: Clock | None
     moments: tuple[Moment, ...]
+    rules: str = ""
+    """A digest of the code that assembled it. One that other code made is not continued."""
 
     @property
     def images(self) -> int:

@@ -1,4 +1,4 @@
-"""Which images retention has removed, and which files are still to be unlinked."""
+"""Which images retention has removed, and what happens when one is sent again."""
 
 from datetime import datetime
 
@@ -9,7 +9,10 @@ from embryonode.store.tables.keeping import expired
 
 IS_EXPIRED = sa.exists().where(expired.c.fingerprint == objects.c.fingerprint)
 _COUNT = sa.select(sa.func.count()).where(
-    objects.c.embryo_id == sa.bindparam("embryo"), objects.c.state == ObjectState.STORED, IS_EXPIRED
+    objects.c.embryo_id == sa.bindparam("embryo"),
+    # An expression has no index, so this goes by the embryo.
+    objects.c.state + "" == ObjectState.STORED,
+    IS_EXPIRED,
 )
 
 

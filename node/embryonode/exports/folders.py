@@ -11,7 +11,7 @@ from embryonode.imaging.packed import PDB_SUFFIX, TIFF_SUFFIXES, VIDEO_SUFFIXES
 
 MAX_FILES = 1_000_000
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", *TIFF_SUFFIXES, *VIDEO_SUFFIXES, PDB_SUFFIX}
-_UNREAD_SUFFIXES = {".zip", ".wmv", ".mkv", ".heic"}
+UNREAD_SUFFIXES = {".zip", ".wmv", ".mkv", ".heic"}
 _SYSTEM_PREFIXES = (".", "~$", "__MACOSX", "@eaDir", "$RECYCLE", "#recycle", "~snapshot")
 
 
@@ -47,11 +47,11 @@ def find_files(
                 any_here = True
                 each = Found(path, given, is_dicom=False, is_packed=True)
                 found.setdefault(os.path.abspath(path), each)  # noqa: PTH100
-            elif suffix in IMAGE_SUFFIXES or suffix == ".dcm" or _has_dicom_preamble(path):
+            elif suffix in IMAGE_SUFFIXES or is_dicom_file(path):
                 any_here = True
                 each = Found(path, given, is_dicom=suffix not in IMAGE_SUFFIXES)
                 found.setdefault(os.path.abspath(path), each)  # noqa: PTH100
-            elif suffix in _UNREAD_SUFFIXES:
+            elif suffix in UNREAD_SUFFIXES:
                 note(f"{path} was passed over: {suffix} files are not read.")
             if len(found) > MAX_FILES:
                 raise EmbryonodeError(f"There are over {MAX_FILES:,} files. Give fewer at a time.")
@@ -66,6 +66,16 @@ def is_hidden(name: str) -> bool:
     return name.startswith(_SYSTEM_PREFIXES)
 
 
+def is_dicom_file(path: Path) -> bool:
+    """A PACS exports files with any suffix, or none. PS3.10 section 7.1 gives the preamble."""
+    if path.suffix.lower() == ".dcm":
+        return True
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
+
+
 def _walk(top: Path, problem: Callable[[str], None]) -> Iterator[Path]:
     def unreadable(error: OSError) -> None:
         problem(f"Cannot read {error.filename}: {error.strerror}.")
@@ -78,11 +88,3 @@ def _walk(top: Path, problem: Callable[[str], None]) -> Iterator[Path]:
         visited.add(real)
         subfolders[:] = sorted(name for name in subfolders if not is_hidden(name))
         yield from (Path(folder, name) for name in sorted(names) if not is_hidden(name))
-
-
-def _has_dicom_preamble(path: Path) -> bool:
-    """PS3.10 section 7.1. A PACS exports files with any suffix, or none."""
-    if not path.is_file() or not os.access(path, os.R_OK):
-        return False
-    with path.open("rb") as file:
-        return file.read(132)[128:] == b"DICM"

@@ -10,12 +10,12 @@ from markdown_it import MarkdownIt
 from embryonode.cli import app
 from tests.requirements import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 PROGRAM = typer.main.get_command(app)
 _INVOKED = re.compile(
     r"(?:^|\$ |\$\(|bin/|&& |\| |exec \w+ )embryonode +([a-z-][^\n#|;&>)]*)", re.M
 )
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def tokens_of(text):

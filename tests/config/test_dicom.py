@@ -18,7 +18,7 @@ def load(tmp_path):
 
 
 def test_the_manuals_senders_have_their_own_addresses_and_timers(load, tmp_path):
-    senders, tls = re.findall(
+    senders, tls, _ = re.findall(
         r"```toml(.*?)```", (ROOT / "docs/reference/receiving.md").read_text(), re.S
     )
     dicom = load(senders)

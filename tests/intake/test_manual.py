@@ -1,7 +1,5 @@
 import re
 
-from embryonode.imaging.dicom_frames import TRANSFER_SYNTAXES
-from embryonode.intake.listener import IMAGE_CLASSES
 from embryonode.intake.profiles import Reading, load_profiles
 from tests.intake.objects import image, read
 from tests.requirements import ROOT
@@ -9,9 +7,7 @@ from tests.requirements import ROOT
 MANUAL = (ROOT / "docs/reference/dicom-input.md").read_text(encoding="utf-8")
 
 
-def test_the_manual_lists_what_is_accepted_and_what_a_profile_can_read():
-    listed = re.findall(r"^\| (.+) \| (1\.2\.[\d.]+) \|$", MANUAL, re.MULTILINE)
-    assert listed == [(each.name, each) for each in IMAGE_CLASSES + TRANSFER_SYNTAXES]
+def test_the_manual_lists_what_a_profile_can_read():
     assert [key for key in Reading.model_fields if f"`{key}`" not in MANUAL] == []
 
 

@@ -221,8 +221,8 @@ def test_a_pacs_that_does_not_know_the_node_as_a_destination_is_told_to():
 
 
 def test_the_manuals_sources_load(tmp_path):
-    page = (ROOT / "docs/pulling.md").read_text()
-    (tmp_path / "node.toml").write_text(page.partition("```toml")[2].partition("```")[0])
+    page = (ROOT / "docs/reference/receiving.md").read_text()
+    (tmp_path / "node.toml").write_text(page.rpartition("```toml")[2].partition("```")[0])
     assert [each.name for each in load_config(tmp_path / "node.toml").sources] == [
         "pacs",
         "archive",

@@ -19,7 +19,7 @@ def test_an_edited_rule_applies_and_is_no_longer_credited_to_the_consensus():
 
 
 def test_the_documented_example_changes_removes_and_adds_a_rule():
-    page = (Path(__file__).parents[3] / "docs/video-grade.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/models/video-grade.md").read_text()
     settings = tomllib.loads(re.search(r"```toml\n(.*?)```", page, re.S)[1])["plugins"][
         "video_grade"
     ]

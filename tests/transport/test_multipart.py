@@ -1,8 +1,11 @@
+import errno
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from embryonode.transport import multipart
+from embryonode.transport.spool import SpoolFolder, TooLargeError
 from tests.peers.archives import multipart_of
 
 # Near misses of the delimiter, among other bytes.
@@ -35,7 +38,17 @@ def test_a_body_that_is_cut_short_is_never_taken_for_whole(data):
 def test_a_large_part_goes_through_a_file_that_is_not_left_behind(tmp_path):
     large = bytes(range(256)) * 40_000
     sent = multipart_of(b"small", large, b"last")
-    assert split(*sent, tmp_path) == [b"small", large, b"last"]
-    with pytest.raises(multipart.PartTooLargeError, match="over 9 MB"):
-        split(*sent, tmp_path, max_bytes=9 << 20)
+    assert split(*sent, SpoolFolder(tmp_path)) == [b"small", large, b"last"]
+    with pytest.raises(TooLargeError, match="over 9 MB"):
+        split(*sent, SpoolFolder(tmp_path), max_bytes=9 << 20)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_large_part_stops_at_the_disks_floor(tmp_path):
+    def check_room(size_bytes):
+        if any(tmp_path.iterdir()):
+            raise OSError(errno.ENOSPC, "The disk is nearly full")
+
+    with pytest.raises(OSError, match="nearly full"):
+        split(*multipart_of(bytes(10 << 20)), SpoolFolder(tmp_path, check_room))
     assert list(tmp_path.iterdir()) == []

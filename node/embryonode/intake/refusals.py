@@ -2,6 +2,10 @@
 
 from embryonode.errors import EmbryonodeError
 
+# What a sender is told, by C-STORE or STOW-RS (PS3.4 table B.2-1). It retries only the first.
+OUT_OF_RESOURCES = 0xA700
+CANNOT_UNDERSTAND = 0xC000
+
 
 class UnreadableObjectError(EmbryonodeError):
     """The object is damaged, lacks what identifies it, or cannot be decoded here."""

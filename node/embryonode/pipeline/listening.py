@@ -70,7 +70,6 @@ def _listener(config: Config, store: Store, clock: Clock, syntaxes: Sequence[UID
     dicom = config.dicom
     archives = [each.ae_title.strip() for each in config.destinations if each.kind == "dicom"]
     receiving = Receiving(config, store, load_profiles(config.profiles_dir), clock)
-    floor = receiving.floor_bytes
     return Listener(
         dicom.ae_title,
         str(dicom.host),
@@ -85,6 +84,6 @@ def _listener(config: Config, store: Store, clock: Clock, syntaxes: Sequence[UID
         ),
         syntaxes=syntaxes,
         tls=server_context(dicom) if dicom.tls_certificate else None,
-        spool=SpoolFolder(store.files.incoming, partial(store.files.check_room, floor_bytes=floor)),
+        spool=receiving.spool_folder,
         on_commitment=Committing(store, clock) if archives else None,
     )

@@ -16,7 +16,8 @@ from embryonode.store.folder import node_is_running
 from embryonode.store.people.audit import Action, Actor, AuditTrail
 from embryonode.store.received.pulled import embryos_holding
 from embryonode.transport.dicomweb import DicomwebError
-from embryonode.transport.multipart import MalformedMultipartError, PartTooLargeError
+from embryonode.transport.multipart import MalformedMultipartError
+from embryonode.transport.spool import TooLargeError
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Pulling:
             try:
                 if len(before) < len(listed) or not listed:
                     problem = self._fetch(archive, series)
-            except (DicomwebError, MalformedMultipartError, PartTooLargeError) as error:
+            except (DicomwebError, MalformedMultipartError, TooLargeError) as error:
                 problem = str(error)
             finally:
                 after = embryos_holding(store, listed)
@@ -62,7 +63,7 @@ class Pulling:
     def _fetch(self, archive: DimseArchive | DicomwebArchive, series: Series) -> str | None:
         if isinstance(archive, DimseArchive):
             return archive.fetch(series)
-        dicom, folder = self.receiving.config.dicom, self.receiving.store.files.incoming
+        dicom, folder = self.receiving.config.dicom, self.receiving.spool_folder
         titles, problem = (self.source.name.upper(), dicom.ae_title), None
         for batch in archive.retrieve(series, folder, dicom.max_object_megabytes << 20):
             checked = [(each, self._stray(each, series, titles)) for each in batch]

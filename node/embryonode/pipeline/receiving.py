@@ -23,6 +23,7 @@ from embryonode.routing import choose
 from embryonode.store.folder import Store
 from embryonode.store.received.arrivals import Arrival, Parcel, Taken, ToKeep, ToQuarantine
 from embryonode.store.tables import ObjectState
+from embryonode.transport.spool import SpoolFolder
 
 log = structlog.get_logger()
 
@@ -75,6 +76,12 @@ class Receiving:
     @property
     def floor_bytes(self) -> int:
         return self.config.storage.min_free_megabytes << 20
+
+    @property
+    def spool_folder(self) -> SpoolFolder:
+        """For large objects while they arrive."""
+        files = self.store.files
+        return SpoolFolder(files.incoming, partial(files.check_room, floor_bytes=self.floor_bytes))
 
     def read(self, source: bytes | Path, calling_ae: str, called_ae: str) -> Instance:
         route = partial(choose, self.config.routes, calling_ae=calling_ae, called_ae=called_ae)

@@ -16,6 +16,7 @@ from embryonode.config.sources import DicomwebSource
 from embryonode.pulling.matching import Match, Series
 from embryonode.transport.dicomweb import MULTIPART_DICOM, Server, connected, values_of
 from embryonode.transport.multipart import Parts
+from embryonode.transport.spool import SpoolFolder
 
 PAGE = 500
 _NEEDS_ESCAPING = re.compile(r"[^A-Za-z0-9._~?-]")
@@ -67,7 +68,7 @@ class DicomwebArchive:
                 yield from matches
 
     def retrieve(
-        self, series: Series, folder: Path, max_bytes: int
+        self, series: Series, folder: SpoolFolder, max_bytes: int
     ) -> Iterator[list[bytes | Path]]:
         """In batches, byte for byte. dicomweb-client would parse each, whole and in memory."""
         with connected(self.settings, self.settings.timeout_seconds) as server:

@@ -21,7 +21,7 @@ from pynetdicom.transport import AddressInformation, AssociationSocket
 
 from embryonode.transport.accepting import Caller
 from embryonode.transport.associations import PDU_BYTES, TOLERATED_PDU_BYTES, acknowledge_at_once
-from embryonode.transport.requests import NewSpool, Requests
+from embryonode.transport.requests import Requests, Storage
 
 log = structlog.get_logger()
 _READ_BYTES = 1 << 16  # More than a TLS record, since `poll` cannot see the rest of one.
@@ -38,7 +38,7 @@ class Acceptor(Association):
         ae: AE,
         caller: Caller,
         handlers: Iterable[evt.EventHandlerType],
-        new_spool: NewSpool,
+        storage: Storage,
         stopping: threading.Event,
     ) -> None:
         super().__init__(ae, "acceptor")
@@ -46,7 +46,7 @@ class Acceptor(Association):
         self.is_dropped = False
         self.idle_seconds = ae.network_timeout or 0
         self.dul = _Reader(self)
-        self.requests = self.dimse = Requests(self, new_spool)
+        self.requests = self.dimse = Requests(self, storage)
         self.network_timeout = None  # Its timer would also run while an object is being stored.
         self.set_socket(_Connection(self))
         self.acceptor.ae_title, self.acceptor.maximum_length = ae.ae_title, PDU_BYTES
@@ -70,7 +70,7 @@ class Acceptor(Association):
             self.caller.hang_up()
             self.dul.kill_dul()
             self.dul.join()
-            if self.requests.message:
+            if self.requests.is_midway:
                 self.drop("broken")
             self.requests.forget()
 

@@ -1,17 +1,16 @@
 """Splits a stream of `multipart/related` DICOM objects (PS3.18 section 8.6.1.2)."""
 
-from contextlib import suppress
 from email.message import Message
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO, Self
+from typing import Self
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, MultipartState
 
 from embryonode.errors import EmbryonodeError
+from embryonode.transport.spool import Spool, SpoolFolder
 
-IN_MEMORY_BYTES = 8 << 20
+BATCH_BYTES = 8 << 20
 BATCH_PARTS = 100
 _LONGEST_BOUNDARY = 200
 _LONGEST_PREAMBLE = 4096
@@ -25,25 +24,20 @@ class MalformedMultipartError(EmbryonodeError):
     pass
 
 
-class PartTooLargeError(EmbryonodeError):
-    pass
-
-
 class Parts:
     """Gives the parts in batches: small ones as bytes, and large ones as files in `folder`.
 
     A part is given only once its end is seen. On leaving, files that nobody has taken are deleted.
     """
 
-    def __init__(self, content_type: str, folder: Path, max_bytes: int) -> None:
+    def __init__(self, content_type: str, folder: SpoolFolder | None, max_bytes: int) -> None:
         boundary = _boundary_in(content_type)
         self._folder, self._max_bytes = folder, max_bytes
         self._delimiter = b"--" + boundary
         self._preamble: bytes | None = b""
-        self._pieces: list[bytes] = []
-        self._size = self._batch_size = 0
-        self._file: IO[bytes] | None = None
-        self._spooled: list[Path] = []
+        self._part = Spool(b"", max_bytes, folder)
+        self._in_files: list[Spool] = []
+        self._batch_size = 0
         self._batch: list[bytes | Path] = []
         self._parser = MultipartParser(
             boundary, {"on_part_data": self._add, "on_part_end": self._end_part}
@@ -53,11 +47,8 @@ class Parts:
         return self
 
     def __exit__(self, *raised: object) -> None:
-        if self._file:
-            with suppress(OSError):  # The disk is full, and the file is about to go.
-                self._file.close()
-        for path in self._spooled:
-            path.unlink(missing_ok=True)
+        for part in (self._part, *self._in_files):
+            part.discard()
 
     def feed(self, chunk: bytes) -> list[bytes | Path]:
         """A batch that is worth a commit, or else none yet."""
@@ -72,7 +63,7 @@ class Parts:
             self._parser.write(chunk)
         except FormParserError as error:
             raise MalformedMultipartError("The body is not well-formed multipart.") from error
-        is_full = len(self._batch) >= BATCH_PARTS or self._batch_size >= IN_MEMORY_BYTES
+        is_full = len(self._batch) >= BATCH_PARTS or self._batch_size >= BATCH_BYTES
         return self._take() if is_full else []
 
     def finish(self) -> list[bytes | Path]:
@@ -86,25 +77,15 @@ class Parts:
         return batch
 
     def _add(self, data: bytes, start: int, end: int) -> None:
-        self._size += end - start
-        if self._size > self._max_bytes:
-            raise PartTooLargeError(
-                f"An object is over {self._max_bytes >> 20} MB. See `dicom.max_object_megabytes`."
-            )
-        self._pieces.append(data[start:end])
-        if self._size > IN_MEMORY_BYTES:
-            if not self._file:
-                self._file = NamedTemporaryFile(dir=self._folder, delete=False)  # noqa: SIM115
-                self._spooled.append(Path(self._file.name))
-            self._file.writelines(self._pieces)
-            self._pieces.clear()
+        self._batch_size += self._part.write(data[start:end])
+        if self._part.fault:
+            raise self._part.fault
 
     def _end_part(self) -> None:
-        if self._file:
-            self._file.close()
-        self._batch.append(self._spooled[-1] if self._file else b"".join(self._pieces))
-        self._batch_size += self._size
-        self._file, self._pieces, self._size = None, [], 0
+        self._batch.append(whole := self._part.part10())
+        if isinstance(whole, Path):
+            self._in_files.append(self._part)
+        self._part = Spool(b"", self._max_bytes, self._folder)
 
 
 def _boundary_in(content_type: str) -> bytes:

@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pynetdicom.dimse import DIMSEServiceProvider
 from pynetdicom.dimse_messages import DIMSEMessage
 from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.pdu_primitives import P_DATA
+from pynetdicom.service_class import StorageServiceClass
 from pynetdicom.sop_class import uid_to_service_class
 
-from embryonode.transport.encoding import stored_command
+from embryonode.transport.encoding import StoreRequest, file_head, read_request, stored_command
 from embryonode.transport.spool import Spool
 
 if TYPE_CHECKING:
@@ -19,18 +22,38 @@ if TYPE_CHECKING:
 _COMMAND_BYTES = 1 << 12  # A real one is 200.
 _IS_COMMAND, _IS_LAST = 1, 2  # PS3.8 section E.2
 
-NewSpool = Callable[[DIMSEMessage, "Acceptor"], Spool]
+
+class Refusal(NamedTuple):
+    status: int
+    comment: str
+
+
+class Storage(NamedTuple):
+    new_spool: Callable[[bytes], Spool]
+    """Takes what precedes the data set in a file."""
+    store: Callable[[Spool, str, str], Refusal | None]
+    """Takes the object, the calling AE title and the called one."""
+
+
+@dataclass
+class _Request:
+    spool: Spool
+    answer: Callable[[], None]
+    answered_at: float | None = None
 
 
 class Requests(DIMSEServiceProvider):
-    """Hands each request to its service class, with its data set in a `Spool`."""
+    """C-STORE goes to `storage`, and any other request to pynetdicom's service class."""
 
-    def __init__(self, acceptor: "Acceptor", new_spool: NewSpool) -> None:
+    def __init__(self, acceptor: "Acceptor", storage: Storage) -> None:
         super().__init__(acceptor)
-        self._acceptor, self._new_spool = acceptor, new_spool
-        self._spool: Spool
-        self._command_bytes, self._has_command = 0, False
-        self._refused_at: float | None = None
+        self._acceptor, self._storage = acceptor, storage
+        self._command = b""
+        self._request: _Request | None = None
+
+    @property
+    def is_midway(self) -> bool:
+        return bool(self._command or self._request)
 
     def receive_primitive(self, primitive: P_DATA) -> None:
         # The first request can overtake the other thread.
@@ -39,21 +62,10 @@ class Requests(DIMSEServiceProvider):
         if self._acceptor.is_dropped:
             return
         try:
-            self._gather(primitive)
+            for context_id, fragment in primitive.presentation_data_value_list:
+                self._gather(context_id, fragment[0], fragment[1:])
         except Exception:  # Whatever pydicom makes of a command that is not one.
             self._acceptor.drop("protocol")
-
-    def send_msg(self, primitive: Any, context_id: int) -> None:
-        is_stored = isinstance(primitive, C_STORE) and primitive.Status == 0
-        if not is_stored or 0 < self.maximum_pdu_size < _COMMAND_BYTES:
-            super().send_msg(primitive, context_id)
-            return
-        uids = primitive.AffectedSOPClassUID, primitive.AffectedSOPInstanceUID
-        command = stored_command(primitive.MessageIDBeingRespondedTo, *uids)
-        data = P_DATA()
-        fragment = bytes([_IS_COMMAND | _IS_LAST]) + command
-        data.presentation_data_value_list.append((context_id, fragment))
-        self.dul.send_pdu(data)
 
     def get_msg(self, block: bool = False) -> tuple[None, None]:
         """The other thread has only the association's end to wait for."""
@@ -63,41 +75,77 @@ class Requests(DIMSEServiceProvider):
         return None, None
 
     def end_if_stopping(self) -> None:
-        if self._acceptor.stopping.is_set() and not self.message:
+        if self._acceptor.stopping.is_set() and not self.is_midway:
             self._acceptor.drop("stopping")
 
     def forget(self) -> None:
-        if self.message:
-            self._spool.discard()
-        self.message = self._refused_at = None
-        self._command_bytes, self._has_command = 0, False
+        if self._request:
+            self._request.spool.discard()
+        self._command, self._request = b"", None
 
-    def _gather(self, primitive: P_DATA) -> None:
-        if not (message := self.message):
-            message = self.message = DIMSEMessage()
-            message.data_set = self._spool = self._new_spool(message, self._acceptor)
-        for _, fragment in primitive.presentation_data_value_list:
-            # pynetdicom would join an abandoned object's header to the next one's pixels.
-            if bool(fragment[0] & _IS_COMMAND) == self._has_command:
-                raise ValueError("A message is one command, and then its data set.")
-            if not self._has_command:
-                self._command_bytes += len(fragment)
-                self._has_command = bool(fragment[0] & _IS_LAST)
-        if self._command_bytes > _COMMAND_BYTES:
+    def _gather(self, context_id: int, control: int, content: bytes) -> None:
+        # pynetdicom would join an abandoned object's header to the next one's pixels.
+        if bool(control & _IS_COMMAND) == bool(self._request):
+            raise ValueError("A message is one command, and then its data set.")
+        if self._request:
+            self._request.spool.write(content)
+            self._carry_on(self._request, is_whole=bool(control & _IS_LAST))
+            return
+        self._command += content
+        if len(self._command) > _COMMAND_BYTES:
             raise ValueError("The command does not end.")
-        is_whole = message.decode_msg(primitive)
-        if self._refused_at:
-            if time.monotonic() - self._refused_at > self._acceptor.idle_seconds:
+        if control & _IS_LAST:
+            self._request, is_whole = self._begin(context_id)
+            self._carry_on(self._request, is_whole=is_whole)
+
+    def _carry_on(self, request: _Request, *, is_whole: bool) -> None:
+        if request.answered_at:
+            if time.monotonic() - request.answered_at > self._acceptor.idle_seconds:
                 self._acceptor.drop("endless")
-        elif is_whole or self._spool.fault:  # A refusal need not wait (PS3.7 section 9.3.1.3).
-            self._answer(message)
-            self._refused_at = time.monotonic()
+        elif is_whole or request.spool.fault:  # A refusal need not wait (PS3.7 section 9.3.1.3).
+            request.answer()
+            request.answered_at = time.monotonic()
         if is_whole:
             self.forget()
 
-    def _answer(self, message: DIMSEMessage) -> None:
-        request: Any = message.message_to_primitive()
-        context = self._acceptor.contexts[message.context_id]
-        if not request.is_valid_request:
-            raise ValueError("It is no request.")
-        uid_to_service_class(context.abstract_syntax or "")(self.assoc).SCP(request, context)
+    def _begin(self, context_id: int) -> tuple[_Request, bool]:
+        """And whether the command is all of it."""
+        context = self._acceptor.contexts[context_id]
+        service = uid_to_service_class(context.abstract_syntax or "")
+        if service is StorageServiceClass:
+            asked = read_request(self._command)
+            head = file_head(asked.sop_class, asked.sop_instance, context.transfer_syntax[0])
+            spool = self._storage.new_spool(head)
+            return _Request(spool, partial(self._store, context_id, asked, spool)), False
+
+        def serve() -> None:
+            request: Any = message.message_to_primitive()
+            if not request.is_valid_request:
+                raise ValueError("It is no request.")
+            service(self.assoc).SCP(request, context)
+
+        message = DIMSEMessage()
+        message.data_set = spool = self._storage.new_spool(b"")
+        return _Request(spool, serve), message.decode_msg(_whole(context_id, self._command))
+
+    def _store(self, context_id: int, asked: StoreRequest, spool: Spool) -> None:
+        titles = self.assoc.requestor.ae_title, self.assoc.acceptor.ae_title
+        refusal = self._storage.store(spool, *titles)
+        if not self.assoc.is_established:
+            return
+        if not (refusal or 0 < self.maximum_pdu_size < _COMMAND_BYTES):
+            self.dul.send_pdu(_whole(context_id, stored_command(*asked)))
+            return
+        answer: Any = C_STORE()
+        answer.MessageIDBeingRespondedTo = asked.message_id
+        answer.AffectedSOPClassUID = asked.sop_class
+        answer.AffectedSOPInstanceUID = asked.sop_instance
+        answer.Status, answer.ErrorComment = refusal or (0, None)
+        self.send_msg(answer, context_id)
+
+
+def _whole(context_id: int, command: bytes) -> P_DATA:
+    data = P_DATA()
+    fragment = bytes([_IS_COMMAND | _IS_LAST]) + command
+    data.presentation_data_value_list.append((context_id, fragment))
+    return data

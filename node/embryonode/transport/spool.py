@@ -35,14 +35,12 @@ class SpoolFolder:
 
 
 class Spool(BytesIO):
-    """pynetdicom writes a data set here. Its own spooling is unbounded, and in the system's folder.
+    """A data set. pynetdicom's own spooling is unbounded, and in the system's folder.
 
-    `head` gives what precedes the data set in a file. With no `folder`, all stays in memory.
+    `head` is what precedes the data set in a file. With no `folder`, all stays in memory.
     """
 
-    def __init__(
-        self, head: Callable[[], bytes], limit_bytes: int, folder: SpoolFolder | None
-    ) -> None:
+    def __init__(self, head: bytes, limit_bytes: int, folder: SpoolFolder | None) -> None:
         super().__init__()
         self._head, self._limit_bytes, self._folder = head, limit_bytes, folder
         self._size, self._room_bytes = 0, MEMORY_BYTES
@@ -65,7 +63,7 @@ class Spool(BytesIO):
         if self.fault:
             raise self.fault
         if not self._file:
-            return self._head() + self.getvalue()
+            return self._head + self.getvalue()
         self._file.close()
         return Path(self._file.name)
 
@@ -78,13 +76,14 @@ class Spool(BytesIO):
 
     def _keep(self, fragment: bytes) -> None:
         if self._size > self._limit_bytes:
-            raise TooLargeError(f"It is larger than the limit of {self._limit_bytes:,} bytes.")
+            limit = f"{self._limit_bytes / 2**20:g} MB"
+            raise TooLargeError(f"An object is over {limit}. See `dicom.max_object_megabytes`.")
         if self._folder and self._size > self._room_bytes:
             self._folder.check_room(MEMORY_BYTES)
             self._room_bytes += MEMORY_BYTES
             if not self._file:
                 self._file = self._folder.new_file()
-                self._file.writelines((self._head(), self.getvalue()))
+                self._file.writelines((self._head, self.getvalue()))
                 self.truncate(0)
         if self._file:
             self._file.write(fragment)

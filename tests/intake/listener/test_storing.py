@@ -103,7 +103,7 @@ def test_an_oversized_object_is_refused_before_it_ends_and_the_next_is_stored(li
     listener = listen(limits=Limits(object_bytes=6 << 20), spool=SpoolFolder(incoming))
     with Wire(listener.port).associate() as wire:
         assert wire.status(c_store(image())[0], *[MEGABYTE] * 7) == 0xC000
-        assert "larger than the limit" in wire.answer.ErrorComment
+        assert "dicom.max_object_megabytes" in wire.answer.ErrorComment
         assert not any(incoming.iterdir())
         assert wire.status(MEGABYTE, LAST, *c_store(image())) == 0
     assert [got.Rows for got, _ in listener.received] == [48]

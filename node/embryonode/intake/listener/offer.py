@@ -7,6 +7,8 @@ from pynetdicom import build_context
 from pynetdicom.presentation import PresentationContext
 
 from embryonode.imaging.dicom_frames import UNCOMPRESSED
+from embryonode.transport.commitment import PUSH_MODEL
+from embryonode.transport.dimse import VERIFICATION
 
 IMAGE_CLASSES = (
     uid.VLMicroscopicImageStorage,
@@ -25,14 +27,12 @@ REPORT_CLASSES = (
     uid.EnhancedSRStorage,
 )
 """A PACS that forwards everything sends our reports back, and would retry a refusal for ever."""
-VERIFICATION = uid.UID("1.2.840.10008.1.1")
-STORAGE_COMMITMENT = uid.UID("1.2.840.10008.1.20.1")
 
 Offer = Mapping[uid.UID, Sequence[uid.UID]]
 
 
 def offer(image_syntaxes: Sequence[uid.UID], *, storage: bool, commitment: bool) -> Offer:
-    plain = [VERIFICATION, *REPORT_CLASSES * storage, *[STORAGE_COMMITMENT] * commitment]
+    plain = [VERIFICATION, *REPORT_CLASSES * storage, *[PUSH_MODEL] * commitment]
     images = dict.fromkeys(IMAGE_CLASSES * storage, image_syntaxes)
     return {**images, **dict.fromkeys(plain, UNCOMPRESSED)}
 
@@ -58,6 +58,6 @@ def follow_proposal(
         for sop_class, choices in ranked.items()
     ]
     for context in contexts:
-        if context.abstract_syntax == STORAGE_COMMITMENT:
+        if context.abstract_syntax == PUSH_MODEL:
             context.scu_role, context.scp_role = False, True  # The caller's (PS3.4 J.3.3.1.2).
     return contexts

@@ -12,23 +12,23 @@ import structlog
 from pydicom import Dataset
 from pydicom.uid import UID
 from pynetdicom import evt
-from pynetdicom.dimse_messages import DIMSEMessage
 
 from embryonode import logs
 from embryonode.imaging.dicom_frames import TRANSFER_SYNTAXES
 from embryonode.intake.listener.admission import Admission, Rejection
 from embryonode.intake.listener.offer import follow_proposal, offer
-from embryonode.intake.listener.storing import SUCCESS, Receive, head_of, store
+from embryonode.intake.listener.storing import Receive, store
 from embryonode.transport.accepting import Accepting, Caller, bound_socket
 from embryonode.transport.acceptor import Acceptor
 from embryonode.transport.dimse import tuned_ae
+from embryonode.transport.requests import Storage
 from embryonode.transport.spool import Spool, SpoolFolder, TooLargeError
 from embryonode.transport.tally import Tally
 
 log = structlog.get_logger()
 REQUEST_SECONDS = 15
 """From connecting to asking for an association, with the TLS handshake."""
-_PROCESSING_FAILURE = 0x0110  # PS3.7 annex C
+_SUCCESS, _PROCESSING_FAILURE = 0x0000, 0x0110  # PS3.7 annex C
 
 
 @dataclass(frozen=True)
@@ -84,10 +84,10 @@ class Listener:
                 (evt.EVT_REQUESTED, self._admit, [caller, place]),
                 # Before a release is confirmed, or the sender's next call could find no place.
                 (evt.EVT_ACSE_RECV, lambda event: place.close()),
-                (evt.EVT_C_STORE, store, [self.receive]),
                 (evt.EVT_N_EVENT_REPORT, self._commitment),
             ]
-            acceptor = Acceptor(self._ae, caller, handlers, self._new_spool, self._stopping)
+            storage = Storage(self._new_spool, partial(store, self.receive))
+            acceptor = Acceptor(self._ae, caller, handlers, storage, self._stopping)
             acceptor.serve()
         if not (caller.is_admitted or acceptor.is_rejected):
             log.warning("association rejected", reason="protocol", address=str(caller.address))
@@ -119,8 +119,7 @@ class Listener:
         association.acse.send_reject(*rejection.value)
         association.kill()
 
-    def _new_spool(self, message: DIMSEMessage, acceptor: Acceptor) -> Spool:
-        head = partial(head_of, message, acceptor)
+    def _new_spool(self, head: bytes) -> Spool:
         return Spool(head, self.limits.object_bytes, self.spool)
 
     def _commitment(self, event: evt.Event) -> tuple[int, None]:
@@ -133,4 +132,4 @@ class Listener:
         except Exception as error:
             log.warning("commitment result refused", sender=sender, error=logs.origin(error))
             return _PROCESSING_FAILURE, None
-        return SUCCESS, None
+        return _SUCCESS, None

@@ -4,31 +4,26 @@ from collections.abc import Callable
 from pathlib import Path
 
 import structlog
-from pydicom import Dataset
-from pynetdicom import evt
-from pynetdicom.dimse_messages import DIMSEMessage
 
 from embryonode import logs
-from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
-from embryonode.transport.acceptor import Acceptor
-from embryonode.transport.encoding import file_head
+from embryonode.intake.refusals import (
+    CANNOT_UNDERSTAND,
+    OUT_OF_RESOURCES,
+    NotForAnalysisError,
+    UnreadableObjectError,
+)
+from embryonode.transport.requests import Refusal
 from embryonode.transport.spool import Spool, TooLargeError
 
 log = structlog.get_logger()
 Receive = Callable[[bytes | Path, str, str], None]
 
-# PS3.4 table B.2-1
-SUCCESS = 0x0000
-OUT_OF_RESOURCES = 0xA700
-CANNOT_UNDERSTAND = 0xC000
-FAULT = 0xC211
+FAULT = 0xC211  # As pynetdicom answers when a handler fails.
 
 
-def store(event: evt.Event, receive: Receive) -> int | Dataset:
-    sender, spool = event.assoc.requestor.ae_title, event.request.DataSet  # type: ignore[union-attr]
-    assert isinstance(spool, Spool)
+def store(receive: Receive, spool: Spool, sender: str, called_ae: str) -> Refusal | None:
     try:
-        receive(spool.part10(), sender, event.assoc.acceptor.ae_title)
+        receive(spool.part10(), sender, called_ae)
     except NotForAnalysisError:
         log.info("object ignored", sender=sender)
     except TooLargeError as error:  # Not "out of resources", which a sender would retry.
@@ -42,19 +37,11 @@ def store(event: evt.Event, receive: Receive) -> int | Dataset:
     except Exception as error:
         comment = "The node has a fault. See its log."
         return _refusal(FAULT, comment, sender=sender, reason="fault", error=logs.origin(error))
-    return SUCCESS
+    return None
 
 
-def head_of(message: DIMSEMessage, acceptor: Acceptor) -> bytes:
-    command, [syntax] = message.command_set, acceptor.contexts[message.context_id].transfer_syntax
-    return file_head(str(command.AffectedSOPClassUID), str(command.AffectedSOPInstanceUID), syntax)
-
-
-def _refusal(status: int, comment: str, **fields: str) -> Dataset:
+def _refusal(status: int, comment: str, **fields: str) -> Refusal:
     """The comment can quote a header, so it is for the sender alone."""
     log.warning("object refused", status=f"{status:04X}", **fields)
-    answer = Dataset()
-    answer.Status = status
     # An LO in the default repertoire (PS3.7 table E.1-1).
-    answer.ErrorComment = comment.encode("ascii", "replace").decode().replace("\\", "/")[:64]
-    return answer
+    return Refusal(status, comment.encode("ascii", "replace").decode().replace("\\", "/")[:64])

@@ -10,11 +10,11 @@ from fastapi import HTTPException, Response
 from pydicom.datadict import keyword_for_tag
 
 from embryonode.intake.identity import UID_PATTERN
+from embryonode.intake.refusals import CANNOT_UNDERSTAND, OUT_OF_RESOURCES
 from embryonode.pipeline.receiving import Receipt
 from embryonode.transport.dicomweb import DICOM_JSON
 
 DICOM_XML = "application/dicom+xml"
-OUT_OF_RESOURCES, CANNOT_UNDERSTAND = 0xA700, 0xC000
 TRY_LATER = {"Retry-After": "60"}
 _OFFERED = {
     "*/*": DICOM_JSON,

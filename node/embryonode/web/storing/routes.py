@@ -17,6 +17,7 @@ from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.receiving import Receipt, Receiving
 from embryonode.store.people.accounts import Account, Role
 from embryonode.transport import multipart
+from embryonode.transport.spool import TooLargeError
 from embryonode.web.access.dependencies import require
 from embryonode.web.access.gate import DICOMWEB
 from embryonode.web.access.visit import console_of
@@ -29,7 +30,7 @@ SILENCE_SECONDS = 60
 _PIECE_BYTES = 1 << 20
 _STATUS = {
     multipart.MalformedMultipartError: 400,
-    multipart.PartTooLargeError: 413,
+    TooLargeError: 413,
     multipart.NotMultipartDicomError: 415,
 }
 _profiles = cache(load_profiles)
@@ -75,12 +76,8 @@ async def store(request: Request, user: Sender) -> Response:
     media_type = answers.media_type_for(request.headers.get("accept", ""))
     config, sender = console.config, user.name.upper()
     receiving = Receiving(config, console.store, _profiles(config.profiles_dir), console.clock)
-    folder, largest = console.store.files.incoming, config.dicom.max_object_megabytes << 20
-    declared = request.headers.get("content-length", "")
+    folder, largest = receiving.spool_folder, config.dicom.max_object_megabytes << 20
     try:
-        if not declared.isdecimal() or int(declared) > multipart.IN_MEMORY_BYTES:
-            # Before anything is spooled.
-            await run_in_threadpool(console.store.files.check_room, 0, receiving.floor_bytes)
         with multipart.Parts(request.headers.get("content-type", ""), folder, largest) as parts:
             storing = _Storing(receiving, parts, sender, study)
             async for piece in _pieces(request):

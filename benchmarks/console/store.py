@@ -29,7 +29,7 @@ from embryonode.sdk import STANDARD_FINDINGS, EvidenceMap, Facts, Finding
 from embryonode.simulator import FOCAL_OFFSETS_UM, Simulation
 from embryonode.store import tables
 from embryonode.store.folder import Store
-from embryonode.store.received.objects import Arrival
+from embryonode.store.received.arrivals import Arrival, ToKeep
 
 RECORDINGS, TIME_POINTS, CYCLE = 12, 480, 8
 INSEMINATED_AT = datetime(2025, 3, 3, 13, tzinfo=UTC)
@@ -139,7 +139,8 @@ def _add(store, config, name, well, runs, files, stacks) -> None:
             )
             arrival = Arrival(uid.encode(), "INCUBATOR", now)
             if (run, plane) == (runs[0], 0):
-                store.objects.keep(arrival, instance, now, cohort_of(specimen, config.time_zone))
+                cohort = cohort_of(specimen, config.time_zone)
+                store.objects.take_one(ToKeep(arrival, instance, now, cohort))
                 store.files.path(arrival.fingerprint).unlink()
             else:
                 header = {"sop_instance_uid": uid, "header": instance.model_dump_json()}

@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from mimetypes import guess_extension
 from pathlib import Path
@@ -46,13 +46,43 @@ class Files:
             raise OSError(errno.ENOSPC, "The disk is nearly full", str(self.incoming.parent))
 
     def path(self, fingerprint: str) -> Path:
-        return self._objects / f"{fingerprint[:2]}/{fingerprint}.dcm"
+        return Path(self._name(fingerprint))
+
+    def has(self, fingerprint: str) -> bool:
+        return os.path.exists(self._name(fingerprint))  # noqa: PTH110
+
+    def link(self, flushed: Mapping[str, Path]) -> None:
+        """Give files, by fingerprint, their names where those are free. It needs no transaction.
+
+        That spares `place` its wait for the disk, which every other writer would share.
+        """
+        self._flush_shards([each for each in flushed if self._link(each, flushed[each])])
 
     def place(self, flushed: Mapping[str, Path]) -> None:
-        """Move files, by fingerprint, out of `incoming`. Return once their names are durable."""
+        """Return once these files have their names durably, whatever had them before."""
+        named = []
         for fingerprint, file in flushed.items():
-            file.replace(self.path(fingerprint))
-        for shard in {fingerprint[:2] for fingerprint in flushed}:
+            # Tried again, since the name may have gone, and NFS could answer a look from its cache.
+            if self._link(fingerprint, file):
+                named.append(fingerprint)
+            elif not _is_same(file, name := self._name(fingerprint)):
+                file.replace(name)
+                named.append(fingerprint)
+        self._flush_shards(named)
+
+    def _name(self, fingerprint: str) -> str:
+        """Making a `Path` costs more than most calls to the system that take one."""
+        return f"{self._objects}/{fingerprint[:2]}/{fingerprint}.dcm"
+
+    def _link(self, fingerprint: str, file: Path) -> bool:
+        try:
+            os.link(file, self._name(fingerprint))
+        except OSError:  # The name is taken, or the file system has no links.
+            return False
+        return True
+
+    def _flush_shards(self, fingerprints: Iterable[str]) -> None:
+        for shard in {fingerprint[:2] for fingerprint in fingerprints}:
             flush_names(self._objects / shard)
 
     def write_attachment(self, rendered: Rendered) -> None:
@@ -65,3 +95,10 @@ class Files:
 
     def attachment_path(self, attachment: Attachment) -> Path:
         return self._attachments / f"{attachment.uid}{guess_extension(attachment.media_type)}"
+
+
+def _is_same(file: Path, other: str) -> bool:
+    try:
+        return file.samefile(other)
+    except FileNotFoundError:
+        return False

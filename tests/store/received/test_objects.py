@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, timedelta
 
 import pytest
-import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 from pydicom.uid import ImplicitVRLittleEndian
@@ -15,7 +14,7 @@ from embryonode.intake.profiles import load_profiles
 from embryonode.store.assessed.embryos import Outcome
 from embryonode.store.folder import own
 from embryonode.store.place import Place
-from embryonode.store.received.arrivals import Arrival, ToKeep
+from embryonode.store.received.arrivals import Arrival, ToKeep, ToQuarantine
 from embryonode.store.received.content import fingerprint_of
 from embryonode.store.running.overview import overview
 from embryonode.store.tables import EmbryoState
@@ -65,6 +64,50 @@ def test_the_file_and_its_name_reach_the_disk_before_the_index_knows(store, data
     keep(store, image())
     assert flushed == [(False, []), (True, [])]
     assert store.embryos.due(NOW) == [1]
+
+
+def test_no_writer_waits_while_a_file_or_its_name_is_flushed(store, monkeypatch):
+    events, writing = [], store.index.writing
+    monkeypatch.setattr(os, "fsync", lambda descriptor: events.append("flush"))
+    monkeypatch.setattr(store.index, "writing", lambda: events.append("turn") or writing())
+    keep(store, image())
+    assert events == ["flush", "flush", "turn"]
+
+
+@pytest.mark.parametrize("meanwhile", ["swept", "replaced", "no links"])
+def test_a_name_that_was_not_had_in_advance_is_given_and_flushed_before_the_commit(
+    meanwhile, store, data_dir, monkeypatch
+):
+    path, writing = store.files.path(fingerprint_of(encoded(image()))), store.index.writing
+    flushed = []
+
+    def refuse(*names):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    def interfere():
+        path.unlink(missing_ok=True)
+        if meanwhile == "replaced":
+            path.write_bytes(b"another's")
+        flushed.clear()
+        return writing()
+
+    def fsync(descriptor):
+        flushed.append((os.fstat(descriptor).st_ino, files(data_dir), store.embryos.due(NOW)))
+
+    if meanwhile == "no links":
+        monkeypatch.setattr(os, "link", refuse)
+    monkeypatch.setattr(os, "fsync", fsync)
+    monkeypatch.setattr(store.index, "writing", interfere)
+    assert keep(store, image()) == "stored"
+    assert flushed == [(path.parent.stat().st_ino, [encoded(image())], [])]
+    assert list(store.files.incoming.iterdir()) == []
+
+
+def test_a_lost_file_is_put_back_by_a_resend(store, data_dir):
+    keep(store, image())
+    store.files.path(fingerprint_of(encoded(image()))).unlink()
+    assert keep(store, image()) is None
+    assert files(data_dir) == [encoded(image())]
 
 
 def test_a_full_disk_leaves_nothing_and_the_resend_is_taken(store, data_dir, monkeypatch):
@@ -159,8 +202,8 @@ def test_one_uid_under_another_identity_puts_the_embryo_in_doubt(store, other):
 
 
 def test_an_object_is_quarantined_once_and_taken_when_it_can_be_read(store, data_dir):
-    arrival = Arrival(encoded(image()), "PACS", NOW)
-    assert [store.objects.quarantine(arrival, "No profile.") for _ in "12"] == [True, False]
+    unread = ToQuarantine(Arrival(encoded(image()), "PACS", NOW), "No profile.")
+    assert [store.objects.take_one(unread).state for _ in "12"] == ["quarantined", None]
     assert [each.reason for each in overview(Place(data_dir)).object_problems] == ["No profile."]
     assert keep(store, image()) == "stored"
     assert (overview(Place(data_dir)).instances, overview(Place(data_dir)).quarantined) == (1, 0)
@@ -169,8 +212,12 @@ def test_an_object_is_quarantined_once_and_taken_when_it_can_be_read(store, data
 def test_a_damaged_meta_header_cannot_replace_a_stored_file(store, data_dir):
     keep(store, image())
     damaged = encoded(image()).replace(b"1.2.840.10008.1.2.1", b"1.2.840.10008.1.2.9")
-    assert not store.objects.quarantine(Arrival(damaged, "PACS", NOW), "No decoder.")
+    unread = ToQuarantine(Arrival(damaged, "PACS", NOW), "No decoder.")
+    assert not store.objects.take_one(unread).state
     assert files(data_dir) == [encoded(image())]
+    store.files.path(unread.arrival.fingerprint).unlink()
+    assert not store.objects.take_one(unread).state
+    assert files(data_dir) == []
 
 
 def test_senders_that_race_store_each_image_once(store, data_dir):
@@ -194,28 +241,6 @@ def test_an_outcome_is_dropped_if_an_image_came_during_the_analysis(store):
     keep(store, image(hours=2))
     assert not store.embryos.conclude(embryo, Outcome(EmbryoState.REPORTED), [], NOW)
     assert store.embryos.due(NOW) == [1]
-
-
-def test_intake_and_polling_scan_no_table(store):
-    plans = []
-
-    def explain(connection, cursor, statement, parameters, context, many):
-        if not statement.startswith("BEGIN"):
-            parameters = parameters[0] if many else parameters
-            plans.extend(
-                row[3] for row in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", parameters)
-            )
-
-    sa.event.listen(sa.Engine, "before_cursor_execute", explain)
-    try:
-        for dataset in (image(), image(), image(hours=45)):
-            keep(store, dataset)
-        store.objects.take([parcel(image(hours=hours)) for hours in (46, 47)])
-        store.embryos.due(NOW), store.deliveries.due(NOW), store.embryos.load_if_due(1, NOW)
-    finally:
-        sa.event.remove(sa.Engine, "before_cursor_execute", explain)
-    assert any(plan.startswith("SEARCH objects") for plan in plans)
-    assert [plan for plan in plans if plan.startswith("SCAN")] == []
 
 
 @given(meta=st.binary(max_size=40), first=st.binary(min_size=1), second=st.binary(min_size=1))

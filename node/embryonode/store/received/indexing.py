@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from embryonode.domain.instance import Instance, StoredInstance
+from embryonode.durable import flush_names
 from embryonode.intake.corrected import corrected
 from embryonode.store.files import Files
 from embryonode.store.keeping import expiry
@@ -34,10 +35,10 @@ _NAMES_IN_A_QUERY = 500
 def index_batch(
     connection: sa.Connection, files: Files, batch: Sequence[tuple[Parcel, Path]]
 ) -> list[Taken]:
-    """Each parcel comes with its flushed file, which is moved if it is wanted.
+    """Each parcel comes with its flushed file, which is placed if it is wanted.
 
-    Files move within the transaction, so that no race can replace or unlink an acknowledged one,
-    and before its commit, so that the index never names a missing one.
+    Files are placed within the transaction, so that no race can replace or unlink an acknowledged
+    one, and before its commit, so that the index never names a missing one.
     """
     indexing = _Indexing(connection, files, [parcel for parcel, _ in batch])
     taken = [indexing.take(parcel, file) for parcel, file in batch]
@@ -72,7 +73,9 @@ class _Indexing:
         if same:
             expiry.came_again(self._connection, fingerprint, parcel.arrival.received_at)
             if same.state not in SET_ASIDE:
-                if not self._files.path(fingerprint).exists():
+                if (path := self._files.path(fingerprint)).exists():
+                    flush_names(path.parent)  # Another sender may only just have linked it.
+                else:
                     self._wanted.setdefault(fingerprint, file)
                 return Taken()
             # Discarded and sent again, or readable now with a new profile or version.
@@ -104,7 +107,8 @@ class _Indexing:
         """Of two with one SOP Instance UID."""
         kept = self._wanted.get(first.fingerprint) or self._files.path(first.fingerprint)
         if same_content(file, kept):
-            self._files.path(parcel.arrival.fingerprint).unlink(missing_ok=True)  # Once set aside.
+            # It was linked in advance, or set aside before.
+            self._files.path(parcel.arrival.fingerprint).unlink(missing_ok=True)
             return Taken()
         original, resent = Instance.model_validate_json(first.header), parcel.instance
         again = f"Instance {resent.sop_instance_uid} came again"

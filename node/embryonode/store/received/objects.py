@@ -1,13 +1,10 @@
 """Taking in received objects. Each method returns only once files and index are durable."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from embryonode.domain.cohort import Cohort
-from embryonode.domain.instance import Instance
 from embryonode.durable import flush, write_hidden
 from embryonode.store.database.group_commit import GroupCommit
 from embryonode.store.database.index import Index
@@ -15,9 +12,7 @@ from embryonode.store.files import Files
 from embryonode.store.keeping.expiry import IS_EXPIRED
 from embryonode.store.received.arrivals import Arrival, Parcel, Taken, ToKeep, ToQuarantine
 from embryonode.store.received.indexing import SET_ASIDE, index_batch
-from embryonode.store.tables import ObjectState, objects
-
-__all__ = ["Arrival", "Objects"]
+from embryonode.store.tables import objects
 
 _STATE = sa.select(objects.c.state).where(
     objects.c.fingerprint == sa.bindparam("fingerprint"), ~IS_EXPIRED
@@ -29,16 +24,6 @@ class Objects:
         self._index = index
         self._files = files
         self._commits = GroupCommit(self._commit)
-
-    def keep(
-        self, arrival: Arrival, instance: Instance, due_at: datetime, cohort: Cohort | None = None
-    ) -> ObjectState | None:
-        """Store an object and put off its embryo's analysis until `due_at`. None for a resend."""
-        return self.take_one(ToKeep(arrival, instance, due_at, cohort)).state
-
-    def quarantine(self, arrival: Arrival, reason: str) -> bool:
-        """Keep an object that will not be analysed. False if it is there already."""
-        return self.take_one(ToQuarantine(arrival, reason)).state is not None
 
     def take_one(self, parcel: Parcel, floor_bytes: int = 0) -> Taken:
         [taken] = self.take([parcel], floor_bytes)
@@ -62,6 +47,9 @@ class Objects:
                 for file in files.values():
                     flush(file)
             batch = [(parcels[number], file) for number, file in files.items()]
+            # Not what is set aside: with a damaged meta header, it could take a lost file's name.
+            kept = (each for each in batch if isinstance(each[0], ToKeep))
+            self._files.link({parcel.arrival.fingerprint: file for parcel, file in kept})
             committed = self._commits.submit(batch) if batch else []
             for number, taken in zip(files, committed, strict=True):
                 outcomes[number] = taken
@@ -69,15 +57,14 @@ class Objects:
             for number in files:
                 outcomes[number] = error
         finally:
-            for number, file in files.items():
-                if not _is_new(outcomes[number]):
-                    file.unlink(missing_ok=True)
+            for file in files.values():
+                file.unlink(missing_ok=True)
         return outcomes
 
     def _has(self, parcel: Parcel) -> bool:
         """A first look, which spares a resend from writing. Only a writer's look is final."""
         fingerprint = parcel.arrival.fingerprint
-        if not self._files.path(fingerprint).exists():
+        if not self._files.has(fingerprint):
             return False
         with self._index.reading() as connection:
             state = connection.scalar(_STATE, {"fingerprint": fingerprint})
@@ -96,7 +83,3 @@ class Objects:
     def _commit(self, batch: Sequence[tuple[Parcel, Path]]) -> list[Taken]:
         with self._index.writing() as connection:
             return index_batch(connection, self._files, batch)
-
-
-def _is_new(outcome: Taken | OSError) -> bool:
-    return isinstance(outcome, Taken) and outcome.state is not None

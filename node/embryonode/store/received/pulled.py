@@ -5,6 +5,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from embryonode.store.folder import Store
+from embryonode.store.keeping.expiry import IS_EXPIRED
 from embryonode.store.received.holdings import IN_USE
 from embryonode.store.tables import objects
 
@@ -18,6 +19,6 @@ def embryos_holding(store: Store, sop_instance_uids: Collection[str]) -> dict[st
     with store.index.reading() as connection:
         for start in range(0, len(uids), _AT_ONCE):
             those = objects.c.sop_instance_uid.in_(uids[start : start + _AT_ONCE])
-            rows = connection.execute(query.where(those, objects.c.state.in_(IN_USE)))
-            found |= {uid: embryo for uid, embryo, name in rows if store.files.path(name).exists()}
+            rows = connection.execute(query.where(those, objects.c.state.in_(IN_USE), ~IS_EXPIRED))
+            found |= {uid: embryo for uid, embryo, name in rows if store.files.has(name)}
     return found

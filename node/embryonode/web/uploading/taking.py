@@ -17,7 +17,7 @@ from embryonode.imaging.pixels import read_samples
 from embryonode.intake.identity import embryo_key
 from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.receiving import Receiving
-from embryonode.store.received.objects import Arrival
+from embryonode.store.received.arrivals import Arrival
 from embryonode.store.received.uploads import Uploads
 from embryonode.web import typed
 from embryonode.web.uploading import known, photographs

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from embryonode.store.tables import Id, Instant, metadata
+from embryonode.store.tables.columns import Id, Instant, metadata
 
 # Rows are disabled and never removed, so that a signature's name stays one person's.
 accounts = sa.Table(

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from embryonode.store.tables import Instant, metadata
+from embryonode.store.tables.columns import Instant, metadata
 
 # The object's own row stays, so that its embryo is known to be incomplete whatever becomes of it.
 expired = sa.Table(

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from embryonode.store.tables import Id, Instant, metadata
+from embryonode.store.tables.columns import Id, Instant, metadata
 
 
 class CandidateState(StrEnum):

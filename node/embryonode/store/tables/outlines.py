@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from embryonode.store.tables import Id, metadata
+from embryonode.store.tables.columns import Id, metadata
 
 outlines = sa.Table(
     "outlines",

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from embryonode.store.tables import Id, Instant, metadata
+from embryonode.store.tables.columns import Id, Instant, metadata
 
 # A destination whose last attempt failed in a way that may pass.
 outages = sa.Table(

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from embryonode.store.tables import Id, Instant, metadata
+from embryonode.store.tables.columns import Id, Instant, metadata
 
 earlier_analyses = sa.Table(
     "earlier_analyses",

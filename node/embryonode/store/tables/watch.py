@@ -6,7 +6,7 @@ therefore in them only as hashes, except in a problem, which lasts only while it
 
 import sqlalchemy as sa
 
-from embryonode.store.tables import Instant, metadata
+from embryonode.store.tables.columns import Instant, metadata
 
 # The files that form one embryo, and what the spreadsheet said when they were first taken.
 recordings = sa.Table(

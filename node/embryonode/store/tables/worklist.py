@@ -10,7 +10,7 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from embryonode.store.tables import Id, Instant, metadata
+from embryonode.store.tables.columns import Id, Instant, metadata
 
 # Letters that Unicode does not take apart, as people type them on a keyboard without them.
 _PLAIN = str.maketrans(

@@ -9,15 +9,12 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
+from benchmarks import large_index
 from embryonode.exports.reading import Context, read_embryos
 from embryonode.exports.writing.conversion import convert
 from embryonode.models.downloads import default_models_dir
-from embryonode.pipeline.clock import system_clock
 from embryonode.store.folder import own
 from embryonode.store.place import Place
-from embryonode.store.tables import objects
 from tests.end_to_end.commands import run, serving, write_config
 from tests.peers.orthanc import dcmtk_environment, running_orthanc
 from tests.peers.waiting import wait_for
@@ -39,7 +36,8 @@ class Receiver(NamedTuple):
 def node(folder: Path, rows: int = 0):
     """A real `serve`, warm, with that many rows in its index. It puts analysis off for an hour."""
     folder.mkdir(parents=True)
-    fill_index(Place(folder / "var"), rows)
+    with own(Place(folder / "var")) as store:
+        large_index.fill(store, rows)
     with serving(write_config(folder, default_models_dir(), quiet_seconds=3600)) as served:
         wait_for(lambda: served.ask("/readyz").is_success, "the node to warm up", seconds=300)
         yield Receiver("EMBRYONODE", served.port, lambda: served.status().instances)
@@ -51,19 +49,6 @@ def orthanc(folder: Path, *, no_delay: bool):
         peer.add_modality("STORESCU")
         instances = lambda: peer.http.get("/statistics").json()["CountInstances"]  # noqa: E731
         yield Receiver(peer.ae_title, peer.dicom_port, instances)
-
-
-def fill_index(place: Place, rows: int) -> None:
-    """With keys as scattered as real ones."""
-    same = {"state": "stored", "header": " " * 1000, "calling_ae": "", "size_bytes": 0}
-    with own(place) as store, store.index.writing() as connection:
-        for _ in range(rows // 1000):
-            keys = (os.urandom(32).hex() for _ in range(1000))
-            batch = [
-                {"fingerprint": key, "sop_instance_uid": f"2.25.{int(key[:30], 16)}"}
-                for key in keys
-            ]
-            connection.execute(sa.insert(objects).values(**same, received_at=system_clock()), batch)
 
 
 def new_images(export: Path, out: Path, most: int | None = None) -> list[Path]:

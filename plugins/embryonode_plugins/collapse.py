@@ -8,6 +8,7 @@ import numpy as np
 from embryonode.sdk import Floats, TimePoint, UnreadableTimePointError
 
 NEAR_HOURS = 2
+COLLAPSED = "The blastocyst has collapsed. Assess it again once it has expanded."
 _OFFSETS_HOURS = (-8, -6, -4, -3, -2, -1, 0, 1, 2)
 """The early ones show the size from which a blastocyst may have collapsed."""
 _USUAL_SPACING_HOURS = 0.25
@@ -26,9 +27,8 @@ class Measured:
 def measure(points: Sequence[TimePoint], at_hours: float | None = None) -> Measured:
     """Around that time, or else the last point. Empty if no frame near it is fit to judge."""
     hours = np.array([point.hours for point in points], float)
-    if untimed := np.isnan(
-        hours
-    ).any():  # Only their order is known. These hours are never reported.
+    untimed = np.isnan(hours).any()
+    if untimed:  # Only their order is known. These hours are never reported.
         hours = _USUAL_SPACING_HOURS * np.arange(len(points))
     target = hours[-1] if at_hours is None else at_hours
     # Whole hours, so that a recording that has grown picks the frames that it did before.

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from embryonode.sdk import Finding
+from embryonode_plugins.stages import WITH_CAVITY
 
-WITH_CAVITY = ("early-blastocyst", "blastocyst")
 ENDS_OTHERWISE = "The last images disagree with those before: a collapse, or another embryo."
 """Staging puts this in the stage's note."""
 CONTRADICTIONS = {

@@ -6,13 +6,9 @@ from typing import Any, NamedTuple
 from embryonode.domain import wording
 from embryonode.domain.results import Analysis
 from embryonode.domain.review import BY_A_PERSON
+from embryonode.domain.stages import BEFORE_BLASTOCYST, BLASTOCYSTS
 from embryonode.sdk import Finding
-from embryonode.sdk.standard import STAGE
 
-BLASTOCYSTS = ("early-blastocyst", "blastocyst")
-BEFORE_BLASTOCYST = tuple(
-    each.value for each in STAGE.choices if each.value not in ("empty", *BLASTOCYSTS)
-)
 _SAME_SITTING_HOURS = 2
 _END_OF_DAY_6_HOURS = 144
 

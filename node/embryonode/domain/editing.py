@@ -1,11 +1,10 @@
 """Applies a reviewer's entries to an analysis, and refuses those that cannot be true."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from embryonode.domain import wording
-from embryonode.domain.disagreements import BLASTOCYSTS, are_together
+from embryonode.domain import gardner, wording
+from embryonode.domain.disagreements import are_together
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.following import (
     DURATIONS,
@@ -20,12 +19,14 @@ from embryonode.domain.following import (
 )
 from embryonode.domain.results import Analysis
 from embryonode.domain.review import BY_A_PERSON, Action, Changes, ReviewError, Verdict
+from embryonode.domain.stages import BLASTOCYSTS
 from embryonode.domain.typed_values import definition_of, parsed
 from embryonode.sdk import Facts, Finding, FindingDefinition
 from embryonode.sdk.findings import Value
 from embryonode.sdk.standard import GARDNER_PARTS, STAGE
 
-_MORPHOLOGY = {"fragmentation_percent", "stage_specific_cell_size", "multinucleation"}
+MORPHOLOGY = {"fragmentation_percent", "stage_specific_cell_size", "multinucleation"}
+"""The facts that are a grade of an embryo before blastulation."""
 _ROUNDING_HOURS = 0.051
 
 
@@ -33,12 +34,16 @@ def facts_after(facts: Facts, changes: Changes) -> Facts:
     if unknown := set(changes.cleared_facts) - set(Facts.model_fields):
         known = ", ".join(Facts.model_fields)
         raise ReviewError(f"'{min(unknown)}' cannot be cleared. Name one of {known}.")
-    return facts.model_copy(update=dict.fromkeys(changes.cleared_facts)).updated(changes.facts)
+    return _applied(facts, changes)
 
 
 def changes_morphology(facts: Facts, changes: Changes) -> bool:
-    after = facts.model_copy(update=dict.fromkeys(changes.cleared_facts)).updated(changes.facts)
-    return after.model_dump(include=_MORPHOLOGY) != facts.model_dump(include=_MORPHOLOGY)
+    after = _applied(facts, changes)
+    return after.model_dump(include=MORPHOLOGY) != facts.model_dump(include=MORPHOLOGY)
+
+
+def _applied(facts: Facts, changes: Changes) -> Facts:
+    return facts.model_copy(update=dict.fromkeys(changes.cleared_facts)).updated(changes.facts)
 
 
 def edited(
@@ -100,8 +105,7 @@ def _entries(
     anew = {code for code, value in values.items() if not _is_shown(value, shown.get(code))}
     parts_lead = (anew | removed) & set(GARDNER_PARTS)
     if whole and not (parts_lead and _is_shown(whole, shown.get("gardner"))):
-        written = re.findall(".", str(whole))
-        for code, part in zip(GARDNER_PARTS, (int(written[0]), *written[1:]), strict=False):
+        for code, part in gardner.parts_of(whole).items():
             if code in removed or (code in anew and values[code] != part):
                 raise ReviewError(f"The Gardner grade {whole} does not match {code}.", code)
             values[code] = part

@@ -13,7 +13,7 @@ from embryonode.sdk.standard import EVENT_TIMES, GARDNER_PARTS, PHASES, STAGE, S
 Findings = dict[str, Finding]
 
 EVENTS = tuple(each.code for each in EVENT_TIMES)
-STAGES = tuple(str(each.value) for each in STAGE.choices)
+_STAGE_VALUES = tuple(str(each.value) for each in STAGE.choices)
 DURATIONS = {"cc2": ("t2", "t3"), "s2": ("t3", "t4")}
 FORECASTS = ("blastocyst-probability", "blastocyst-basis", "tSB-forecast")
 _EARLIEST_STAGE = (
@@ -41,8 +41,8 @@ def earliest_stage(finding: Finding) -> str | None:
 def is_possible_at(finding: Finding, stage: Finding | None) -> bool:
     if not (earliest := earliest_stage(finding)) or stage is None or stage.value is None:
         return True
-    furthest = max(STAGES.index(str(each)) for each in (stage.value, *stage.alternatives))
-    return furthest >= STAGES.index(earliest)
+    furthest = max(_STAGE_VALUES.index(str(each)) for each in (stage.value, *stage.alternatives))
+    return furthest >= _STAGE_VALUES.index(earliest)
 
 
 def hours_of(findings: Mapping[str, Finding], code: str) -> float | None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from embryonode.domain.embryo import Timed
 from embryonode.domain.following import hours_of
 from embryonode.domain.results import Analysis
+from embryonode.domain.stages import BLASTOCYSTS, STAGES
 from embryonode.sdk import PHASES, Finding
 
 WITHIN_HOURS = 4
 """A local default: the furthest that an image may lie from an indicator's hour."""
-_STAGES = tuple(dict.fromkeys(phase.stage for phase in PHASES))
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,10 @@ class Indicator:
 
 
 INDICATORS = {
-    "cleaved": Indicator("Cleaved on day 2", 44, _STAGES[1:], 0.95),
+    "cleaved": Indicator("Cleaved on day 2", 44, STAGES[1:], 0.95),
     "4-cell": Indicator("4 cells on day 2", 44, ("4-cell",)),
-    "8-cell": Indicator("8 cells or more on day 3", 68, _STAGES[_STAGES.index("8+-cell") :], 0.45),
-    "blastocyst": Indicator("Blastocyst on day 5", 116, ("early-blastocyst", "blastocyst")),
+    "8-cell": Indicator("8 cells or more on day 3", 68, STAGES[STAGES.index("8+-cell") :], 0.45),
+    "blastocyst": Indicator("Blastocyst on day 5", 116, BLASTOCYSTS),
 }
 
 
@@ -41,10 +41,10 @@ def has_reached(
     """
     for analysis in reversed(analyses):
         stage = analysis.finding("stage")
-        if stage and stage.value in _STAGES and _is_near(stage.at_hours, indicator):
+        if stage and stage.value in STAGES and _is_near(stage.at_hours, indicator):
             return stage.value in indicator.stages
     stage = analyses[-1].finding("stage")
-    if not (stage and stage.value in _STAGES and (stage.at_hours or 0) > indicator.hours):
+    if not (stage and stage.value in STAGES and (stage.at_hours or 0) > indicator.hours):
         return None
     if not any(_is_near(stack.hours_post_insemination, indicator) for stack in stacks()):
         return None
@@ -62,5 +62,5 @@ def _possible(findings: dict[str, Finding], hours: float) -> list[str]:
     times = {n: hours_of(findings, phase.begins or "") for n, phase in enumerate(PHASES)}
     first = max((n for n, at in times.items() if at is not None and at <= hours), default=0)
     end = min((n for n, at in times.items() if at is not None and at > hours), default=len(PHASES))
-    furthest = _STAGES.index(str(findings["stage"].value))
-    return [each.stage for each in PHASES[first:end] if _STAGES.index(each.stage) <= furthest]
+    furthest = STAGES.index(str(findings["stage"].value))
+    return [each.stage for each in PHASES[first:end] if STAGES.index(each.stage) <= furthest]

@@ -1,12 +1,12 @@
 """What each embryo adds to the Quality page, kept in step with the store."""
 
-import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import cache
 
+from embryonode.domain import gardner
 from embryonode.domain.blinding import is_grade
 from embryonode.domain.embryo import Timed
 from embryonode.domain.following import EVENTS
@@ -16,7 +16,6 @@ from embryonode.learning.development import INDICATORS, has_reached
 from embryonode.pipeline.desk import Desk
 from embryonode.sdk import Finding, FindingDefinition
 from embryonode.sdk.findings import Value
-from embryonode.sdk.standard import GARDNER_PARTS
 from embryonode.store.assessed import dossiers
 from embryonode.store.folder import Store
 from embryonode.store.learnt.tallies import Key, Tallies
@@ -142,6 +141,5 @@ def _is_same(said: Finding, signed: Value | None) -> bool:
 
 
 def _in_parts(values: Mapping[str, Value]) -> dict[str, Value]:
-    marks = re.findall(".", str(values.get("gardner", "")))
-    parts: list[Value] = [int(each) if each.isdecimal() else each for each in marks]
-    return {**dict(zip(GARDNER_PARTS, parts, strict=False)), **values}
+    whole = values.get("gardner")
+    return {**(gardner.parts_of(whole) if whole else {}), **values}

@@ -6,12 +6,11 @@ from typing import Self
 
 from embryonode.domain import wording
 from embryonode.domain.cohort import Member
-from embryonode.domain.disagreements import BEFORE_BLASTOCYST, BLASTOCYSTS
+from embryonode.domain.stages import BLASTOCYSTS, STAGES
 from embryonode.sdk import Facts, Finding, FindingDefinition
 from embryonode.sdk.findings import Value
 from embryonode.sdk.standard import EVENT_TIMES, STAGE
 
-STAGES = (*map(str, BEFORE_BLASTOCYST), *BLASTOCYSTS)
 EARLY, FULL = BLASTOCYSTS
 CONTRADICTIONS = {
     "implausible-timing": "It developed too fast to be true",

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 
 from embryonode.domain.consensus import CHECKS, MEDIANS
-from embryonode.domain.disagreements import BLASTOCYSTS
 from embryonode.domain.embryo import InseminationMethod
-from embryonode.domain.wording import number
-from embryonode.rationale.phrases import CLOCK_FLAGS, Case, listed, stated
+from embryonode.domain.stages import BLASTOCYSTS, STAGES
+from embryonode.domain.wording import listed, number
+from embryonode.rationale.phrases import CLOCK_FLAGS, Case, stated
 from embryonode.rationale.statements import Statement
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import PHASES
 
-_ORDER = list(dict.fromkeys(phase.stage for phase in PHASES))
 _STAGE_AT = {phase.begins: phase.stage for phase in PHASES}
 _REACHING = {
     "t2": "2 cells",
@@ -70,7 +69,7 @@ def _impossibly_early(case: Case, stage: Finding | None, timed: list[Finding]) -
 
 
 def _reached(stage: object) -> list[str]:
-    return [e for e in _REACHING if _ORDER.index(_STAGE_AT[e]) <= _ORDER.index(str(stage))]
+    return [e for e in _REACHING if STAGES.index(_STAGE_AT[e]) <= STAGES.index(str(stage))]
 
 
 def _untimed(case: Case, stage: Finding) -> Statement:
@@ -147,7 +146,7 @@ def _by_times(case: Case, timed: list[Finding]) -> Iterator[Statement]:
             yield stated(f"{verdict} {median}: {times}", findings, passages, may_be_reworded=True)
             median = "the median"
     if loose:
-        codes = listed([each.code for each in loose])
+        codes = listed([each.code for each in loose], "and")
         if any(groups.values()):
             yield stated(f"Too loosely timed to compare: {codes}", loose)
         else:

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from embryonode.domain.disagreements import BLASTOCYSTS
+from embryonode.domain.stages import BLASTOCYSTS
 from embryonode.errors import EmbryonodeError
 from embryonode.sdk import Frozen
 

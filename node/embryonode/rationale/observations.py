@@ -3,20 +3,13 @@
 from collections.abc import Iterator
 
 from embryonode.domain import wording
-from embryonode.domain.disagreements import BLASTOCYSTS, disagreements
+from embryonode.domain.disagreements import disagreements
+from embryonode.domain.stages import BLASTOCYSTS
 from embryonode.rationale.corpus import topics
-from embryonode.rationale.phrases import (
-    CLOCK_FLAGS,
-    Case,
-    confidence,
-    doubt,
-    listed,
-    stated,
-)
+from embryonode.rationale.phrases import CLOCK_FLAGS, GARDNER_NAMES, Case, confidence, doubt, stated
 from embryonode.rationale.statements import Statement
 from embryonode.sdk import STANDARD_FINDINGS, Finding
 
-_PARTS = {"gardner-expansion": "expansion", "gardner-icm": "ICM", "gardner-te": "TE"}
 _KNOWN = {each.code for each in STANDARD_FINDINGS} | {"blastocyst-basis", "tSB-forecast"}
 _UNEARNED = "does not beat the base rate"
 """The built-in forecast's note says so, and a full page leaves notes out."""
@@ -43,7 +36,8 @@ def flags(case: Case) -> Iterator[Statement]:
         yield stated("Plugins disagree about this embryo, so check the images")
     if failed := list(dict.fromkeys(run.name for run in case.analysis.plugins if run.failure)):
         plugins = "plugin" if len(failed) == 1 else "plugins"
-        yield stated(f"Results are missing because the {plugins} {listed(failed)} failed")
+        names = wording.listed(failed, "and")
+        yield stated(f"Results are missing because the {plugins} {names} failed")
 
 
 def stage(case: Case) -> Iterator[Statement]:
@@ -76,9 +70,11 @@ def plainly(case: Case, finding: Finding) -> Statement:
 
 def _gardner(case: Case) -> Iterator[Statement]:
     """Doubt is told by part, because three doubtful parts make eight grades."""
-    whole, parts = case.reported("gardner"), list(filter(None, map(case.reported, _PARTS)))
+    whole, parts = case.reported("gardner"), list(filter(None, map(case.reported, GARDNER_NAMES)))
     if whole:
-        others = [f"{_PARTS[each.code]} {_marks(each)}" for each in parts if each.alternatives]
+        others = [
+            f"{GARDNER_NAMES[it.code]} {_marks(it)}" for it in parts if it.alternatives
+        ]
         if whole.alternatives and not others:
             others = list(map(str, whole.alternatives))
         text = f"Gardner grade: {whole.value}{confidence(whole)}{doubt(others)}"
@@ -86,7 +82,7 @@ def _gardner(case: Case) -> Iterator[Statement]:
         return
     for part in parts:
         others = [str(each) for each in part.alternatives]
-        text = f"Gardner {_PARTS[part.code]}: {part.value}{confidence(part)}{doubt(others)}"
+        text = f"Gardner {GARDNER_NAMES[part.code]}: {part.value}{confidence(part)}{doubt(others)}"
         yield stated(text, [part], case.on("gardner"), may_be_reworded=True)
 
 

@@ -132,18 +132,16 @@ def draw_cavity(
     for angle in (np.arange(count) + rng.normal(0, 0.22, count)) * 2 * np.pi / count:
         length = np.pi * cavity_um / count * rng.uniform(0.85, 1.35)
         depth = min(rng.uniform(3, 14), 0.3 * cavity_um)
-        cell, thickness = _lens(tissue, centre + direction(angle) * cavity_um, angle, length, depth)
-        thickness *= (cell.x + centre[0] + cavity_um * np.cos(angle)) ** 2 + (
-            cell.y + centre[1] + cavity_um * np.sin(angle)
-        ) ** 2 < radius_um**2
+        spot = centre + direction(angle) * cavity_um
+        cell, thickness = _lens(tissue, spot, angle, length, depth)
+        thickness *= (cell.x + spot[0]) ** 2 + (cell.y + spot[1]) ** 2 < radius_um**2
         hollow[cell.window][thickness > 0] = 0
         tissue.add(cell, rng.normal(0, 9), thickness, membrane=0.5 * share, relief=0.7 * share)
     inset = np.asarray(cv2.distanceTransform(hollow, cv2.DIST_L2, 5), np.float32)
     inset = np.minimum(blurred(inset, 2.5) * tissue.pixel_size_um, cavity_um)
     fluid = 2 * np.sqrt(inset * (2 * cavity_um - inset))
-    solid = (1 - min(1, rng.uniform(0.1, 0.5) + 0.85 * share) * np.minimum(inset / 5, 1)).astype(
-        np.float32
-    )
+    emptiness = min(1, rng.uniform(0.1, 0.5) + 0.85 * share)
+    solid = (1 - emptiness * np.minimum(inset / 5, 1)).astype(np.float32)
     ball = 2 * chord(radius_um, patch.squared_distance)
     tissue.body |= ball > 0
     tissue.add(patch, 0, ball * solid * 0.3, grain=share, relief=0, membrane=0)

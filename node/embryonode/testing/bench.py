@@ -68,8 +68,10 @@ class Bench:
     @property
     def offers_work(self) -> bool:
         """Definitions alone are none."""
-        offers = (replace(offer, definitions=()) for offer in self._own.offers)
-        return any(part for offer in offers for part in _parts(offer))
+        return any(
+            o.analysers or o.explainers or o.tasks or o.guidance or o.readers or o.destinations
+            for o in self._own.offers
+        )
 
     @property
     def failure_when_primary(self) -> str | None:
@@ -144,10 +146,6 @@ class Bench:
                 f"'{self.subject.name}' needs '{failed.name}', which failed: {failed.failure}"
             )
         return analysis
-
-
-def _parts(offer: Offer) -> list[object]:
-    return [part for part in vars(offer).values() if not isinstance(part, str | bool)]
 
 
 @contextmanager

@@ -26,13 +26,17 @@ def check(
 ) -> dict[str, Verdict]:
     """A verdict for each of `CHECKS`. `embryos` are tried as well as the simulated ones."""
     found: dict[str, Verdict] = {}
-    for name, verdict in _verdicts(
-        subject, [*simulated_cases(), *map(own_case, embryos)], progress
-    ):
-        if name not in found or (verdict.state == "failed" != found[name].state):
+    cases = [*simulated_cases(), *map(own_case, embryos)]
+    for name, verdict in _verdicts(subject, cases, progress):
+        # A check's first failure stands or, without any, its first verdict.
+        if name not in found or (verdict.state == "failed" and found[name].state != "failed"):
             found[name] = verdict
     untried = Verdict("skipped", "Not tried.")
-    return {name: found.get(name, untried) for name in CHECKS if embryos or name != OWN}
+    return {name: found.get(name, untried) for name in checks_for(embryos)}
+
+
+def checks_for(embryos: Sequence[Path]) -> list[str]:
+    return [name for name in CHECKS if embryos or name != OWN]
 
 
 def _verdicts(
@@ -151,7 +155,7 @@ def _determinism(subject: Subject, trials: _Trials) -> Verdict:
 def _difference(first: Trial, again: Trial) -> str | None:
     if again.failure:
         return f"it first answered, and then failed ({again.failure})"
-    for code in sorted(first.findings.keys() ^ again.findings.keys()):
+    if code := min(first.findings.keys() ^ again.findings.keys(), default=None):
         return f"'{code}' was {'given, then absent' if code in first.findings else 'new'}"
     for code, finding in first.findings.items():
         for field, value in finding:

@@ -9,8 +9,7 @@ import pytest
 
 from embryonode.config import load_config
 from embryonode.testing.bench import Bench
-from embryonode.testing.cases import OWN
-from embryonode.testing.contract import CHECKS, check
+from embryonode.testing.contract import check, checks_for
 from embryonode.testing.subjects import Subject, subjects_at
 from embryonode.testing.verdicts import Verdict
 
@@ -49,8 +48,7 @@ class PluginTests:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if "check_name" in metafunc.fixturenames:
-            names = [name for name in CHECKS if self.embryos or name != OWN]
-            metafunc.parametrize("check_name", names)
+            metafunc.parametrize("check_name", checks_for(self.embryos))
 
     def test_contract(self, verdicts: dict[str, Verdict], check_name: str) -> None:
         verdict = verdicts[check_name]

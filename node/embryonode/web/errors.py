@@ -29,7 +29,7 @@ def failure(
     response: Response
     if wants_a_page(request):
         title = HTTPStatus(status).phrase.capitalize() if status in (404, 500) else "Not done"
-        response = Renderer(request)("access/failure.html", status, heading=title, message=message)
+        response = Renderer(request)("failure.html", status, heading=title, message=message)
     else:
         response = JSONResponse({"detail": message}, status)
     response.headers.update(headers or {})

@@ -1,7 +1,7 @@
 """Renders web/templates, with every value escaped.
 
-A template also sees `request`, `user` (None before login), `csrf_token` and `zone`. A form that
-posts holds `{{ csrf_field }}`, and `{{ instant | when }}` gives a time in the laboratory's zone.
+A template also sees `request`, `user` (None before login), `csrf_token`, `zone` and `wording`. A
+form that posts holds `{{ csrf_field }}`, and `{{ instant | when }}` gives a time in that zone.
 """
 
 from datetime import datetime
@@ -12,6 +12,7 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from embryonode.domain import wording
 from embryonode.web.access.visit import console_of, visit_of
 
 environment = jinja2.Environment(
@@ -30,6 +31,7 @@ def _when(context: Context, instant: datetime, form: str = "%Y-%m-%d %H:%M") -> 
 
 
 environment.filters["when"] = _when
+environment.globals["wording"] = wording
 
 
 class Renderer:

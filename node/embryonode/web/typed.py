@@ -2,13 +2,18 @@
 
 import re
 from datetime import datetime, timedelta, tzinfo
+from typing import Annotated
 from unicodedata import normalize
 
-from pydantic import TypeAdapter, ValidationError
+from fastapi import Form
+from pydantic import Field, TypeAdapter, ValidationError
 
 from embryonode.domain.embryo import Patient
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.context import Label, typed_moment
+
+Typed = Annotated[str, Form()]
+Text = Annotated[str, Field(max_length=256)]
 
 _LABEL = TypeAdapter(Label)
 _DAYS_AGO = {"today": 0, "yesterday": 1}

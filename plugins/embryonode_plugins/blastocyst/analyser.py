@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from embryonode.sdk import Embryo, Finding
 from embryonode_plugins.blastocyst import forecast, observation
 from embryonode_plugins.blastocyst.daily import Reading, read_days
-from embryonode_plugins.blastocyst.days import END_OF_DAY_6_HOURS, STAGES
+from embryonode_plugins.blastocyst.days import END_OF_DAY_6_HOURS
 from embryonode_plugins.blastocyst.findings import (
     BASIS,
     EXPECTED_TSB,
@@ -15,6 +15,7 @@ from embryonode_plugins.blastocyst.findings import (
 )
 from embryonode_plugins.blastocyst.learnt import BUNDLE, NAME, Learnt
 from embryonode_plugins.blastocyst.sighting import NEEDS, Sighting
+from embryonode_plugins.stages import STAGES
 
 _NO_HOURS = "A forecast needs hours post insemination. Give the insemination time or start hour."
 _STRANGE = (

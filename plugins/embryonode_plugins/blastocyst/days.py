@@ -5,13 +5,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from embryonode.sdk import PHASES, Floats
+from embryonode.sdk import Floats
 
 DAYS = range(1, 8)
 END_OF_DAY_6_HOURS = 144.0
 """Six whole days: a local default."""
-STAGES = tuple(dict.fromkeys(phase.stage for phase in PHASES))
-FIRST_WITH_CAVITY = STAGES.index("early-blastocyst")
 
 
 def check_hours(day: int) -> float:

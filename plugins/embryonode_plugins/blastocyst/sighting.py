@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from embryonode.sdk import Finding
-from embryonode_plugins.blastocyst.days import END_OF_DAY_6_HOURS, FIRST_WITH_CAVITY, STAGES
+from embryonode_plugins.blastocyst.days import END_OF_DAY_6_HOURS
 from embryonode_plugins.blastocyst.learnt import StageTiming
-from embryonode_plugins.doubts import CONTRADICTIONS, ENDS_OTHERWISE, WITH_CAVITY, contradiction
+from embryonode_plugins.doubts import CONTRADICTIONS, ENDS_OTHERWISE, contradiction
+from embryonode_plugins.stages import FIRST_WITH_CAVITY, STAGES, WITH_CAVITY
 
 _OPENS = {"8+-cell": "t8", "morula": "tM"}
 NEEDS = ("stage", *_OPENS.values(), "tSB", *CONTRADICTIONS, "well-emptied")

@@ -10,8 +10,8 @@ from embryonode_plugins.classifier.definition import open_to_a_model
 from embryonode_plugins.classifier.network import Network, chances
 from embryonode_plugins.classifier.package import Package, sha256_of
 from embryonode_plugins.classifier.settings import Settings
-from embryonode_plugins.collapse import measure
-from embryonode_plugins.doubts import WITH_CAVITY
+from embryonode_plugins.collapse import COLLAPSED, measure
+from embryonode_plugins.stages import WITH_CAVITY, staged
 
 UNCALIBRATED = "The model is not calibrated, so it gives no confidence and excludes no value."
 NO_DOMAIN_CHECK = (
@@ -20,7 +20,6 @@ NO_DOMAIN_CHECK = (
 _CHECKED_HERE = "The laboratory states that it has checked the model on its own images."
 _OTHER_STAGE = "Staging cannot exclude a stage to which the model does not apply."
 _UNFIT = "The image is not fit to be judged. Check the focus and the framing."
-_COLLAPSED = "The blastocyst has collapsed. Assess it again once it has expanded."
 _UNFAMILIAR = (
     "The image is unlike those that the model learnt from, as with another microscope. "
     "Judge it by eye."
@@ -47,11 +46,11 @@ class Classifier:
         stage = embryo.findings.get("stage")
         if stage is None or stage.value not in self._manifest.stages:
             return
-        point = embryo.time_points[stage.evidence[0] if stage.evidence else -1]
+        point = staged(embryo, stage)
         if point.location().fault:
             finding = Finding(code=self._code, withheld=_UNFIT)
         elif stage.value in WITH_CAVITY and _has_collapsed(embryo, point):
-            finding = Finding(code=self._code, withheld=_COLLAPSED)
+            finding = Finding(code=self._code, withheld=COLLAPSED)
         else:
             finding = self._judge(point, stage)
         yield finding.model_copy(update={"at_hours": point.hours, "evidence": (point.index,)})

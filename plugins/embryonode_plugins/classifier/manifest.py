@@ -19,9 +19,9 @@ from pydantic import (
     model_validator,
 )
 
-from embryonode.sdk import PHASES, Frozen, PluginError, Transform, View
+from embryonode.sdk import Frozen, PluginError, Transform, View
+from embryonode_plugins.stages import STAGES
 
-STAGES = tuple(dict.fromkeys(phase.stage for phase in PHASES))
 _LARGEST_BYTES = 1 << 16
 _LARGEST_SIDE = 4096
 

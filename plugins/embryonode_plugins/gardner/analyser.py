@@ -7,13 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from embryonode.sdk import Embryo, Finding, Floats, Frozen, Pixels, TimePoint
-from embryonode_plugins.doubts import (
-    CONTRADICTIONS,
-    WITH_CAVITY,
-    contradiction,
-    may_lack_cavity,
-    no_surer_than,
-)
+from embryonode_plugins.doubts import CONTRADICTIONS, contradiction, may_lack_cavity, no_surer_than
 from embryonode_plugins.gardner.frames import Selection, select
 from embryonode_plugins.gardner.judgement import Extras, judge
 from embryonode_plugins.gardner.reading import Reading, evidence_map, read
@@ -26,6 +20,7 @@ from embryonode_plugins.gardner.scale import (
     has_letters,
     marks_in,
 )
+from embryonode_plugins.stages import WITH_CAVITY, staged
 
 _STALE_AFTER_HOURS = 12
 _UNFIT = "No image at the assessment time is fit to grade. Check the focus and the framing."
@@ -49,8 +44,7 @@ class Gardner:
         stage = embryo.findings.get("stage")
         if stage is None or stage.value not in WITH_CAVITY:
             return
-        # The stage is that of the last image with an embryo in it.
-        points = embryo.time_points[: stage.evidence[0] + 1 if stage.evidence else None]
+        points = embryo.time_points[: staged(embryo, stage).index + 1]
         findings: dict[str, Finding] = {}
         if (due := self._assessment_time(embryo, points)) is not None:
             findings = _grade(embryo, points, due)

@@ -10,21 +10,15 @@ import numpy as np
 from pydantic import Field
 
 from embryonode.sdk import Embryo, Finding, Floats, Frozen, Pixels, TimePoint
-from embryonode_plugins.collapse import measure
-from embryonode_plugins.doubts import (
-    CONTRADICTIONS,
-    WITH_CAVITY,
-    contradiction,
-    may_lack_cavity,
-    no_surer_than,
-)
+from embryonode_plugins.collapse import COLLAPSED, measure
+from embryonode_plugins.doubts import CONTRADICTIONS, contradiction, may_lack_cavity, no_surer_than
 from embryonode_plugins.quality.task import BUNDLE, GOOD, NAME, POOR, Answer, beats_chance
+from embryonode_plugins.stages import WITH_CAVITY, staged
 
 _FULL = "blastocyst"
 _FULL_EXPANSIONS = {3, 4, 5, 6}
 _EARLIER_HOURS = 2
 _UNFIT = "No recent image of the blastocyst is fit to be judged. Take another."
-_COLLAPSED = "The blastocyst has collapsed. Assess it again once it has expanded."
 _UNFAMILIAR = (
     "The image is unlike those that the quality model learnt from, as with another microscope. "
     "Judge it by eye, or train the model on this laboratory's images."
@@ -56,7 +50,7 @@ class Quality:
 
     def _judge(self, embryo: Embryo, stage: Finding) -> Finding:
         model = embryo.model(BUNDLE)
-        last = embryo.time_points[stage.evidence[0] if stage.evidence else -1]
+        last = staged(embryo, stage)
         measured = measure(embryo.time_points[: last.index + 1])
         if not measured.whole:
             return _withheld(_UNFIT, [last])
@@ -72,7 +66,7 @@ class Quality:
                 return _withheld(reason, points)
             if not self._is_due(points[0]):
                 has_collapsed = self._is_due(last) and measured.collapsed
-                return _withheld(_COLLAPSED if has_collapsed else self._too_soon(last), points)
+                return _withheld(COLLAPSED if has_collapsed else self._too_soon(last), points)
         return Finding(
             code=NAME,
             value=answer.value,

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from embryonode.sdk import Finding
-from embryonode_plugins.blastocyst.days import STAGES
 from embryonode_plugins.doubts import ENDS_OTHERWISE
+from embryonode_plugins.stages import STAGES
 from tests.plugins.blastocyst.scripted import Frame, Scripted, embryo, event, odds
 
 P, BASIS, WHEN = "blastocyst-probability", "blastocyst-basis", "tSB-forecast"

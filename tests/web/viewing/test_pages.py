@@ -176,6 +176,16 @@ def test_a_recordings_next_image_does_not_put_the_machines_grade_back(graded, lo
         assert "quality poor" not in blind.get(path).text
 
 
+def test_a_time_that_was_corrected_earlier_says_where_it_comes_from(graded, log_in, sign):
+    graded.receive(image("g1", 116))
+    graded.assess()
+    sign(1, values={"t2": 24})
+    graded.receive(image("g1", 140))
+    graded.assess()
+    timings = log_in().get("/embryos/1").text.partition("<h2>Timings</h2>")[2]
+    assert re.search(r"<b>24.0</b></td>\s*<td[^>]*>\s*from signed values", timings)
+
+
 def test_two_embryos_of_one_name_are_flagged(graded, log_in):
     namesake = image("other", 116)
     namesake.SpecimenDescriptionSequence[0].SpecimenIdentifier = "G1"

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from embryonode.domain.blinding import is_grade
 from embryonode.domain.case import Case
-from embryonode.domain.disagreements import BLASTOCYSTS
 from embryonode.domain.editing import changes_morphology
 from embryonode.domain.following import EVENTS
 from embryonode.domain.review import Changes, Draft, ReviewError
+from embryonode.domain.stages import BLASTOCYSTS
 from embryonode.domain.typed_values import definition_of, hours_at, parsed
 from embryonode.pipeline.clock import Clock
 from embryonode.pipeline.desk.cases import Cases, Token

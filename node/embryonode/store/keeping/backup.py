@@ -22,7 +22,7 @@ from embryonode.store.keeping import schema
 from embryonode.store.keeping.anonymity import ERASED
 from embryonode.store.keeping.archive import LISTING, Archive, Listed, Manifest, sha256_of
 from embryonode.store.keeping.expiry import IS_EXPIRED
-from embryonode.store.keeping.mentions import file_names
+from embryonode.store.keeping.mentions import file_is_of
 from embryonode.store.learnt.candidates import folder_of
 from embryonode.store.people.audit import Action, Actor, AuditTrail
 from embryonode.store.place import Place
@@ -161,7 +161,7 @@ def _copy(
 def _is_damaged(path: Path, content: bytes) -> bool:
     """An object is named by its content, unless an erasure has rewritten it."""
     is_changed = path.suffix == ".dcm" and fingerprint_of(content) != path.stem
-    return is_changed and not file_names(path, ERASED, None)
+    return is_changed and not file_is_of(path, ERASED, None)
 
 
 def _size(path: Path) -> int | None:

@@ -14,7 +14,7 @@ from embryonode.store.keeping import leftovers, schema
 from embryonode.store.keeping.anonymity import ERASED, Anonymity
 from embryonode.store.keeping.hiding import hide
 from embryonode.store.keeping.leftovers import Kind
-from embryonode.store.keeping.mentions import file_names
+from embryonode.store.keeping.mentions import file_is_of
 from embryonode.store.keeping.traces import Traces, find
 from embryonode.store.people import audit
 from embryonode.store.people.audit import Action, Actor
@@ -62,8 +62,8 @@ def plan(store: Store, patient_id: str, issuer: str | None) -> Erasure:
     loose = (*leftovers.orphans(store, Kind.OBJECT), *store.files.incoming.rglob("*"))
     return Erasure(
         traces,
-        [each for each in unread if file_names(store.files.path(each), patient_id, issuer)],
-        [each for each in loose if each.is_file() and file_names(each, patient_id, issuer)],
+        [each for each in unread if file_is_of(store.files.path(each), patient_id, issuer)],
+        [each for each in loose if each.is_file() and file_is_of(each, patient_id, issuer)],
     )
 
 

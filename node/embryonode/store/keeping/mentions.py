@@ -37,7 +37,7 @@ def owners_in(document: str) -> Iterator[tuple[Patient, str]]:
             yield Patient.model_validate(part["patient"]), part.get("cycle", "")
 
 
-def file_names(path: Path, patient_id: str, issuer: str | None) -> bool:
+def file_is_of(path: Path, patient_id: str, issuer: str | None) -> bool:
     """An object that states no issuer is taken to be the patient's."""
     with suppress(Exception):  # pydicom has no one exception for what it cannot parse.
         header = pydicom.dcmread(path, specific_tags=["PatientID", "IssuerOfPatientID"], force=True)

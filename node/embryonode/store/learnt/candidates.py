@@ -11,12 +11,11 @@ from embryonode.errors import EmbryonodeError
 from embryonode.store.database.index import Index
 from embryonode.store.folder import visit
 from embryonode.store.people import audit
-from embryonode.store.people.audit import Actor
+from embryonode.store.people.audit import Action, Actor
 from embryonode.store.place import Place
 from embryonode.store.tables import reports
 from embryonode.store.tables.learning import CandidateState, candidates, learnt, promotions
 
-TRAINED, PROMOTED, ROLLED_BACK = "training-started", "model-promoted", "model-rolled-back"
 _ITS = sa.select(sa.func.count()).where(learnt.c.candidate_id == candidates.c.id)
 _WITHDRAWN = _ITS.where(reports.c.uid == learnt.c.report_uid, reports.c.withdrawn_at.is_not(None))
 _CANDIDATES = sa.select(
@@ -82,7 +81,9 @@ class Candidates:
         added = sa.insert(candidates).values(started_by=by.name, started_at=by.at, **row)
         with self._index.writing() as connection:
             number: int = connection.execute(added.returning(candidates.c.id)).scalar_one()
-            audit.record(connection, by.did(TRAINED, detail=f"{task} candidate {number}"))
+            audit.record(
+                connection, by.did(Action.TRAINING_STARTED, detail=f"{task} candidate {number}")
+            )
         return number
 
     def note(self, number: int, step: str) -> None:
@@ -129,7 +130,9 @@ class Candidates:
                 raise EmbryonodeError("The live model or the labels changed meanwhile. Try again.")
             row = {"candidate_id": candidate.id, "rolled_back": False}
             connection.execute(sa.insert(promotions).values(row))
-            audit.record(connection, by.did(PROMOTED, detail=f"{candidate.name}: {why}"))
+            audit.record(
+                connection, by.did(Action.MODEL_PROMOTED, detail=f"{candidate.name}: {why}")
+            )
 
     def roll_back(self, task: str, by: Actor) -> Candidate:
         """Return the one that is no longer live."""
@@ -143,7 +146,7 @@ class Candidates:
             )
             found = connection.execute(_CANDIDATES.where(candidates.c.id == last.id)).mappings()
             candidate = Candidate(**found.one())
-            audit.record(connection, by.did(ROLLED_BACK, detail=candidate.name))
+            audit.record(connection, by.did(Action.MODEL_ROLLED_BACK, detail=candidate.name))
         return candidate
 
     def _change(self, which: sa.ColumnElement[bool], **values: str) -> None:

@@ -13,8 +13,6 @@ THE_NODE = "the node"
 
 
 class Action(StrEnum):
-    """Those in common use. The trail takes any other verb too."""
-
     LOGGED_IN = "logged-in"
     LOGIN_FAILED = "login-failed"
     LOGGED_OUT = "logged-out"
@@ -32,11 +30,16 @@ class Action(StrEnum):
     ANALYSED = "analysed"
     SUMMARISED = "summarised"
     DELIVERED = "delivered"
-    COMMITTED = "committed"
+    GAVE_UP = "gave-up"
     EXPIRED = "expired"
     ERASED = "erased"
     BACKED_UP = "backed-up"
     RESTORED = "restored"
+    ASKED_FOR_LIME = "asked-for-lime"
+    TRAINING_STARTED = "training-started"
+    TRAINING_STOPPED = "training-stopped"
+    MODEL_PROMOTED = "model-promoted"
+    MODEL_ROLLED_BACK = "model-rolled-back"
 
 
 @dataclass(frozen=True)
@@ -85,10 +88,6 @@ class AuditTrail:
     def add(self, entry: Entry) -> None:
         with self._index.writing() as connection:
             record(connection, entry)
-
-    def actions(self) -> list[str]:
-        with self._index.reading() as connection:
-            return list(connection.scalars(sa.select(audit.c.action).distinct()))
 
     def find(
         self,

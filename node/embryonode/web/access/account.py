@@ -9,8 +9,8 @@ from embryonode.errors import EmbryonodeError
 from embryonode.store.people.accounts import Account, Accounts
 from embryonode.web.access import passwords
 from embryonode.web.access.dependencies import Render, TheActor, TheStore, User
-from embryonode.web.access.login import Typed
 from embryonode.web.access.sessions import begin_session, check_password, own_page
+from embryonode.web.typed import Typed
 
 router = APIRouter()
 

@@ -1,10 +1,4 @@
-"""What a route asks for, by annotating a parameter with one of these.
-
-@router.post("/embryos/{embryo}/sign")
-def sign(embryo: RowId, user: Embryologist, store: TheStore, audit: Audit, render: Render):
-    audit("signed", embryo=embryo)
-    return render("reviewing/signed.html", embryo=embryo)
-"""
+"""What a route asks for, by annotating a parameter with one of these."""
 
 from collections.abc import Callable
 from typing import Annotated

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from embryonode.store.people.accounts import Accounts
@@ -14,9 +14,9 @@ from embryonode.web.access.sessions import begin_session, check_password, own_pa
 from embryonode.web.access.visit import console_of, visit_of
 from embryonode.web.errors import wants_a_page
 from embryonode.web.templating import Renderer
+from embryonode.web.typed import Typed
 
 router = APIRouter(include_in_schema=False)
-Typed = Annotated[str, Form()]
 
 
 def login_page(

@@ -75,5 +75,5 @@ def show_trail(
         entries=found,
         asked=asked,
         older=asked | {"before": found[-1].number} if len(found) == PAGE else None,
-        actions=sorted({*Action, *AuditTrail(store.index).actions()}),
+        actions=sorted(Action),
     )

@@ -10,8 +10,8 @@ from embryonode.errors import EmbryonodeError
 from embryonode.store.people.accounts import Account, Accounts, Role
 from embryonode.store.people.credentials import Credentials
 from embryonode.web.access.dependencies import Render, RowId, TheActor, TheStore, User
-from embryonode.web.access.login import Typed
 from embryonode.web.access.passwords import hash_of
+from embryonode.web.typed import Typed
 
 router = APIRouter(include_in_schema=False, prefix="/admin/users")
 Roles = Annotated[list[Role], Form(default_factory=list)]

@@ -13,10 +13,10 @@ from embryonode.learning.contest import Contest
 from embryonode.learning.lessons import HELD_OUT_ONE_IN
 from embryonode.sdk import Frozen
 from embryonode.store.people.accounts import Account, Role
-from embryonode.store.people.audit import Actor
+from embryonode.store.people.audit import Action, Actor
 from embryonode.store.tables.learning import CandidateState
 from embryonode.web.access.dependencies import Audit, Render, TheActor, require
-from embryonode.web.quality.shared import Learning, TheLearning
+from embryonode.web.quality.learning import Learning, TheLearning
 
 router = APIRouter(tags=["learning"])
 LISTED = 20
@@ -90,7 +90,7 @@ def stop_training(user: Teacher, learning: TheLearning, audit: Audit) -> None:
     """Stop a training that was started here."""
     if learning.trainer.is_running:
         learning.trainer.stop()
-        audit("training-stopped")
+        audit(Action.TRAINING_STOPPED)
 
 
 @router.get("/quality/models", include_in_schema=False)

@@ -9,9 +9,9 @@ from embryonode.learning.figures import FEWEST, RECENT_MONTHS, Figures, shifted
 from embryonode.web.access.dependencies import Render
 from embryonode.web.quality import models
 from embryonode.web.quality.charts import chart, in_words
-from embryonode.web.quality.shared import TheLearning, lifespan
+from embryonode.web.quality.learning import TheLearning
 
-router = APIRouter(lifespan=lifespan)
+router = APIRouter()
 router.include_router(models.router)
 Until = Annotated[
     str | None,

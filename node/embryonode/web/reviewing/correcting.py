@@ -13,7 +13,7 @@ from embryonode.store.people.audit import Action
 from embryonode.web import typed
 from embryonode.web.access.dependencies import LARGEST_ID
 from embryonode.web.reviewing.signing import Signer
-from embryonode.web.uploading.form import Text
+from embryonode.web.typed import Text
 from embryonode.web.uploading.known import as_known, known_under
 
 Kind = Literal["insemination", "reassignment", "split", "merge", "retraction"]
@@ -57,10 +57,8 @@ def correct(signer: Signer, case: Case, asked: Asked) -> Correction:
             return desk.correct_insemination(*who, inseminated_at=time, method=method, also=also)
         case "reassignment":
             patient = _patient(signer, case, asked)
-            cycle, name = (
-                typed.label("The cycle", asked.cycle),
-                typed.label("The name", asked.embryo),
-            )
+            cycle = typed.label("The cycle", asked.cycle)
+            name = typed.label("The name", asked.embryo)
             later = asked.later_too
             return desk.reassign(
                 *who, patient=patient, cycle=cycle, identifier=name, later_too=later, also=also

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Form, Query, Response
 from fastapi.responses import RedirectResponse
 from pydantic import Field
 
-from embryonode.domain import wording
 from embryonode.domain.case import Case
 from embryonode.domain.corrections import MAX_REASON_LENGTH, Correction
 from embryonode.domain.instance import Frame
@@ -20,7 +19,7 @@ from embryonode.web.reviewing.effects import effects
 from embryonode.web.reviewing.parts import Part, parts_of
 from embryonode.web.reviewing.signing import Sign, Signer
 from embryonode.web.templating import Renderer
-from embryonode.web.uploading.form import Text
+from embryonode.web.typed import Text
 from embryonode.web.uploading.known import known_under
 from embryonode.web.viewing.reading import Read, Reader
 
@@ -141,7 +140,6 @@ def _page(
         effects=told,
         told=_digest(told),
         longest_reason=MAX_REASON_LENGTH,
-        wording=wording,
     )
 
 

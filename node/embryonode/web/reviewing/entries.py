@@ -8,6 +8,7 @@ from starlette.datastructures import FormData
 
 from embryonode.domain.blinding import is_grade
 from embryonode.domain.case import Case
+from embryonode.domain.editing import MORPHOLOGY
 from embryonode.domain.following import FORECASTS
 from embryonode.domain.review import MAX_COMMENT_LENGTH, Changes, ReviewError
 from embryonode.intake.typed_facts import read_facts, typed_facts
@@ -19,7 +20,6 @@ class Fact(NamedTuple):
     label: str
     options: Mapping[str, str]
     """Labels by the text that `read_facts` reads. Without any, it is typed."""
-    is_morphology: bool = False
 
 
 _COUNTS = ("0PN", "1PN", "2PN", "2.1PN", "3PN", "4PN")
@@ -39,11 +39,11 @@ FACTS = {
         {"culture": "Keep in culture", "transferred": "Transfer", "frozen": "Freeze"}
         | {"discarded": "Discard", "excluded": "Exclude from ranking"},
     ),
-    "fragmentation_percent": Fact("Fragmentation", {}, is_morphology=True),
+    "fragmentation_percent": Fact("Fragmentation", {}),
     "stage_specific_cell_size": Fact(
-        "Cell size", {"yes": "Stage-specific", "no": "Not stage-specific"}, is_morphology=True
+        "Cell size", {"yes": "Stage-specific", "no": "Not stage-specific"}
     ),
-    "multinucleation": Fact("Multinucleation", {"yes": "Seen", "no": "None"}, is_morphology=True),
+    "multinucleation": Fact("Multinucleation", {"yes": "Seen", "no": "None"}),
 }
 
 
@@ -82,15 +82,10 @@ def changes_in(form: FormData) -> tuple[Changes, ReviewError | None]:
 
 def without_grades(changes: Changes) -> Changes:
     """A saved grade ends blind mode, and arrow keys pass over grades that nobody meant."""
-    morphology = [name for name, fact in FACTS.items() if fact.is_morphology]
-    return changes.without([*filter(is_grade, changes.values)]).model_copy(
-        update={
-            "facts": changes.facts.model_copy(update=dict.fromkeys(morphology)),
-            "cleared_facts": tuple(
-                name for name in changes.cleared_facts if name not in morphology
-            ),
-        }
-    )
+    facts = changes.facts.model_copy(update=dict.fromkeys(MORPHOLOGY))
+    cleared = tuple(name for name in changes.cleared_facts if name not in MORPHOLOGY)
+    left = changes.without([*filter(is_grade, changes.values)])
+    return left.model_copy(update={"facts": facts, "cleared_facts": cleared})
 
 
 def signed_just_now(case: Case) -> Changes:

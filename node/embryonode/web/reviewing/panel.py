@@ -6,10 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.datastructures import FormData
 
-from embryonode.domain import signature_wording, wording
+from embryonode.domain import signature_wording
 from embryonode.domain.case import Case
 from embryonode.domain.caveats import caveat
-from embryonode.domain.disagreements import disagreements
 from embryonode.domain.review import MAX_COMMENT_LENGTH, ChangedError, Changes, ReviewError
 from embryonode.domain.typed_values import hours_at
 from embryonode.sdk import Facts
@@ -25,6 +24,7 @@ from embryonode.web.reviewing.entries import (
 from embryonode.web.reviewing.rows import rows_of
 from embryonode.web.reviewing.signing import Sign
 from embryonode.web.templating import Renderer
+from embryonode.web.viewing.findings import warnings_of
 from embryonode.web.viewing.reading import Read, Reader
 
 router = APIRouter(prefix="/embryos/{embryo}/review", include_in_schema=False)
@@ -163,13 +163,10 @@ def _panel(
         facts_typed=fact_texts(facts, changes),
         comment=changes.comment or (case.review.comment if case.review else ""),
         longest_comment=MAX_COMMENT_LENGTH,
-        warnings=[*disagreements(case.analysis), *wording.problems(case.analysis)]
-        if case.analysis
-        else [],
+        warnings=warnings_of(case.analysis) if case.analysis else [],
         fault=fault,
         is_changed=is_changed,
         done=done,
-        wording=wording,
         signature_wording=signature_wording,
         caveat=caveat,
     )

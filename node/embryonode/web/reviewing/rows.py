@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from embryonode.domain import wording
 from embryonode.domain.blinding import is_grade
 from embryonode.domain.case import Case
-from embryonode.domain.disagreements import BLASTOCYSTS
 from embryonode.domain.following import DURATIONS, EVENTS
 from embryonode.domain.review import Changes
+from embryonode.domain.stages import BLASTOCYSTS
 from embryonode.sdk import Finding, FindingDefinition
 from embryonode.sdk.standard import GARDNER_PARTS
 

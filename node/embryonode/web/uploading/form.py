@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field
@@ -15,10 +15,10 @@ from embryonode.domain.embryo import Specimen
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.headers import PIXEL_SIZES_UM
 from embryonode.web import typed
+from embryonode.web.typed import Text
 
 MAX_FILES = 100
 MAX_FILE_MEGABYTES = 200
-Text = Annotated[str, Field(max_length=256)]
 
 
 @dataclass
@@ -99,10 +99,8 @@ class Labels(BaseModel):
                 f"That is {len(self.files)} files, and an upload may have {MAX_FILES}. For a "
                 "recording, use `embryonode convert` and `embryonode send`."
             )
-        names, times = (
-            self._for_each("embryo", self.embryo),
-            self._for_each("taken_at", self.taken_at),
-        )
+        names = self._for_each("embryo", self.embryo)
+        times = self._for_each("taken_at", self.taken_at)
         dropped = []
         for number, upload in enumerate(self.files):
             name = wording.printable(upload.filename or "")[-200:] or f"File {number + 1}"

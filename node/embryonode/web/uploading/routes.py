@@ -16,7 +16,8 @@ from embryonode.sdk import Frozen
 from embryonode.store.people.audit import Action
 from embryonode.web import typed
 from embryonode.web.access.dependencies import Embryologist, Render, RowId, TheConfig
-from embryonode.web.uploading.form import MAX_FILE_MEGABYTES, MAX_FILES, Dropped, Labels, Text
+from embryonode.web.typed import Text
+from embryonode.web.uploading.form import MAX_FILE_MEGABYTES, MAX_FILES, Dropped, Labels
 from embryonode.web.uploading.known import known_under
 from embryonode.web.uploading.outcomes import outcome_of
 from embryonode.web.uploading.taking import Taking
@@ -84,7 +85,7 @@ def offer_known(
     )
     for cycle in cycles:
         cycle.sort(key=lambda each: wording.natural_order(each.specimen.identifier))
-    return render("uploading/known.html", cycles=cycles, asked=bool(patient_id), wording=wording)
+    return render("uploading/known.html", cycles=cycles, asked=bool(patient_id))
 
 
 @router.get("/embryos/{embryo}/outcome", include_in_schema=False)

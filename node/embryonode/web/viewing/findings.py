@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from embryonode.domain import consensus, signature_wording, wording
 from embryonode.domain.case import Case
 from embryonode.domain.caveats import caveat
-from embryonode.domain.disagreements import BLASTOCYSTS, disagreements
+from embryonode.domain.disagreements import disagreements
 from embryonode.domain.explaining import explainable, lead_finding
 from embryonode.domain.results import Analysis, Rationale
+from embryonode.domain.signature_wording import Standing
+from embryonode.domain.stages import BLASTOCYSTS
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import (
     DURATIONS,
@@ -28,7 +30,11 @@ _ORDER = {each.code: n for n, each in enumerate((STAGE, *FLAGS, *GRADES))}
 _EVENTS = [each.code for each in EVENT_TIMES]
 _MEASURES = {each.code for each in (*DURATIONS, *SIZES)}
 _FLAGS = {each.code for each in FLAGS}
-_AUTHORS = {"left": "left open", "carried": "signed earlier"}
+_AUTHORS: dict[Standing | None, str] = {
+    None: "",
+    "left": "left open",
+    "derived": "from signed values",
+}
 _SHORT_NAMES = {
     "stage": "Stage",
     "gardner": "Gardner",
@@ -112,8 +118,12 @@ def findings_of(case: Case) -> Findings:
         timings=timings,
         measures=[line for code, line in answered.items() if code in _MEASURES],
         withheld=dict(withheld),
-        warnings=[*disagreements(analysis), *wording.problems(analysis)],
+        warnings=warnings_of(analysis),
     )
+
+
+def warnings_of(analysis: Analysis) -> list[str]:
+    return [*disagreements(analysis), *wording.problems(analysis)]
 
 
 def explainable_names(case: Case) -> dict[str, str]:
@@ -152,7 +162,7 @@ def _line(case: Case, analysis: Analysis, finding: Finding) -> Line:
         confidence=""
         if finding.confidence is None
         else wording.confidence_text(finding.confidence),
-        author=_AUTHORS.get(standing or "", standing or ""),
+        author=_AUTHORS.get(standing, str(standing)),
         caveat=caveat(finding),
     )
 

@@ -1,12 +1,7 @@
 """Keeps the worklist's rows in step with the embryos."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-import structlog
-
-from embryonode import logs
 from embryonode.domain import wording
 from embryonode.domain.case import Case
 from embryonode.domain.embryo import Specimen
@@ -16,9 +11,7 @@ from embryonode.store.tables import EmbryoState
 from embryonode.store.tables.worklist import Standing
 from embryonode.web.viewing.findings import SIZE_CODES
 
-log = structlog.get_logger()
 _BATCH = 100
-_EVERY_SECONDS = 10
 
 
 def standing_of(case: Case) -> Standing:
@@ -35,33 +28,12 @@ class Listing:
     def __init__(self, worklist: Worklist, desk: Desk) -> None:
         self._worklist, self._desk = worklist, desk
         self._one_at_a_time = threading.Lock()
-        self._stopping = threading.Event()
 
     def catch_up(self) -> None:
         with self._one_at_a_time:
             stale = self._worklist.stale()
-            while stale and not self._stopping.is_set():
-                self._worklist.put([self._row(stamp) for stamp in stale[:_BATCH]])
-                del stale[:_BATCH]
-
-    @contextmanager
-    def keeping_up(self) -> Iterator[None]:
-        """So that the morning's first visitor does not wait for the night's changes."""
-        self._stopping.clear()
-        thread = threading.Thread(target=self._keep_up, name="worklist", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            self._stopping.set()
-            thread.join()
-
-    def _keep_up(self) -> None:
-        while not self._stopping.wait(_EVERY_SECONDS):
-            try:
-                self.catch_up()
-            except Exception as error:  # The page tries too, and is where a person sees it fail.
-                log.error("worklist not updated", error=logs.origin(error))
+            for start in range(0, len(stale), _BATCH):
+                self._worklist.put([self._row(stamp) for stamp in stale[start : start + _BATCH]])
 
     def _row(self, stamp: Stamp) -> tuple[Stamp, Listed, str]:
         case = self._desk.ranked(stamp.embryo_id)

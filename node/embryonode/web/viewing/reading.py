@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import Depends, FastAPI, HTTPException, Request
+from fastapi import Depends, HTTPException, Request
 
 from embryonode.domain.case import Case
 from embryonode.domain.review import NoSuchEmbryoError
@@ -34,14 +34,6 @@ class Shared:
         self.listing = Listing(self.worklist, self.desk)
         self.recordings = Recordings(self.desk)
         self.pictures = Pictures()
-
-
-def shared_by(app: FastAPI) -> Shared:
-    """Only the event loop calls this, so it needs no lock."""
-    if not hasattr(app.state, "viewing"):
-        app.state.viewing = Shared(app.state.console)
-    shared: Shared = app.state.viewing
-    return shared
 
 
 @dataclass(frozen=True)
@@ -101,7 +93,7 @@ class Reader:
 
 
 async def _reader(request: Request, user: User, audit: Audit) -> Reader:
-    return Reader(shared_by(request.app), user, audit)
+    return Reader(request.app.state.shared, user, audit)
 
 
 Read = Annotated[Reader, Depends(_reader)]

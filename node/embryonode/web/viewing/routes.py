@@ -1,16 +1,13 @@
 """The Worklist, Cohort and Embryo pages."""
 
-import gc
 import hashlib
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Annotated
 
-from fastapi import APIRouter, FastAPI, Form, HTTPException, Query, Response
+from fastapi import APIRouter, Form, HTTPException, Query, Response
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
-from embryonode.domain import cohort_wording, consensus, wording
+from embryonode.domain import cohort_wording, consensus
 from embryonode.domain.case import Case
 from embryonode.domain.results import Report
 from embryonode.rendering import captions, panels, style
@@ -24,21 +21,9 @@ from embryonode.web.viewing import api
 from embryonode.web.viewing.api import PageNumber, Search
 from embryonode.web.viewing.axis import Axis
 from embryonode.web.viewing.findings import cited, explainable_names, findings_of
-from embryonode.web.viewing.reading import PAGE_SIZE, Read, shared_by
+from embryonode.web.viewing.reading import PAGE_SIZE, Read
 
-
-@asynccontextmanager
-async def _while_serving(app: FastAPI) -> AsyncIterator[None]:
-    # A page makes some 100,000 short-lived objects. At the usual threshold they set off full
-    # collections, each of which walks every cached recording.
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000)
-    with shared_by(app).listing.keeping_up():
-        yield
-    gc.set_threshold(*usual)
-
-
-router = APIRouter(lifespan=_while_serving)
+router = APIRouter()
 router.include_router(api.router)
 pages = APIRouter(include_in_schema=False)
 Seen = Annotated[str | None, Query(max_length=64)]
@@ -95,7 +80,7 @@ def earlier_version(
         raise HTTPException(404, f"This embryo has no version {version}.")
     report = store.reports.get(uid)
     assert isinstance(report, Report)
-    return render("viewing/version.html", report=report, wording=wording)
+    return render("viewing/version.html", report=report)
 
 
 @pages.get("/embryos/{embryo}/versions/{version}/report.pdf")
@@ -116,7 +101,7 @@ def ask_for_lime(
     case, console = read.unblinded(embryo), read.shared.console
     if case.report and code in explainable_names(case):
         console.store.supplements.request(case.report.uid, code, console.clock())
-        read.audit("asked-for-lime", embryo=embryo, detail=code)
+        read.audit(Action.ASKED_FOR_LIME, embryo=embryo, detail=code)
         return Response(status_code=204)
     raise HTTPException(400, "Its newest report has no such finding of a model's to explain.")
 
@@ -140,7 +125,6 @@ def _stamp(case: Case, *others: object) -> str:
 
 
 _VOCABULARY: dict[str, object] = {
-    "wording": wording,
     "cohort_wording": cohort_wording,
     "captions": captions,
     "consensus": consensus,

@@ -9,7 +9,8 @@ import numpy as np
 
 from embryonode.sdk import PHASES, Timeline
 from embryonode.sdk.training import Dataset, EmbryonodeError, Example, nantes
-from embryonode_plugins.blastocyst.days import END_OF_DAY_6_HOURS, FIRST_WITH_CAVITY, STAGES
+from embryonode_plugins.blastocyst.days import END_OF_DAY_6_HOURS
+from embryonode_plugins.stages import FIRST_WITH_CAVITY, STAGES
 from embryonode_plugins.staging.task import read_label
 
 OUTCOME = "blastocyst"

@@ -31,9 +31,9 @@ from embryonode.sdk.training import (
     pooled_tokens,
     stamp,
 )
-from embryonode_plugins.blastocyst.days import STAGES
 from embryonode_plugins.blastocyst.training.settings import SHARED_BACKBONE
 from embryonode_plugins.preprocessing import FUSED_CROP
+from embryonode_plugins.stages import STAGES
 
 PAPER_SIDE = 518
 _PAPER_MODEL = ("facebook/dinov2-base", "f9e44c814b77203eaa57a6bdbbd535f21ede1415")

@@ -8,16 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embryonode.sdk import Floats
-from embryonode_plugins.blastocyst.days import (
-    DAYS,
-    FIRST_WITH_CAVITY,
-    STAGES,
-    check_hours,
-    day_of,
-    pack,
-)
+from embryonode_plugins.blastocyst.days import DAYS, check_hours, day_of, pack
 from embryonode_plugins.blastocyst.training.courses import Course
 from embryonode_plugins.blastocyst.training.material import SPREAD_HOURS, Material, paper_hours
+from embryonode_plugins.stages import FIRST_WITH_CAVITY, STAGES
 
 Photograph = tuple[int, float]
 """A row of the material, and its hour."""

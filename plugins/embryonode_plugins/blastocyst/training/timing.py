@@ -8,16 +8,11 @@ from numpy.typing import NDArray
 from sklearn.linear_model import QuantileRegressor
 
 from embryonode.sdk.training import Table, splits, with_interval
-from embryonode_plugins.blastocyst.days import (
-    DAYS,
-    END_OF_DAY_6_HOURS,
-    FIRST_WITH_CAVITY,
-    STAGES,
-    check_hours,
-)
+from embryonode_plugins.blastocyst.days import DAYS, END_OF_DAY_6_HOURS, check_hours
 from embryonode_plugins.blastocyst.learnt import COVERAGE, Line, StageTiming
 from embryonode_plugins.blastocyst.training import censoring
 from embryonode_plugins.blastocyst.training.courses import Course
+from embryonode_plugins.stages import FIRST_WITH_CAVITY, STAGES
 
 FEWEST_TIMELINES = 100
 _QUANTILES = ((1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2)

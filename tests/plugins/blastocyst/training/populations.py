@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from embryonode.sdk.training import Development, Example
-from embryonode_plugins.blastocyst.days import STAGES
 from embryonode_plugins.blastocyst.training.courses import Course
 from embryonode_plugins.blastocyst.training.material import Material
+from embryonode_plugins.stages import STAGES
 
 _OPENED = {"t2": 1, "t3": 2, "t4": 3, "t5": 4, "t8": 5, "tM": 6, "tSB": 7, "tB": 8}
 

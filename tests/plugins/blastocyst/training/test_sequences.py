@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from embryonode.sdk.training import Run
-from embryonode_plugins.blastocyst.days import FIRST_WITH_CAVITY
 from embryonode_plugins.blastocyst.training import cutoffs, protocol
 from embryonode_plugins.blastocyst.training.sequences import Camera
 from embryonode_plugins.blastocyst.training.settings import DEFAULT
+from embryonode_plugins.stages import FIRST_WITH_CAVITY
 from tests.plugins.blastocyst.training.populations import course, material
 
 MATERIAL = material([course(n, arrest=np.inf if n % 3 else 48) for n in range(30)])

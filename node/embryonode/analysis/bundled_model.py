@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import JsonValue
 from scipy.special import softmax
 
+from embryonode.analysis.sharing.time_points import SkimmedTimePoint
 from embryonode.models.bundle import NETWORK, Bundle
 from embryonode.sdk import (
     EvidenceMap,
@@ -46,7 +47,8 @@ class BundledModel:
         return Prediction(packed[:-1], float(packed[-1]))
 
     def probabilities(self, time_point: TimePoint) -> Floats:
-        logits = self.run(self.input_of(time_point)) / self.bundle.manifest.temperature
+        run = self.run_draft if isinstance(time_point, SkimmedTimePoint) else self.run
+        logits = run(self.input_of(time_point)) / self.bundle.manifest.temperature
         return np.asarray(softmax(logits), np.float32)
 
     def evidence_map(self, time_point: TimePoint, classes: Collection[str]) -> EvidenceMap | None:
@@ -74,6 +76,11 @@ class BundledModel:
 
     def run(self, example: Floats, part: str | None = None) -> Floats:
         return (self.bundle.parts[part] if part else self.bundle.network)(example)
+
+    def run_draft(self, example: Floats) -> Floats:
+        # Only a branch of the backbone has been shown to bear it.
+        is_branch = self.bundle.manifest.backbone_layer is not None
+        return self.bundle.draft(example) if is_branch else self.run(example)
 
     def strangeness(self, time_point: TimePoint) -> float:
         tokens = time_point.features(self._preprocessing, self.bundle.manifest.domain_layer)

@@ -15,3 +15,6 @@ class VendorsModel(BundledModel):
 
     def run(self, example: Floats, part: str | None = None) -> Floats:
         return self._networks.run(self.bundle.folder, self.fingerprint, example, part)
+
+    def run_draft(self, example: Floats) -> Floats:
+        return self.run(example)

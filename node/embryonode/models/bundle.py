@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save
 
 from embryonode.domain.results import ModelIdentity
 from embryonode.errors import EmbryonodeError
-from embryonode.models.runtime import Network
+from embryonode.models.runtime import Network, has_cuda
 from embryonode.sdk import Floats, Frozen, Preprocessing
 
 MANIFEST, NETWORK, DOMAIN, CARD = "model.json", "model.onnx", "domain.safetensors", "card.md"
@@ -89,6 +89,15 @@ class Bundle:
     @cached_property
     def network(self) -> Network:
         return Network(self.folder / NETWORK)
+
+    @cached_property
+    def draft(self) -> Network:
+        """The network for skimming, where each frame has a core of its own."""
+        from embryonode.models.quantising import with_8_bit_products  # onnx is slow to import.
+
+        if has_cuda():
+            return self.network
+        return Network(with_8_bit_products(self.folder / NETWORK), threads=1)
 
     @cached_property
     def parts(self) -> dict[str, Network]:

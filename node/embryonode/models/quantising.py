@@ -1,10 +1,11 @@
-"""Rewrites a segment of the backbone for a processor: 8-bit products, and fused attention.
+"""Rewrites networks for skimming on a processor: 8-bit products, and fused attention.
 
 Activations are rounded on one scale for each image, and a few of a transformer's channels are far
 larger than the rest. So part of each channel's range is first moved into the weights (SmoothQuant,
 Xiao et al. 2023), and what rounding the weights costs on average is put back in the bias.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,6 +27,7 @@ def quantise(source: Path, examples: Floats, target: Path, *, heads: int) -> Flo
     constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
     takers = {name: node for node in graph.node for name in node.input}
     products = [n for n in graph.node if n.op_type == "MatMul" and n.input[1] in constants]
+    norms = {n.output[0]: n.input[1:] for n in graph.node if n.op_type == "LayerNormalization"}
     outputs, *inputs = _values(model, [node.input[0] for node in products], examples)
     nodes = list(graph.node)
     # A block has four products: to queries, keys and values; from attention; and its MLP's two.
@@ -41,17 +43,24 @@ def quantise(source: Path, examples: Floats, target: Path, *, heads: int) -> Flo
     for product, seen in zip(products, inputs, strict=True):
         addition, (given, name) = takers[product.output[0]], product.input
         (bias,) = (constants[each] for each in addition.input if each in constants)
-        parts = _in_8_bits(constants[name], bias, seen.reshape(-1, seen.shape[-1]))
-        constants |= {f"{name}.{part}": value for part, value in parts.items()}
-        operands = [f"{name}.even", f"{name}.weights", f"{name}.scale", "", f"{name}.bias"]
-        at = nodes.index(product)
-        nodes[at : at + 1] = [
-            helper.make_node("Mul", [given, f"{name}.evening"], operands[:1]),
-            helper.make_node(
-                "DynamicQuantizeMatMul", operands, addition.output, domain=_CONTRIBUTED
-            ),
-        ]
+        weights, last = constants[name], addition
         nodes.remove(addition)
+        if (scaling := takers[addition.output[0]]).op_type == "Mul":  # DINOv2's LayerScale.
+            (factors,) = (constants[each] for each in scaling.input if each in constants)
+            weights, bias, last = weights * factors, bias * factors, scaling
+            nodes.remove(scaling)
+        parts = _in_8_bits(weights, bias, seen.reshape(-1, seen.shape[-1]))
+        constants |= {f"{name}.{part}": value for part, value in parts.items()}
+        if given in norms:  # Its own factors can do the evening.
+            constants |= {each: constants[each] * parts["evening"] for each in norms[given]}
+        else:
+            evening = helper.make_node("Mul", [given, f"{name}.evening"], [f"{name}.even"])
+            nodes.insert(nodes.index(product), evening)
+            given = evening.output[0]
+        operands = [given, f"{name}.weights", f"{name}.scale", "", f"{name}.bias"]
+        nodes[nodes.index(product)] = helper.make_node(
+            "DynamicQuantizeMatMul", operands, last.output, domain=_CONTRIBUTED
+        )
     used = {name for node in nodes for name in node.input}
     kept = [numpy_helper.from_array(v, name) for name, v in constants.items() if name in used]
     rewritten = helper.make_model(
@@ -63,6 +72,25 @@ def quantise(source: Path, examples: Floats, target: Path, *, heads: int) -> Flo
         onnx.save(rewritten, partial := Path(scratch) / target.name)
         partial.replace(target)
     return outputs
+
+
+def with_8_bit_products(source: Path) -> bytes:
+    """It multiplies by the 8-bit weights that `export` stored, without widening them."""
+    model = onnx.load(source)
+    graph, narrow = model.graph, set()
+    stored = {each.name: each for each in graph.initializer}
+    uses = Counter(name for node in graph.node for name in node.input)
+    for node in graph.node:
+        name = node.input[1] if node.op_type == "MatMul" else ""
+        if f"{name}.8" in stored and len(stored[f"{name}.8"].dims) == 2 and uses[name] == 1:
+            node.op_type, node.domain = "DynamicQuantizeMatMul", _CONTRIBUTED
+            node.input[1:] = [f"{name}.8", f"{name}.scale"]
+            del stored[f"{name}.scale"].dims[0]
+            narrow |= {name, f"{name}.32"}
+    for node in [each for each in graph.node if each.output[0] in narrow]:
+        graph.node.remove(node)
+    model.opset_import.append(helper.make_opsetid(_CONTRIBUTED, 1))
+    return model.SerializeToString()
 
 
 def _values(model: onnx.ModelProto, names: Sequence[str], examples: Floats) -> list[Floats]:

@@ -37,7 +37,7 @@ def _has_vnni() -> bool:
 class Network:
     """A network of one input and one output, run on one example at a time, from any thread."""
 
-    def __init__(self, path: Path, *, threads: int | None = None) -> None:
+    def __init__(self, source: Path | bytes, *, threads: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or cores()
         # Networks take turns with each other and with intake, which a spinning thread would starve.
@@ -46,7 +46,7 @@ class Network:
         options.add_session_config_entry("session.x64quantprecision", "0" if _has_vnni() else "1")
         options.add_session_config_entry("session.use_env_allocators", "1")
         providers = [*[_CUDA] * has_cuda(), "CPUExecutionProvider"]
-        self._session = onnxruntime.InferenceSession(path, options, providers=providers)
+        self._session = onnxruntime.InferenceSession(source, options, providers=providers)
         self._input = self._session.get_inputs()[0].name
 
     def __call__(self, example: Floats) -> Floats:

@@ -7,6 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 from benchmarks.reference_embryo import record_of
+from embryonode.analysis.bundled_model import BundledModel
 from embryonode.analysis.loading.plugins import plugins_from
 from embryonode.analysis.runner import Runner
 from embryonode.analysis.sealed import SealedRecord
@@ -14,11 +15,13 @@ from embryonode.analysis.sharing import time_points
 from embryonode.analysis.sharing.cache import Cache
 from embryonode.analysis.sharing.shared_work import SharedWork
 from embryonode.models import runtime
+from embryonode.models.bundle import Bundle
 from embryonode.models.install import draft_path
 from embryonode.sdk import Finding, hookimpl
 from embryonode.simulator import Optics, Simulation
 from embryonode_plugins import blastocyst, staging
 from embryonode_plugins.preprocessing import FUSED_CROP
+from embryonode_plugins.staging.task import TASK
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +50,13 @@ def test_skimmed_features_are_near_the_exact_ones_and_never_stand_in_for_them(st
     assert 0.001 < np.linalg.norm(skimmed - exact) / np.linalg.norm(exact) < 0.12
 
 
+def test_a_skimmed_branch_answers_nearly_as_the_exact_one(stacks, work):
+    model = BundledModel(Bundle.open(TASK.bundle))
+    given = model.input_of(work.time_point_of(stacks[0][1]))
+    exact, draft = model.run(given), model.run_draft(given)
+    assert 1e-4 < np.linalg.norm(draft - exact) / np.linalg.norm(exact) < 0.05
+
+
 def test_a_processor_without_vnni_gets_the_same_numbers(models_dir, monkeypatch):
     given, outputs = np.random.default_rng(0).standard_normal((257, 384), np.float32), []
     for has_vnni in (runtime._has_vnni(), False):
@@ -57,7 +67,9 @@ def test_a_processor_without_vnni_gets_the_same_numbers(models_dir, monkeypatch)
 
 def test_with_cuda_a_skim_uses_the_exact_backbone(models_dir, monkeypatch):
     monkeypatch.setattr("embryonode.analysis.sharing.shared_work.has_cuda", lambda: True)
+    monkeypatch.setattr("embryonode.models.bundle.has_cuda", lambda: True)
     assert SharedWork(models_dir).draft.identity.name == "dinov2-small"
+    assert (bundle := Bundle.open(TASK.bundle)).draft is bundle.network
 
 
 def test_a_skim_keeps_the_order_and_may_hold_another(stacks, work):

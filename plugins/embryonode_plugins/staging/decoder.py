@@ -16,7 +16,7 @@ from embryonode_plugins.staging.durations import EVENTS, Durations
 
 Doubles = NDArray[np.float64]
 
-_INDEPENDENT_AFTER_HOURS = np.array([0.5, 0.5, 0.5, 0.75, 0.75, 1.5, 1.5, 1.5, 1.5])
+INDEPENDENT_AFTER_HOURS = np.array([0.5, 0.5, 0.5, 0.75, 0.75, 1.5, 1.5, 1.5, 1.5])
 """Frames closer than this share one vote. Divisions are sudden; the later events are gradual."""
 _SHARPENING = 1.5
 """A frame is calibrated to stand alone, for errors that a recording's other frames partly outvote.
@@ -92,7 +92,7 @@ def decode(
     presence = np.interp(hours, hours[looked_at], [i in usable for i in looked_at])
     # The window is a little off centre, so that its ends miss evenly spaced frames.
     first, last = (
-        np.searchsorted(hours, hours + reach * _INDEPENDENT_AFTER_HOURS[:, None])
+        np.searchsorted(hours, hours + reach * INDEPENDENT_AFTER_HOURS[:, None])
         for reach in (-0.55, 0.45)
     )
     weights = presence / (last - first)

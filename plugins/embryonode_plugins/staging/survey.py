@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from embryonode.sdk import Floats
-from embryonode_plugins.staging.decoder import Doubles, already, decode
+from embryonode_plugins.staging.decoder import INDEPENDENT_AFTER_HOURS, Doubles, already, decode
 from embryonode_plugins.staging.durations import Durations
 
 Examined = dict[int, Floats | None]
@@ -21,6 +21,9 @@ _COARSE_HOURS = 8
 _SETTLED = 0.05
 _WORTH_A_LOOK = 0.003
 """The least chance that a gap holds an event, for it to be halved."""
+_WORTH_A_CLOSE_LOOK = 0.2
+_CLOSE_HOURS = 0.4 * INDEPENDENT_AFTER_HOURS
+"""For each event. A frame in so narrow a gap shares its vote with both ends, and adds little."""
 _WIDE_HOURS = 2.5
 """A wider gap is halved if its ends are in any doubt, since an interval may end there."""
 _FINEST_HOURS = 1 / 12
@@ -73,8 +76,9 @@ def _open_gaps(
                 yield early, late
             continue
         first, last = np.searchsorted(decoding.edges, hours[[early, late]])
-        likely = cumulative[:, last] - cumulative[:, first] > _WORTH_A_LOOK
-        likely |= hours[late] - hours[early] > _WIDE_HOURS
+        width = hours[late] - hours[early]
+        enough = np.where(width > _CLOSE_HOURS, _WORTH_A_LOOK, _WORTH_A_CLOSE_LOOK)
+        likely = (cumulative[:, last] - cumulative[:, first] > enough) | (width > _WIDE_HOURS)
         in_doubt = (np.maximum(before, after) > _SETTLED) & (
             np.minimum(before, after) < 1 - _SETTLED
         )

@@ -21,8 +21,9 @@ install: $(INSTALLED)
 demo: $(INSTALLED)
 	$(BIN)/embryonode demo
 
+# The tests keep every core busy, so the libraries' own threads would only spin.
 test: $(INSTALLED) $(FHIR_PEER)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

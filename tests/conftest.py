@@ -1,12 +1,50 @@
+import gc
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.peers.medplum import running_medplum
 from tests.requirements import embryo_data
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+_FEW_AND_LONG = {"demo", "end_to_end", "faults", "training"}
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Searching what torch and the like have imported for garbage takes a sixth of a run."""
+    gc.set_threshold(50_000)
+    collected = yield
+    gc.freeze()
+    return collected
+
+
+def pytest_collection_modifyitems(items):
+    """Long tests go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: _FEW_AND_LONG.isdisjoint(item.nodeid.split("/")))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_migrations():
+    from alembic import command
+
+    from tests.store.replaying import replaying
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(command, "upgrade", replaying(command.upgrade))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def yielded():
+    """The processes that would run only on an idle core. Other tests leave none, so they do not."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("embryonode.worker._yield_to_all", (pids := []).append)
+        yield pids
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +61,19 @@ def models_dir() -> Path:
 
     pull(default_models_dir())
     return default_models_dir()
+
+
+@pytest.fixture(scope="session")
+def router():
+    """Medplum's, as the last test left it."""
+    with running_medplum() as medplum:
+        yield medplum
+
+
+@pytest.fixture
+def medplum(router):
+    router.clear()
+    return router
 
 
 @pytest.fixture(scope="session")
@@ -43,3 +94,54 @@ def place(request, tmp_path):
     yield Place(tmp_path / "var", url)
     if server:
         server.drop(url)
+
+
+@pytest.fixture
+def clock():
+    from tests.pipeline.travel import TravellingClock
+
+    return TravellingClock()
+
+
+@pytest.fixture(scope="session")
+def composer(models_dir):
+    from embryonode.rationale.composer import Composer
+
+    return Composer(models_dir)
+
+
+@pytest.fixture
+def store(tmp_path):
+    from embryonode.store.folder import own
+    from embryonode.store.place import Place
+
+    with own(Place(tmp_path / "var")) as store:
+        yield store
+
+
+@pytest.fixture
+def stages(tmp_path, store, composer, clock):
+    from tests.pipeline.stages import Stages
+
+    return Stages(tmp_path, store, composer, clock)
+
+
+@pytest.fixture
+def lab(tmp_path, store):
+    from tests.pipeline.laboratory import Laboratory, StillClock
+
+    return Laboratory(tmp_path, store, StillClock())
+
+
+@pytest.fixture
+def run(monkeypatch, capfd):
+    """The command, in this process. Gives its exit status, standard output and standard error."""
+    from embryonode.cli import main
+
+    def invoke(*arguments):
+        monkeypatch.setattr(sys, "argv", ["embryonode", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exited:
+            main()
+        return exited.value.code, *capfd.readouterr()
+
+    return invoke

@@ -8,8 +8,7 @@ from embryonode.analysis.runner import Runner
 from embryonode.domain.results import Analysis
 from embryonode.sdk import Finding, PluginError
 from tests.analysis.isolation.vendors import RELIABLE, failures, values
-from tests.analysis.loading.test_lineup import RECORD
-from tests.analysis.test_runner import Simple, plugin
+from tests.analysis.scripted import RECORD, Simple, plugin
 
 STACKS = [RECORD.stacks[0].model_copy(update={"hours_post_insemination": h}) for h in (110, 116)]
 

@@ -5,8 +5,7 @@ from embryonode.analysis.runner import Runner
 from embryonode.sdk import STANDARD_FINDINGS
 from embryonode.testing import simulated
 from tests.analysis.isolation.vendors import RELIABLE, failures, values
-from tests.analysis.loading.test_lineup import RECORD, broken, offering
-from tests.analysis.test_runner import Simple, plugin
+from tests.analysis.scripted import RECORD, Simple, broken, offering, plugin
 
 PRIMARY = {"primary": ["stage"]}
 

@@ -1,4 +1,3 @@
-from dataclasses import dataclass
 from types import SimpleNamespace
 
 import cv2
@@ -11,26 +10,7 @@ from embryonode.imaging import pixels
 from embryonode.sdk import Finding, FindingDefinition, hookimpl
 from embryonode.simulator import Simulation
 from embryonode_plugins.preprocessing import FUSED_CROP
-
-
-@dataclass
-class Simple:
-    name: str
-    analyse: object
-    provides: tuple = ()
-    needs: tuple = ()
-    version: str = "1"
-
-
-def plugin(*analysers, definitions=()):
-    return SimpleNamespace(
-        register_analysers=hookimpl(lambda: analysers),
-        register_findings=hookimpl(lambda: definitions),
-    )
-
-
-def says(code, value):
-    return lambda embryo: [Finding(code=code, value=value)]
+from tests.analysis.scripted import Simple, plugin, says
 
 
 @pytest.fixture(scope="module")

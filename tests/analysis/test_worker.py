@@ -12,7 +12,7 @@ from embryonode.analysis.allowance import ALLOWANCE
 from embryonode.analysis.worker import AnalysisWorker
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.worker import WorkerError, WorkerStoppedError
-from tests.peers.waiting import wait_for
+from tests.peers.waiting import has_ended, wait_for
 from tests.pipeline.scripted import ScriptedRunner
 from tests.requirements import ROOT
 
@@ -32,13 +32,6 @@ def stage(worker, script="fine"):
 def worker_pid(folder):
     wait_for((folder / "began").exists, "the analysis to begin")
     return int((folder / "began").read_text())
-
-
-def has_ended(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 @pytest.fixture

@@ -2,10 +2,7 @@ import json
 import logging
 import select
 import socket
-import threading
-from contextlib import contextmanager, suppress
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -14,7 +11,9 @@ from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.delivery.settings import FhirSettings
 from embryonode.rendering.documents import render, render_explanation
 from embryonode.report.fhir.bundle import attachment_bundle, bundle
-from tests.peers.medplum import running_medplum
+from tests.delivery.charts import KINDS, ZOE, chart, current_values, staged
+from tests.peers.answering import answering
+from tests.peers.gateway import intercepting
 from tests.peers.validators import fhir_faults
 from tests.rendering.drawn import EXPLANATION, STAGE
 from tests.report.samples import (
@@ -28,88 +27,10 @@ from tests.report.samples import (
 )
 from tests.report.summaries import DISH, report_for, reported, summary_of
 
-KINDS = ("DiagnosticReport", "Observation", "Specimen", "ImagingStudy", "Device", "Provenance")
-ZOE = {"name": [{"family": "MULLER", "given": ["Zoe", "Anna"]}], "birthDate": "1988-04-12"}
-
-
-@pytest.fixture(scope="module")
-def router():
-    with running_medplum() as medplum:
-        yield medplum
-
-
-@pytest.fixture
-def ehr(router):
-    router.clear()
-    router.patient = router.add_patient(PATIENT_SYSTEM, PATIENT.id, **ZOE)
-    return router
-
 
 def deliver(url, report, **settings):
     known = {"name": "ehr", "kind": "fhir", "release": "all", "issuers": {"CLINIC": PATIENT_SYSTEM}}
     open_destination(FhirSettings(url=url, **known | settings), calling_ae="NODE").deliver(report)
-
-
-def chart(ehr):
-    return {kind: ehr.search(kind) for kind in KINDS}
-
-
-def current_values(ehr):
-    observations = ehr.search("Observation", status="preliminary")
-    values = {
-        each["code"]["coding"][0]["code"]: each.get("valueCodeableConcept", {}).get("text")
-        for each in observations
-    }
-    assert len(values) == len(observations)
-    return values
-
-
-def staged(stage, *others, after=None):
-    return report_of(analysis_of([found("stage", stage), *others]), after=after)
-
-
-@contextmanager
-def serving(respond):
-    """A server on loopback. `respond(request)` gives a status, headers and chunks of a body."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, headers, chunks = respond(self)
-            with suppress(ConnectionError):
-                self.send_response(status)
-                for header in headers.items():
-                    self.send_header(*header)
-                self.end_headers()
-                for chunk in chunks:
-                    self.wfile.write(chunk)
-
-        do_GET = do_POST  # noqa: N815
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-
-
-def intercepting(ehr, on_transaction):
-    """The EHR, except that `on_transaction(bundle)` runs first and may give another to post."""
-
-    def respond(request):
-        body = request.body
-        if request.path == "/":
-            transaction = json.loads(body)
-            body = json.dumps(on_transaction(transaction) or transaction)
-        headers = {k: v for k, v in request.headers.items() if k != "Content-Length"}
-        answer = ehr.http.request(request.command, request.path, content=body, headers=headers)
-        return answer.status_code, {}, [answer.content]
-
-    return serving(respond)
 
 
 def test_a_whole_recording_lands_in_the_patients_chart_and_a_retry_changes_nothing(ehr):
@@ -166,7 +87,7 @@ def test_a_finding_that_goes_is_cancelled_and_can_come_back(ehr):
 def test_two_embryos_of_one_study_keep_their_own_results(ehr):
     deliver(ehr.url, report_of())
     deliver(ehr.url, report_of(uid="2.25.201", identifier="E4"))
-    assert [len(each) for each in chart(ehr).values()] == [2, 2 * len(FINDINGS), 2, 1, 3, 2]
+    assert [len(ehr.search(kind)) for kind in KINDS] == [2, 2 * len(FINDINGS), 2, 1, 3, 2]
 
 
 @pytest.mark.parametrize("kind", ["DiagnosticReport", "Observation"])
@@ -210,7 +131,7 @@ def test_a_half_applied_transaction_is_completed_by_the_retry(ehr):
     ):
         deliver(url, report_of())
     deliver(ehr.url, report_of())
-    assert [len(each) for each in chart(ehr).values()] == [1, len(FINDINGS), 1, 1, 3, 1]
+    assert [len(ehr.search(kind)) for kind in KINDS] == [1, len(FINDINGS), 1, 1, 3, 1]
 
 
 def test_a_store_that_started_counting_again_is_held_rather_than_ignored(ehr):
@@ -292,7 +213,7 @@ def test_the_patient_id_reaches_no_log(ehr, caplog):
 def test_only_a_passing_fault_is_worth_a_retry(status, outcome):
     body = {"resourceType": "OperationOutcome", "issue": [{"diagnostics": f"for {PATIENT.id}"}]}
     with (
-        serving(lambda _: (status, {}, [json.dumps(body).encode()])) as url,
+        answering(lambda _: (status, {}, [json.dumps(body).encode()])) as url,
         pytest.raises(outcome, match=str(status)) as failure,
     ):
         deliver(url, report_of())
@@ -312,7 +233,7 @@ def test_a_refused_transaction_gives_the_servers_reason(ehr):
     [([b"<html>Log in</html>"], "not a FHIR"), ([bytes(1 << 20)] * 17, "16 MB")],
 )
 def test_an_answer_that_is_not_fhir_is_refused(chunks, reason):
-    with serving(lambda _: (200, {}, chunks)) as url, pytest.raises(RefusedError, match=reason):
+    with answering(lambda _: (200, {}, chunks)) as url, pytest.raises(RefusedError, match=reason):
         deliver(url, report_of())
 
 
@@ -326,7 +247,10 @@ def test_a_server_that_is_down_silent_or_endlessly_slow_times_out():
         with pytest.raises(TransientError, match="timed out"):
             deliver(url, report_of(), timeout_seconds=0.2)
     endless = iter(lambda: b" ", None)
-    with serving(lambda _: (200, {}, endless)) as url, pytest.raises(TransientError, match="slow"):
+    with (
+        answering(lambda _: (200, {}, endless)) as url,
+        pytest.raises(TransientError, match="slow"),
+    ):
         deliver(url, report_of(), timeout_seconds=0.2)
 
 
@@ -338,7 +262,7 @@ def test_neither_a_redirect_nor_an_ambient_proxy_is_followed(ehr, monkeypatch):
         monkeypatch.setenv("no_proxy", "")
         deliver(ehr.url, report_of())
         with (
-            serving(lambda _: (307, {"Location": address}, [])) as url,
+            answering(lambda _: (307, {"Location": address}, [])) as url,
             pytest.raises(RefusedError, match="Redirects are not followed"),
         ):
             deliver(url, report_of())

@@ -7,10 +7,8 @@ from base64 import b64encode
 from datetime import timedelta
 
 import pytest
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.hazmat.primitives.asymmetric import ec
 
-from embryonode.delivery.fhir import FhirDestination
 from embryonode.delivery.fhir.server import MAX_PAGES
 from embryonode.delivery.fhir.smart import signing_key
 from embryonode.delivery.outcomes import (
@@ -20,42 +18,26 @@ from embryonode.delivery.outcomes import (
     TransientError,
     UnauthenticatedError,
 )
-from embryonode.delivery.settings import FhirSettings
 from embryonode.errors import EmbryonodeError
 from embryonode.transport.settings import Certificates
 from embryonode.transport.tls import server_context
-from tests.delivery.test_fhir import ZOE, chart, current_values, ehr, router, staged  # noqa: F401
-from tests.delivery.test_fhir_signed import MACHINE, SIGNED, send
-from tests.peers.certificates import Authority
+from tests.delivery.charts import (
+    MACHINE,
+    SIGNED,
+    ZOE,
+    at,
+    chart,
+    current_values,
+    send,
+    settings_for,
+    staged,
+)
+from tests.peers.certificates import KEYS, Authority, pem
 from tests.peers.gateway import gateway_to
 from tests.report.samples import PATIENT, PATIENT_SYSTEM
 from tests.report.signatures import withdrawal_of
 
 REPORT = staged("2-cell")
-KEYS = {
-    "RS384": lambda: rsa.generate_private_key(65537, 2048),
-    "ES384": lambda: ec.generate_private_key(ec.SECP384R1()),
-}
-
-
-@pytest.fixture
-def gateway(ehr):  # noqa: F811
-    with gateway_to(ehr) as running:
-        yield running
-
-
-def settings_for(gateway, **keys):
-    known = {"name": "ehr", "kind": "fhir", "release": "all", "issuers": {"CLINIC": PATIENT_SYSTEM}}
-    return FhirSettings(**known | {"url": gateway.url} | keys)
-
-
-def at(gateway, **keys):
-    return FhirDestination(settings_for(gateway, **keys))
-
-
-def pem(key):
-    form = serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    return key.private_bytes(serialization.Encoding.PEM, *form).decode()
 
 
 def registered(gateway, algorithm="ES384", **keys):
@@ -164,7 +146,7 @@ def test_basic_authentication_is_sent_and_a_wrong_password_is_tried_once(gateway
     assert current_values(gateway.medplum) == {"stage": "2 cells"}
 
 
-def test_both_sides_show_certificates_and_a_fault_in_either_is_explained(ehr, tmp_path):  # noqa: F811
+def test_both_sides_show_certificates_and_a_fault_in_either_is_explained(ehr, tmp_path):
     authority = Authority(tmp_path)
     with gateway_to(ehr, server_context(Certificates(**authority.keys_for("ehr")))) as gateway:
         with pytest.raises(TransientError, match=r"not trusted.*`tls_ca_file`"):

@@ -10,10 +10,18 @@ from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
 from embryonode.domain.attachments import Rendered
 from embryonode.report.attachments import attachments_of
 from embryonode.report.fhir.addresses import UNFINISHED_SYSTEM
-from tests.delivery.test_fhir import ZOE, current_values, ehr, router, staged  # noqa: F401
-from tests.delivery.test_fhir_access import at
-from tests.delivery.test_fhir_signed import RESULTS, WITHDRAWN, chart, results, send, statuses
-from tests.peers.gateway import gateway_to
+from tests.delivery.charts import (
+    RESULTS,
+    WITHDRAWN,
+    ZOE,
+    at,
+    chart,
+    current_values,
+    results,
+    send,
+    staged,
+    statuses,
+)
 from tests.report.samples import PATIENT, PATIENT_SYSTEM, found
 from tests.report.signatures import following, signed, withdrawal_of
 from tests.report.summaries import summary_of
@@ -24,10 +32,9 @@ SIGNED = signed(FIRST, {"stage": "3-cell", "stage-reversal": None})
 
 
 @pytest.fixture
-def gateway(ehr):  # noqa: F811
-    with gateway_to(ehr) as running:
-        running.transactions = False
-        yield running
+def gateway(gateway):
+    gateway.transactions = False
+    return gateway
 
 
 def emptied(gateway):

@@ -3,22 +3,14 @@ import shutil
 import pytest
 
 from tests.end_to_end.commands import ID_SYSTEM, PATIENT_ID, run
-from tests.peers.medplum import running_medplum
 from tests.peers.orthanc import running_orthanc
 from tests.requirements import ROOT, program
 
 
-@pytest.fixture(scope="module")
-def router():
-    with running_medplum() as medplum:
-        yield medplum
-
-
 @pytest.fixture
-def medplum(router):
-    router.clear()
-    router.add_patient(ID_SYSTEM, PATIENT_ID)
-    return router
+def medplum(medplum):
+    medplum.add_patient(ID_SYSTEM, PATIENT_ID)
+    return medplum
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The node, built from the working tree and installed outside it."""
 
+import hashlib
 import site
 import sys
 import sysconfig
@@ -15,12 +16,19 @@ def wheel(repository, folder):
     return next(folder.glob("*.whl"))
 
 
-def git_url(repository, folder):
-    return f"git+{repository.as_uri()}"
-
-
 def packages_of(prefix):
     return Path(sysconfig.get_path("purelib", "venv", {"base": prefix}))
+
+
+def contents(prefix):
+    """The digest of each file that was installed, but for pip's notes of where and whence."""
+    packages = packages_of(prefix)
+    return {
+        path.relative_to(packages): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in packages.rglob("*")
+        if path.is_file() and path.suffix != ".pyc"
+        if path.name not in ("RECORD", "direct_url.json")
+    }
 
 
 def installed(source, prefix):

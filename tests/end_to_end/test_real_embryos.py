@@ -3,7 +3,6 @@
 import csv
 import json
 import signal
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from embryonode.store.folder import visit
 from embryonode.store.place import Place
 from embryonode.store.tables import deliveries
 from tests.end_to_end.commands import (
-    EMBRYONODE,
     PATIENT_ID,
     chart_versions,
     charted,
@@ -26,12 +24,12 @@ from tests.end_to_end.commands import (
     value,
     write_config,
 )
-from tests.end_to_end.installing import git_url, installed, packages_of, wheel
+from tests.end_to_end.installing import contents, installed, packages_of, wheel
 from tests.peers.validators import dciodvfy, fhir_faults, sr_faults
 from tests.requirements import ROOT
 
 STAGES = [choice.value for choice in STAGE.choices]
-SHIFT_HOURS = 8
+SHIFTS_HOURS = (0, 8)
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +42,15 @@ def truth(data):
     return {"start": float(frames[0]["hours"]), "t2": t2, "stage": "8+-cell"}
 
 
+@pytest.fixture(scope="module")
+def programs(repository, tmp_path_factory):
+    """Those of the wheel, installed outside the checkout."""
+    folder = tmp_path_factory.mktemp("release")
+    return installed(wheel(repository, folder / "dist"), folder / "venv")
+
+
 @contextmanager
-def do_the_job(command, folder, data, truth, models_dir, orthanc, medplum, shifts):
+def do_the_job(command, folder, data, truth, models_dir, orthanc, medplum):
     """Convert, store in Orthanc, forward to the node, check what comes back, and stop."""
     stack = sorted(data.glob("stork/test/good_*.jpg"))
     converted = folder / "converted"
@@ -53,7 +58,7 @@ def do_the_job(command, folder, data, truth, models_dir, orthanc, medplum, shift
     config = write_config(folder, models_dir, *destinations(orthanc, medplum))
     with serving(config, command) as node:
         run(*convert, *stack, "--embryo-id", "stork", "--start-hours", 110, program=command)
-        for shift in shifts:
+        for shift in SHIFTS_HOURS:
             run(
                 *(*convert, data / "nantes/sequences/AA83-7", "--embryo-id", f"nantes+{shift}"),
                 *("--start-hours", truth["start"] + shift, "--interval-minutes", 15),
@@ -75,12 +80,12 @@ def do_the_job(command, folder, data, truth, models_dir, orthanc, medplum, shift
         node.settled()
 
         status = json.loads(run("status", "--json", "--config", config, program=command))
-        assert status["instances"] == len(stack) + 285 * len(shifts)
+        assert status["instances"] == len(stack) + 285 * len(SHIFTS_HOURS)
         assert status["embryo_problems"] + status["delivery_problems"] == []
-        assert len(orthanc.instances(Modality="SR")) == 1 + len(shifts)
-        assert len(medplum.search("DiagnosticReport")) == 1 + len(shifts)
+        assert len(orthanc.instances(Modality="SR")) == 1 + len(SHIFTS_HOURS)
+        assert len(medplum.search("DiagnosticReport")) == 1 + len(SHIFTS_HOURS)
         assert value(charted(medplum, "stork")["stage"][0]).endswith("blastocyst")
-        for shift in shifts:
+        for shift in SHIFTS_HOURS:
             findings = charted(medplum, f"nantes+{shift}")
             [stage], [t2] = findings["stage"], findings["t2"]
             assert abs(STAGES.index(value(stage)) - STAGES.index(truth["stage"])) <= 1
@@ -94,9 +99,11 @@ def do_the_job(command, folder, data, truth, models_dir, orthanc, medplum, shift
         ] == []
 
 
-def test_results_are_right_valid_and_land_once(tmp_path, data, truth, models_dir, orthanc, medplum):
+def test_results_are_right_valid_and_land_once(
+    programs, tmp_path, data, truth, models_dir, orthanc, medplum
+):
     job = (tmp_path, data, truth, models_dir, orthanc, medplum)
-    with do_the_job(EMBRYONODE, *job, shifts=(0, SHIFT_HOURS)) as node:
+    with do_the_job(programs / "embryonode", *job) as node:
         assert "torch" not in Path(f"/proc/{node.process.pid}/maps").read_text()
 
         # As if the node had crashed before it could record that each report arrived.
@@ -123,18 +130,12 @@ def test_results_are_right_valid_and_land_once(tmp_path, data, truth, models_dir
     studies = {pydicom.dcmread(path).StudyInstanceUID for path in images}
     assert {pydicom.dcmread(path).StudyInstanceUID for path in reports} == studies
     bundles = [json.loads(path.read_text()) for path in tmp_path.glob("out/*.fhir.json")]
-    with ThreadPoolExecutor(2) as pool:
-        faults_of_reports = pool.submit(sr_faults, *reports)
-        assert [fault for faults in pool.map(dciodvfy, images) for fault in faults] == []
-        assert faults_of_reports.result() == []
+    assert [fault for image in images for fault in dciodvfy(image)] == []
+    assert sr_faults(*reports) == []
     assert [fhir_faults(bundle, medplum) for bundle in bundles] == [[], [], []]
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_same_job_runs_from_an_install_outside_the_checkout(
-    source, repository, tmp_path, data, truth, models_dir, orthanc, medplum
-):
-    programs = installed(source(repository, tmp_path / "dist"), tmp_path / "venv")
+def test_the_installed_node_takes_nothing_from_the_checkout(programs, tmp_path):
     where = (
         "import embryonode, embryonode_plugins, importlib.metadata as m, sys; "
         "print(*embryonode.__path__, *embryonode_plugins.__path__, "
@@ -144,6 +145,10 @@ def test_the_same_job_runs_from_an_install_outside_the_checkout(
     found = run("-c", where, program=programs / "python", cwd=tmp_path).splitlines()
     assert [Path(path).parent for path in found] == [packages_of(programs.parent)] * 3
 
-    job = (tmp_path, data, truth, models_dir, orthanc, medplum)
-    with do_the_job(programs / "embryonode", *job, shifts=(0,)) as node:
-        assert node.status().deliveries["delivered"] == 6
+
+def test_an_install_from_a_git_url_is_that_of_the_wheel(programs, repository, tmp_path):
+    from_git = installed(f"git+{repository.as_uri()}", tmp_path / "venv")
+    files = contents(from_git.parent)
+    assert files == contents(programs.parent)
+    assert {".py", ".onnx"} <= {path.suffix for path in files}
+    assert "serve" in run("--help", program=from_git / "embryonode", cwd=tmp_path)

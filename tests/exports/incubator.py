@@ -3,12 +3,15 @@
 import sqlite3
 import zlib
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
 
 import cv2
 import numpy as np
 
 INSEMINATED = datetime.fromisoformat("2024-10-20 14:30")
+PARIS = ZoneInfo("Europe/Paris")
+SPRING, AUTUMN = datetime(2026, 3, 29, 1, tzinfo=UTC), datetime(2026, 10, 25, 1, tzinfo=UTC)
 
 
 def days(shown):
@@ -44,3 +47,10 @@ def grow_pdb(path, times, wells=(1, 2), planes=(-15, 0, 15), *, began=INSEMINATE
             ],
         )
     return path
+
+
+def recording(change, *, follows, minutes=20, before=7, runs=14):
+    """When each run was, and what the clock showed."""
+    true = [change + timedelta(minutes=minutes * (run - before) + 3) for run in range(runs)]
+    zone = PARIS if follows else timezone(true[0].astimezone(PARIS).utcoffset())
+    return true, [each.astimezone(zone).replace(tzinfo=None, fold=0) for each in true]

@@ -1,5 +1,4 @@
-from datetime import UTC, datetime, timedelta, timezone
-from zoneinfo import ZoneInfo
+from datetime import timedelta
 
 import PIL.Image
 import pytest
@@ -11,17 +10,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.exports.clocks import moments
 from embryonode.exports.reading import Context, read_embryos
 from tests.exports.folders import hours, records, write
-from tests.exports.incubator import grow_pdb
-
-PARIS = ZoneInfo("Europe/Paris")
-SPRING, AUTUMN = datetime(2026, 3, 29, 1, tzinfo=UTC), datetime(2026, 10, 25, 1, tzinfo=UTC)
-
-
-def recording(change, *, follows, minutes=20, before=7, runs=14):
-    """When each run was, and what the clock showed."""
-    true = [change + timedelta(minutes=minutes * (run - before) + 3) for run in range(runs)]
-    zone = PARIS if follows else timezone(true[0].astimezone(PARIS).utcoffset())
-    return true, [each.astimezone(zone).replace(tzinfo=None, fold=0) for each in true]
+from tests.exports.incubator import AUTUMN, PARIS, SPRING, grow_pdb, recording
 
 
 @given(

@@ -1,31 +1,12 @@
 import numpy as np
 import pytest
 
-from embryonode.learning.contest import Trial, contest
-from embryonode.sdk import Finding
-
-OTHER = {"g": "p", "p": "g"}
-
-
-def said(letter, code="quality"):
-    """A capital is sure, and a dash withheld."""
-    if letter == "-":
-        return Finding(code=code, withheld="Unfamiliar.")
-    value, others = letter.lower(), () if letter.isupper() else (OTHER[letter],)
-    return Finding(code=code, value=value, confidence=0.7 if others else 0.95, alternatives=others)
-
-
-def trials(signed, live, candidate, code="quality", patients=1000):
-    rows = enumerate(zip(signed, live, candidate, strict=True))
-    return [Trial(f"P{n % patients}", code, s, said(a), said(b)) for n, (s, a, b) in rows]
+from embryonode.learning.contest import contest
+from tests.learning.trials import GOOD, NOTHING, SIGNED, trials
 
 
 def objections(*arguments, **options):
     return " ".join(contest(trials(*arguments, **options), ["quality"], None).objections)
-
-
-SIGNED, NOTHING = "gp" * 15, "-" * 30
-GOOD = "pg" * 2 + "gp" * 13
 
 
 def test_a_model_that_is_mostly_right_beats_one_that_withholds_everything():

@@ -4,13 +4,13 @@ import socket
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from pydicom import Dataset
 from pynetdicom import AE, build_context, evt
 
 from embryonode.transport.commitment import PUSH_MODEL
+from tests.peers.answering import answering
 from tests.peers.waiting import wait_for
 from tests.requirements import program
 
@@ -110,27 +110,12 @@ def dripping(start):
 def scripted_http(answer):
     """`answer(path, headers, body)` gives a status, headers and a body. Gives its URL."""
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            sent = self.rfile.read(int(self.headers.get("content-length", 0)))
-            status, headers, body = answer(self.path, self.headers, sent)
-            self.send_response(status)
-            for name, value in {**headers, "Content-Length": len(body)}.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body)
+    def respond(request):
+        status, headers, body = answer(request.path, request.headers, request.body)
+        return status, {**headers, "Content-Length": len(body)}, [body]
 
-        do_POST = do_GET  # noqa: N815
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}/web"
-        finally:
-            server.shutdown()
+    with answering(respond) as origin:
+        yield f"{origin}/web"
 
 
 def multipart_of(*parts, boundary="b"):

@@ -13,8 +13,9 @@ TABLET = {"width": 820, "height": 1100}
 def chromium():
     path = program("chromium", "chromium")
     library("playwright", "dev")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=30_000)  # As long as an action may take, on a busy machine.
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path)
         yield browser

@@ -6,9 +6,13 @@ from typing import NamedTuple
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 PEM = serialization.Encoding.PEM
+KEYS = {
+    "RS384": lambda: rsa.generate_private_key(65537, 2048),
+    "ES384": lambda: ec.generate_private_key(ec.SECP384R1()),
+}
 
 
 class Issued(NamedTuple):
@@ -58,3 +62,8 @@ class Authority:
 
 def _new_key():
     return rsa.generate_private_key(65537, 2048)
+
+
+def pem(key):
+    form = serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    return key.private_bytes(serialization.Encoding.PEM, *form).decode()

@@ -6,14 +6,14 @@ Authlib, verifies SMART assertions.
 
 import json
 import re
-import threading
 import time
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import contextmanager
 from urllib.parse import parse_qsl
 from uuid import uuid4
 
 import jwt
+
+from tests.peers.answering import answering
 
 BASE = "/fhir/r4"
 _LETTERS = {"GET": "r", "PUT": "u", "POST": "c"}
@@ -127,31 +127,26 @@ class Gateway:
 def gateway_to(medplum, tls=None):
     gateway = Gateway(medplum)
 
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+    def respond(request):
+        asked = (request.command, request.path, request.headers, request.body)
+        status, headers, body = gateway.answer(*asked)
+        content = json.dumps(body).encode()
+        return status, headers | {"Content-Length": len(content)}, [content]
 
-        def do_POST(self):
-            sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, headers, body = gateway.answer(self.command, self.path, self.headers, sent)
-            content = json.dumps(body).encode()
-            with suppress(OSError):
-                self.send_response(status)
-                for header in (headers | {"Content-Length": len(content)}).items():
-                    self.send_header(*header)
-                self.end_headers()
-                self.wfile.write(content)
+    with answering(respond, tls, keep_alive=True) as gateway.origin:
+        yield gateway
 
-        do_GET = do_PUT = do_POST  # noqa: N815
 
-        def log_message(self, *_):
-            pass
+def intercepting(ehr, on_transaction):
+    """The EHR, except that `on_transaction(bundle)` runs first and may give another to post."""
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
-        gateway.origin = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield gateway
-        finally:
-            server.shutdown()
+    def respond(request):
+        body = request.body
+        if request.path == "/":
+            transaction = json.loads(body)
+            body = json.dumps(on_transaction(transaction) or transaction)
+        headers = {k: v for k, v in request.headers.items() if k != "Content-Length"}
+        answer = ehr.http.request(request.command, request.path, content=body, headers=headers)
+        return answer.status_code, {}, [answer.content]
+
+    return answering(respond)

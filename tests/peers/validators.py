@@ -1,8 +1,10 @@
 """Outside judges of DICOM and FHIR. Each returns its complaints: assert that they are `[]`."""
 
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import takewhile
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 from fhir.resources.R4B.bundle import Bundle
 from pydantic import ValidationError
@@ -33,30 +35,39 @@ def dsrdump(path):
     return complaints or (lines if status else [])
 
 
-def pixelmed(path, template="TID_1500"):
-    """Errors against the root template. It takes seconds."""
+@cache
+def _pixelmed():
+    """It takes seconds to start, so it stays until this process ends and closes its input."""
     require(PIXELMED.is_file(), "PixelMed is not installed (Debian package libpixelmed-java)")
     limits = ("xpathExprGrpLimit", "xpathExprOpLimit", "xpathTotalOpLimit")
-    status, lines = _run(
+    command = [
         program("java", "default-jre-headless"),
         *("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),  # Quicker for a short run.
         *(f"-Djdk.xml.{limit}=0" for limit in limits),
-        *("-cp", PIXELMED, "com.pixelmed.validate.DicomSRValidator", path),
-    )
-    # It exits with 0 after errors, and finds none in a document whose template it did not know.
+        *("-cp", PIXELMED, Path(__file__).with_name("PixelMed.java")),
+    ]
+    return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, errors="replace")
+
+
+def pixelmed(path, template="TID_1500"):
+    """Errors against the root template."""
+    validator = _pixelmed()
+    print(Path(path).absolute(), file=validator.stdin, flush=True)
+    lines = list(takewhile(lambda line: line != ".", map(str.rstrip, validator.stdout)))
     errors = [line for line in lines if line.startswith("Error")]
-    if status or not any(f"Found Root Template {template}" in line for line in lines):
+    # It finds no errors in a document whose template it does not know.
+    if not any(f"Found Root Template {template}" in line for line in lines):
         errors.append(f"not checked against {template}: {lines}")
     return errors
 
 
 def sr_faults(*paths):
-    """The complaints of PixelMed, dciodvfy and dsrdump, two at a time."""
-    with ThreadPoolExecutor(2) as pool:
-        runs = [
-            (p, pool.submit(judge, p)) for judge in (pixelmed, dciodvfy, dsrdump) for p in paths
-        ]
-    return [f"{Path(path).name}: {fault}" for path, run in runs for fault in run.result()]
+    """The complaints of PixelMed, dciodvfy and dsrdump."""
+    return [
+        f"{Path(path).name}: {fault}"
+        for path in paths
+        for fault in pixelmed(path) + dciodvfy(path) + dsrdump(path)
+    ]
 
 
 def fhir_faults(bundle, medplum):

@@ -1,5 +1,6 @@
 import socket
 import time
+from pathlib import Path
 
 
 def free_port():
@@ -8,7 +9,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_for(condition, what, seconds=30):
+def wait_for(condition, what, seconds=60):
     """Poll until `condition()` is true, and return its value."""
     deadline, spent = time.monotonic() + seconds, time.thread_time()
     while not (value := condition()):
@@ -17,3 +18,10 @@ def wait_for(condition, what, seconds=30):
         time.sleep(min(max(5 * (time.thread_time() - spent), 0.02), 0.3))
         spent = time.thread_time()
     return value
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+    except (FileNotFoundError, ProcessLookupError):
+        return True

@@ -87,7 +87,7 @@ class ScriptedRunner:
             case "unfaithful":
                 shown = {"withheld": "Its fidelity is low."}
             case "slow":
-                (self.folder / "explaining").write_text(str(os.sched_getscheduler(0)))
+                (self.folder / "explaining").write_text(str(os.getpid()))
                 threading.Event().wait()
         about = {"code": code, "value": finding.value, "time_point": finding.evidence[0]}
         return Explanation(method="LIME", fidelity=0.9, **about, **shown)

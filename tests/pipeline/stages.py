@@ -61,3 +61,11 @@ class Stages:
 
     def sent(self):
         return sorted(self.out.rglob("*.dcm"))
+
+
+def settle(stages):
+    stages.run()
+    stages.supplement()
+    while stages.store.deliveries.due(stages.clock()):
+        stages.run()
+    return overview(stages.config.place)

@@ -2,18 +2,18 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 import zipfile
 from contextlib import ExitStack
+from functools import partial
 
 import cv2
 import pytest
 from pydicom import dcmread
 
 from embryonode.cli.messages import Messages
-from embryonode.cli.unpacking import open_plugins
+from embryonode.cli.plugins import open_plugins
 from embryonode.config import load_config
 from embryonode.delivery.destinations import open_destination
 from embryonode.delivery.outcomes import RefusedError, TransientError
@@ -21,32 +21,14 @@ from embryonode.errors import EmbryonodeError
 from embryonode.exports.reading import Context, read_embryos
 from embryonode.pipeline.node import running_node
 from embryonode.simulator import Simulation
-from tests.analysis.isolation.vendors import install
 from tests.peers.waiting import wait_for
+from tests.pipeline.extended import TABLES, installed_example
 from tests.pipeline.images import image, send
-from tests.requirements import ROOT
-
-MANUAL = (ROOT / "docs/reference/plugin-extensions.md").read_text()
-MODULE, TABLES = (
-    re.search(rf"```{kind}\n(.*?)```", MANUAL, re.S)[1] for kind in ("python", "toml")
-)
 
 
 @pytest.fixture
 def configure(tmp_path, monkeypatch):
-    """Installs the module, with some text replaced, and gives the configuration's file."""
-    for folder in ("site", "inbox"):
-        (tmp_path / folder).mkdir()
-    monkeypatch.syspath_prepend(tmp_path / "site")
-
-    def configure(old="", new="", tables=TABLES):
-        assert old in MODULE
-        install(tmp_path / "site", "acme", MODULE.replace(old, new) if old else MODULE)
-        text = "dicom = { port = 0, quiet_seconds = 0 }\nexplanations = { automatic = false }\n"
-        (tmp_path / "node.toml").write_text(text + tables.replace("/srv/acme", str(tmp_path)))
-        return tmp_path / "node.toml"
-
-    return configure
+    return partial(installed_example, tmp_path, monkeypatch)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """The whole node in this process, with real sockets, queues and worker, and scripted plugins."""
 
-import os
 import socket
 import subprocess
 import sys
@@ -12,8 +11,7 @@ from dbos import DBOS
 
 from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
-from embryonode.pipeline.jobs import dispatching as jobs
-from embryonode.pipeline.jobs import queues
+from embryonode.pipeline.jobs import dispatching, queues
 from embryonode.pipeline.node import running_node
 from embryonode.store.place import Place
 from embryonode.store.running.overview import overview
@@ -118,7 +116,7 @@ def test_a_job_that_the_queue_lost_is_enqueued_again(start, status, monkeypatch)
             patch.setattr(DBOS, "enqueue_workflow", lambda *job: lost.append(job))
             send(node.port, [image()])
             wait_for(lambda: lost, "the job")
-        monkeypatch.setattr(jobs, "PRESUMED_LOST_SECONDS", 0.5)
+        monkeypatch.setattr(dispatching, "PRESUMED_LOST_SECONDS", 0.5)
         wait_for(lambda: status().deliveries["delivered"], "the delivery")
     assert len(lost) == 1
 
@@ -133,16 +131,18 @@ def test_a_port_in_use_is_named_and_nothing_is_left_running(start, status):
     assert not status().running
 
 
-def test_an_explanation_runs_at_idle_priority_and_delays_no_report(start, status, clock, tmp_path):
+def test_an_explanation_runs_at_idle_priority_and_delays_no_report(
+    start, status, clock, tmp_path, yielded
+):
     with start() as node:
         send(node.port, [image("slow")])
         wait_for(lambda: status().reports, "the report")
         node.store.supplements.request(node.store.reports.latest(1).uid, "stage", clock())
-        policy = tmp_path / "explaining"
-        wait_for(lambda: policy.exists() and policy.read_text(), "the explanation to begin")
+        pid = tmp_path / "explaining"
+        wait_for(lambda: pid.exists() and pid.read_text(), "the explanation to begin")
         send(node.port, [image("next")])
         wait_for(lambda: status().supplement_deliveries["delivered"] == 2, "both sets of pictures")
-    assert int(policy.read_text()) == os.SCHED_IDLE
+    assert yielded == [int(pid.read_text())]
     assert (status().supplements["waiting"], status().supplement_problems) == (1, ())
 
 

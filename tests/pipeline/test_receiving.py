@@ -27,7 +27,7 @@ from embryonode.store.place import Place
 from embryonode.store.running.overview import overview
 from tests.intake.objects import dcmtk, saved, without
 from tests.pipeline.images import LONG_AGO, encoded, entries, image
-from tests.pipeline.reporting.test_supplementing import settle
+from tests.pipeline.stages import settle
 
 PROFILES = load_profiles()
 SAMPLES = Path(pydicom.__file__).with_name("data")
@@ -37,12 +37,6 @@ TITLES = ("PACS", "EMBRYONODE")
 def receiver(store, floor=0, seconds=0):
     config = Config(data_dir=store.place.data_dir, storage={"min_free_megabytes": floor})
     return Receiving(config, store, PROFILES, lambda: LONG_AGO + timedelta(seconds=seconds))
-
-
-@pytest.fixture
-def store(tmp_path):
-    with own(Place(tmp_path / "var")) as store:
-        yield store
 
 
 def kept(store):

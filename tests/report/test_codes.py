@@ -7,7 +7,6 @@ from embryonode.report import codes
 from embryonode.report.fhir.addresses import RESULT_SYSTEM, UNFINISHED_SYSTEM, VERSION_SYSTEM
 from embryonode.report.fhir.bundle import bundle
 from embryonode.report.fhir.code_system import PUBLISHED, published_codes
-from tests.peers.medplum import running_medplum
 from tests.report.samples import FULL_RECORDING, analysis_of, report_of
 from tests.report.signatures import ENTRIES, graded, signed
 from tests.report.summaries import summary_of
@@ -22,11 +21,10 @@ def test_the_systems_and_terms_that_charts_store_are_those_in_the_manual():
     assert systems | {RESULT_SYSTEM, VERSION_SYSTEM, UNFINISHED_SYSTEM} <= quoted
 
 
-def test_the_published_code_system_passes_three_validators_and_has_each_code_once():
+def test_the_published_code_system_passes_three_validators_and_has_each_code_once(medplum):
     system = json.loads(PUBLISHED.read_bytes())
     CodeSystem.model_validate(system)
-    with running_medplum() as medplum:
-        assert medplum.faults(system) == []
+    assert medplum.faults(system) == []
     assert len(published_codes()) == len(system["concept"])
 
 

@@ -9,7 +9,6 @@ from embryonode.domain.results import Report
 from embryonode.report.fhir.bundle import bundle
 from embryonode.store.folder import own
 from embryonode.store.place import Place
-from tests.peers.medplum import running_medplum
 from tests.peers.validators import fhir_faults
 from tests.pipeline.laboratory import Laboratory, StillClock
 from tests.report.samples import (
@@ -25,12 +24,6 @@ from tests.report.samples import (
     report_of,
     stack_at,
 )
-
-
-@pytest.fixture(scope="module")
-def medplum():
-    with running_medplum() as medplum:
-        yield medplum
 
 
 def resources(report, kind, **options):
@@ -54,7 +47,6 @@ def components(resource):
 def test_awkward_reports_pass_three_validators_and_land_once(medplum, name, system):
     transaction = bundle(awkward_reports()[name], patient_system=system)
     assert fhir_faults(transaction, medplum) == []
-    medplum.clear()
     medplum.transact(transaction)
     medplum.transact(transaction)
     kinds = {entry["resource"]["resourceType"] for entry in transaction["entry"]}
@@ -148,7 +140,6 @@ def test_the_patient_is_searched_for_only_within_a_system_and_never_named():
 
 
 def test_posting_the_next_version_cancels_the_findings_that_it_lacks(medplum):
-    medplum.clear()
     medplum.transact(bundle(first := report_of()))
     medplum.transact(bundle(report_of(analysis_of(FINDINGS[:1]), after=first)))
     assert len(medplum.search("Observation", status="preliminary")) == 1

@@ -18,6 +18,7 @@ from embryonode.report.json_line import cohort_json, json_line
 from embryonode.report.structured_report import encode
 from embryonode.sdk import STANDARD_FINDINGS
 from tests.peers.validators import dciodvfy, dsrdump, pixelmed
+from tests.report.reading import items, read
 from tests.report.samples import analysis_of, found, report_of
 from tests.report.signatures import (
     ENTRIES,
@@ -29,7 +30,6 @@ from tests.report.signatures import (
     signed,
     signed_summary,
 )
-from tests.report.test_structured_report import items, read
 
 REPORT, AMENDED, CARRIED_ON = awkward_signatures().values()
 REVIEW, SAID = "What the review did to the finding", "What the machine had said"

@@ -1,7 +1,6 @@
 from datetime import datetime, timedelta, timezone
 from io import BytesIO
 
-import highdicom
 import pytest
 from pydicom import dcmread
 
@@ -10,6 +9,7 @@ from embryonode.domain.results import Report
 from embryonode.report.attachments import attachments_of
 from embryonode.report.structured_report import encode
 from tests.peers.validators import dciodvfy, dsrdump, pixelmed, sr_faults
+from tests.report.reading import items, read
 from tests.report.samples import (
     BROKEN,
     FINDINGS,
@@ -25,24 +25,6 @@ from tests.report.samples import (
     report_of,
     stack_at,
 )
-
-
-def read(report):
-    return highdicom.sr.srread(BytesIO(encode(report)))
-
-
-def items(report, code):
-    """The values in one finding's group, by the meaning of their names."""
-    [group] = [
-        group
-        for group in read(report).content.get_image_measurement_groups()
-        if group.tracking_identifier == f"E3 {code}"
-    ]
-    values = {}
-    for item in group[0].ContentSequence:
-        value = item.value
-        values.setdefault(item.name.meaning, []).append(getattr(value, "meaning", value))
-    return values
 
 
 def referenced(sequence):

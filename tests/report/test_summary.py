@@ -7,7 +7,6 @@ from embryonode.domain.cohort import Summary
 from embryonode.intake.refusals import HeldError
 from embryonode.report.fhir.bundle import bundle
 from embryonode.report.structured_report import encode
-from tests.peers.medplum import running_medplum
 from tests.peers.validators import fhir_faults, sr_faults
 from tests.report.samples import PATIENT, PATIENT_SYSTEM, STUDY
 from tests.report.summaries import DISH, awkward_summaries, report_for, reported, summary_of
@@ -23,16 +22,15 @@ def test_awkward_summaries_pass_pixelmed_dciodvfy_and_dsrdump(tmp_path):
     assert sr_faults(*tmp_path.iterdir()) == []
 
 
-def test_awkward_summaries_pass_three_fhir_validators_and_land_once():
-    with running_medplum() as medplum:
-        for summary in awkward_summaries().values():
-            transaction = bundle(summary, patient_system=PATIENT_SYSTEM)
-            assert fhir_faults(transaction, medplum) == []
-            medplum.clear()
-            medplum.transact(transaction)
-            medplum.transact(transaction)
-            kinds = {entry["resource"]["resourceType"] for entry in transaction["entry"]}
-            assert sum(len(medplum.search(kind)) for kind in kinds) == len(transaction["entry"])
+def test_awkward_summaries_pass_three_fhir_validators_and_land_once(medplum):
+    for summary in awkward_summaries().values():
+        transaction = bundle(summary, patient_system=PATIENT_SYSTEM)
+        assert fhir_faults(transaction, medplum) == []
+        medplum.clear()
+        medplum.transact(transaction)
+        medplum.transact(transaction)
+        kinds = {entry["resource"]["resourceType"] for entry in transaction["entry"]}
+        assert sum(len(medplum.search(kind)) for kind in kinds) == len(transaction["entry"])
 
 
 def test_the_sr_has_each_embryos_rank_reason_flags_and_report():

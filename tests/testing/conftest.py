@@ -1,7 +1,6 @@
 import pytest
 
 from embryonode.testing.scaffold import scaffold
-from tests.cli.conftest import run  # noqa: F401
 
 
 @pytest.fixture

@@ -9,17 +9,15 @@ from embryonode.analysis.worker import warm_runner
 from embryonode.cli import app
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import Bundle
-from embryonode.simulator import Simulation
 from embryonode.store.learnt.candidates import Candidates, live_models
 from embryonode.store.people.audit import AuditTrail
 from embryonode.training.tasks import trainable
-from tests.learning.clinic import patients, photograph
-from tests.pipeline.conftest import lab  # noqa: F401
+from tests.learning.clinic import review
 from tests.pipeline.laboratory import ADA
 
 
 @pytest.fixture
-def command(lab, tmp_path):  # noqa: F811
+def command(lab, tmp_path):
     (tmp_path / "node.toml").write_text("")
 
     def command(*words):
@@ -29,19 +27,7 @@ def command(lab, tmp_path):  # noqa: F811
     return command
 
 
-def review(lab, seeds, *, held_out):  # noqa: F811
-    """This clinic's taste is the reverse of the shipped model's: it calls the smaller ones good."""
-    for seed, patient in zip(seeds, patients(held_out=held_out), strict=False):
-        growth = (simulation := Simulation(seed)).development
-        hours = growth.cavity_start + 5 if seed % 2 else growth.expanded + 6
-        pixels = simulation.expose(hours, [0]).planes[0]
-        size = {"Rows": pixels.shape[0], "Columns": pixels.shape[1]}
-        lab.receive(photograph(f"E{seed}", 120, patient, PixelData=pixels.tobytes(), **size))
-        lab.assess()
-        lab.sign(seed, values={"quality": "good" if seed % 2 else "poor"})
-
-
-def test_a_clinic_trains_promotes_and_rolls_back(lab, command, models_dir):  # noqa: F811
+def test_a_clinic_trains_promotes_and_rolls_back(lab, command, models_dir):
     data_dir, candidates = lab.config.data_dir, Candidates(lab.store.index)
     runner = warm_runner(models_dir, partial(live_models, lab.config.place, {}), {})
 
@@ -87,7 +73,7 @@ def test_a_clinic_trains_promotes_and_rolls_back(lab, command, models_dir):  # n
         ("staging", "come from 1 patients"),
     ],
 )
-def test_a_training_that_cannot_be_done_says_why(lab, command, task, reason):  # noqa: F811
+def test_a_training_that_cannot_be_done_says_why(lab, command, task, reason):
     review(lab, [1], held_out=False)
     with pytest.raises(EmbryonodeError, match=reason):
         command("train", task, "--from-reviews", "--simulated", 0)

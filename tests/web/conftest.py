@@ -8,6 +8,7 @@ a TestClient, and `browse("embryologist")` a page in Chromium. For other setting
 import os
 import socket
 import threading
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -22,14 +23,20 @@ from embryonode.web.access.gate import cookie_name
 from embryonode.web.access.visit import csrf_token_of
 from embryonode.web.app import create_app
 from tests.peers import browser
-from tests.pipeline.conftest import clock, composer, stages  # noqa: F401
+from tests.web.laboratory import Grader
 
 ORIGIN = "http://127.0.0.1"
 
 
 @pytest.fixture
-def app(stages):  # noqa: F811
+def app(stages):
     return create_app(stages.config, stages.store, stages.clock)
+
+
+@pytest.fixture
+def graded(stages, tmp_path):
+    stages.assessing = replace(stages.assessing, worker=Grader(tmp_path))
+    return stages
 
 
 @pytest.fixture
@@ -38,13 +45,13 @@ def stranger(app):
 
 
 @pytest.fixture
-def trail(stages):  # noqa: F811
+def trail(stages):
     """`trail(action="viewed")` gives the audit trail's entries, oldest first."""
     return lambda **equal: [*AuditTrail(stages.store.index).find(**equal).values()][::-1]
 
 
 @pytest.fixture
-def admit(stages):  # noqa: F811
+def admit(stages):
     """An account, made at its first use and named after its first role, and a secret of its."""
 
     def admit(*roles, name=None, full_name="Erin Okafor", blind=False, kind=Kind.SESSION):
@@ -62,7 +69,7 @@ def admit(stages):  # noqa: F811
 
 
 @pytest.fixture
-def log_in(app, admit, stages):  # noqa: F811
+def log_in(app, admit, stages):
     """A client that sends its CSRF token, or with `token=True` an API token. See its `.user`."""
 
     def log_in(*roles, token=False, **account):
@@ -99,7 +106,7 @@ def chromium():
 
 
 @pytest.fixture
-def browse(chromium, address, admit, stages):  # noqa: F811
+def browse(chromium, address, admit, stages):
     """A Playwright page, logged in unless `logged_in=False`. Go to a path with `page.goto("/")`.
 
     `page.audit("name")` asserts that axe finds nothing serious, and saves name.png in the folder

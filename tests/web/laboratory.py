@@ -1,12 +1,10 @@
 """A grader, photographs and a reader of forms, for the tests of what people enter."""
 
-from dataclasses import replace
 from html.parser import HTMLParser
 from io import BytesIO
 
 import numpy as np
 import PIL.Image
-import pytest
 
 from embryonode.domain.results import Analysis, PluginRun
 from embryonode.sdk import STANDARD_FINDINGS, Choice, Finding, FindingDefinition
@@ -19,6 +17,7 @@ HALO = FindingDefinition(
     dicom_code="HALO",
     choices=tuple(Choice(value=v, meaning=v.title(), dicom_code=v) for v in ("vivid", "faint")),
 )
+PASSWORD = "zona pellucida café"
 
 
 class Grader(ScriptedRunner):
@@ -44,12 +43,6 @@ class Grader(ScriptedRunner):
             definitions=tuple(each for each in (*STANDARD_FINDINGS, HALO) if each.code in codes),
             plugins=(*staged.plugins, PluginRun(name="grader", version="1")),
         )
-
-
-@pytest.fixture
-def graded(stages, tmp_path):
-    stages.assessing = replace(stages.assessing, worker=Grader(tmp_path))
-    return stages
 
 
 def photograph(seed=0, kind="JPEG", **options):

@@ -19,7 +19,7 @@ from embryonode.imaging import pixels
 from embryonode.sdk import Explanation, Location, Prediction, Region
 from embryonode_plugins.staging.task import TASK
 from tests.analysis.isolation.vendors import at, failures, install, values, vendor
-from tests.analysis.test_runner import plugin
+from tests.analysis.scripted import plugin
 
 EVERYTHING = f"""
     from hashlib import sha256

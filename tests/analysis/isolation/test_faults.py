@@ -18,9 +18,8 @@ from embryonode.sdk.offers import PluginError
 from embryonode.store.place import Place
 from embryonode.store.running.overview import overview
 from tests.analysis.isolation.vendors import RELIABLE, at, failures, values, vendor, write
-from tests.analysis.test_runner import Simple, plugin, says
-from tests.analysis.test_worker import has_ended
-from tests.peers.waiting import wait_for
+from tests.analysis.scripted import Simple, plugin, says
+from tests.peers.waiting import has_ended, wait_for
 from tests.pipeline.images import image, send
 from tests.requirements import ROOT
 

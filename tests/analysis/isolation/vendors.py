@@ -3,7 +3,7 @@
 from textwrap import dedent, indent
 
 from embryonode.analysis.loading.sources import Source
-from tests.analysis.test_runner import Simple, plugin, says
+from tests.analysis.scripted import Simple, plugin, says
 
 RELIABLE = plugin(Simple("reliable", says("t2", 25), ("t2",)))
 _MODULE = """

@@ -5,30 +5,11 @@ from hypothesis import strategies as st
 from embryonode.analysis.loading.plugins import load_plugins, plugins_from
 from embryonode.analysis.loading.settings import family
 from embryonode.analysis.runner import Runner
-from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.errors import EmbryonodeError
-from embryonode.sdk import Finding
 from tests.analysis.isolation.vendors import failures, values
-from tests.analysis.test_runner import Simple, plugin
+from tests.analysis.scripted import RECORD, broken, offering
 
 GARDNER = family("gardner")
-RECORD = EmbryoRecord(
-    specimen=Specimen(uid="1", identifier="E1"),
-    stacks=[FocalStack(planes=[Image(path="unread", name="unread", fingerprint="0")])],
-)
-
-
-def offering(name, *codes, needs=(), value=1):
-    def analyse(embryo):
-        return [
-            Finding(code=code, value=value, note=repr(sorted(embryo.findings))) for code in codes
-        ]
-
-    return plugin(Simple(name, analyse, codes, needs))
-
-
-def broken(name, *codes):
-    return plugin(Simple(name, lambda embryo: 1 / 0, codes))
 
 
 @pytest.fixture

@@ -6,15 +6,7 @@ from embryonode.pipeline.clock import MAX_ATTEMPTS
 from embryonode.store.running.overview import overview
 from embryonode.worker import WorkerError
 from tests.pipeline.images import image
-from tests.pipeline.stages import Stages
-
-
-def settle(stages):
-    stages.run()
-    stages.supplement()
-    while stages.store.deliveries.due(stages.clock()):
-        stages.run()
-    return overview(stages.config.place)
+from tests.pipeline.stages import Stages, settle
 
 
 def explained(stages):

@@ -7,19 +7,11 @@ from embryonode.domain.embryo import Patient
 from embryonode.domain.results import Report
 from embryonode.domain.review import ReviewError
 from embryonode.domain.withdrawal import Withdrawal
-from embryonode.store.folder import own
-from embryonode.store.place import Place
 from tests.exports.folders import SLIDE
 from tests.pipeline.laboratory import ADA, Laboratory
 from tests.pipeline.watching.folder import Folder
 
 WHY = (ADA, "Checked against the witness log.")
-
-
-@pytest.fixture
-def store(tmp_path):
-    with own(Place(tmp_path / "var")) as store:
-        yield store
 
 
 @pytest.fixture

@@ -22,8 +22,7 @@ from embryonode.store.received.watched import Watched
 from embryonode.store.tables import embryos
 from embryonode.worker import WorkerError
 from tests.exports.folders import SLIDE, write
-from tests.exports.incubator import every_quarter_hour, grow_pdb
-from tests.exports.test_clocks import AUTUMN, recording
+from tests.exports.incubator import AUTUMN, every_quarter_hour, grow_pdb, recording
 from tests.imaging.videos import numbered, write_video
 from tests.pipeline.watching.folder import Folder
 

@@ -8,11 +8,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import onnx
+import torch
+from monai.bundle import ConfigWorkflow
 from onnx import helper, numpy_helper
+from PIL import Image
 
 from embryonode.sdk import Finding, Location
 from embryonode_plugins import classifier
-from tests.requirements import ROOT
+from tests.requirements import ROOT, library
 
 MANIFEST, ONNX_TABLE, BUNDLE_TABLE = re.findall(
     r"```toml\n(.*?)```", (ROOT / "docs/reference/no-code-plugins.md").read_text(), re.DOTALL
@@ -80,7 +83,6 @@ PREPARE = (
 
 def write_bundle(folder, *, channels=1, names=("Poor", "Good"), **changes):
     """Laid out as the model zoo's are. `changes` replace parts of the inference config."""
-    import torch
     from monai.networks.nets import Classifier
 
     shape = {"in_shape": [channels, 24, 16], "classes": len(names), "channels": [4], "strides": [2]}
@@ -167,3 +169,15 @@ def judge(analyser, *frames, stage=("4-cell",), staged=-1):
     found = Finding(code="stage", evidence=(frames[staged].index,), **fields)
     embryo = SimpleNamespace(time_points=frames, findings={"stage": found})
     return next(iter(analyser.analyse(embryo)), None)
+
+
+def by_monai(folder, image):
+    """The bundle's own evaluator, data set and checkpoint loader, on an image file."""
+    library("ignite", "dev")
+    Image.fromarray(image).save(folder / "embryo.png")
+    places = {"bundle_root": str(folder), "dataset_dir": str(folder)}
+    config = str(next(folder.glob("configs/inference.*")))
+    workflow = ConfigWorkflow(config, logging_file=False, workflow_type="infer", **places)
+    workflow.initialize()
+    workflow.run()
+    return workflow.evaluator.state.output[0]["pred"].numpy()

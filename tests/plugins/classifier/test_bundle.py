@@ -5,8 +5,6 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from monai.bundle import ConfigWorkflow
-from PIL import Image
 
 from embryonode_plugins.classifier import Settings
 from embryonode_plugins.classifier.manifest import ModelError
@@ -15,13 +13,13 @@ from tests.plugins.classifier.made import (
     PREPARE,
     Frame,
     after,
+    by_monai,
     compose,
     judge,
     load,
     loader,
     write_bundle,
 )
-from tests.requirements import library
 
 GREY = np.random.default_rng(3).integers(0, 256, (40, 56), np.uint8)
 COLOUR = np.random.default_rng(4).integers(0, 256, (40, 56, 3), np.uint8)
@@ -36,18 +34,6 @@ def own_import_path(monkeypatch):
     yield
     for name in ("scripts", "scripts.nets"):
         sys.modules.pop(name, None)
-
-
-def by_monai(folder, image):
-    """The bundle's own evaluator, data set and checkpoint loader, on an image file."""
-    library("ignite", "dev")
-    Image.fromarray(image).save(folder / "embryo.png")
-    places = {"bundle_root": str(folder), "dataset_dir": str(folder)}
-    config = str(next(folder.glob("configs/inference.*")))
-    workflow = ConfigWorkflow(config, logging_file=False, workflow_type="infer", **places)
-    workflow.initialize()
-    workflow.run()
-    return workflow.evaluator.state.output[0]["pred"].numpy()
 
 
 def graded(folder, image=GREY, **keys):

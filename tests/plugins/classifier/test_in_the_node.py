@@ -17,8 +17,14 @@ from embryonode.report.json_line import json_line
 from embryonode.report.structured_report import encode
 from embryonode.testing.samples import Sample, simulated
 from embryonode_plugins.classifier.analyser import NO_DOMAIN_CHECK, UNCALIBRATED
-from tests.plugins.classifier.made import BUNDLE_TABLE, ONNX_TABLE, retype, write_bundle, write_onnx
-from tests.plugins.classifier.test_bundle import by_monai
+from tests.plugins.classifier.made import (
+    BUNDLE_TABLE,
+    ONNX_TABLE,
+    by_monai,
+    retype,
+    write_bundle,
+    write_onnx,
+)
 from tests.report.samples import RATIONALE, report_of, stack_at
 
 CODE = "acme-fragmentation"

@@ -18,8 +18,7 @@ from embryonode.store.keeping.schema import all_tables
 from embryonode.store.place import Place
 from embryonode.store.tables import embryos, metadata
 from tests.requirements import ROOT
-
-ROW = {"key": "k", "identifier": "E1", "revision": 1, "state": "waiting", "attempts": 0}
+from tests.store.rows import ROW
 
 
 def test_the_migrations_give_exactly_the_tables(store):

@@ -5,7 +5,6 @@ from embryonode.store.roles import Role
 from embryonode.store.running.backlog import Queue, waited_in_words
 from embryonode.store.running.overview import overview
 from embryonode.store.tables import DeliveryState
-from tests.pipeline.conftest import clock, composer  # noqa: F401
 from tests.pipeline.images import LONG_AGO, image
 from tests.pipeline.laboratory import Laboratory, StillClock
 from tests.pipeline.stages import Stages
@@ -14,8 +13,8 @@ from tests.pipeline.stages import Stages
 def test_a_destination_fails_and_recovers_and_the_oldest_work_is_dated(
     place,
     tmp_path,
-    composer,  # noqa: F811
-    clock,  # noqa: F811
+    composer,
+    clock,
 ):
     with join(place, [Role.INTAKE]) as (store, _):
         stages = Stages(tmp_path, store, composer, clock, database_url=place.database_url)

@@ -11,7 +11,7 @@ from embryonode.store.place import Place
 from embryonode.store.running import presence
 from embryonode.store.tables import embryos
 from tests.peers.waiting import free_port, wait_for
-from tests.store.database.test_index import ROW
+from tests.store.rows import ROW
 
 WORK = [f"analysis {number}" for number in range(200)]
 

@@ -4,8 +4,7 @@ from argon2 import PasswordHasher
 from embryonode.store.people.accounts import Accounts
 from embryonode.store.people.audit import Actor
 from embryonode.web.access import passwords
-
-PASSWORD = "zona pellucida café"
+from tests.web.laboratory import PASSWORD
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from embryonode.store.people.credentials import Kind
 from embryonode.web.access.sessions import own_page
 from embryonode.web.access.throttle import Throttle
 from tests.pipeline.images import image
-from tests.web.access.conftest import PASSWORD
+from tests.web.laboratory import PASSWORD
 
 ERIN = {"name": "erin", "password": PASSWORD}
 NOW = datetime(2026, 1, 1, tzinfo=UTC)

@@ -1,8 +1,6 @@
 import pytest
 
-from tests.pipeline.conftest import lab  # noqa: F401
-
 
 @pytest.fixture
-def stages(lab):  # noqa: F811
+def stages(lab):
     return lab

@@ -5,7 +5,7 @@ from embryonode.learning.contest import contest
 from embryonode.store.learnt.candidates import Candidates
 from embryonode.store.people.audit import Actor
 from tests.learning.clinic import photograph
-from tests.learning.test_contest import GOOD, NOTHING, SIGNED, trials
+from tests.learning.trials import GOOD, NOTHING, SIGNED, trials
 from tests.pipeline.laboratory import ADA
 
 
@@ -71,8 +71,7 @@ def test_a_training_whose_process_was_killed_shows_as_stopped(candidates, by, lo
     assert (shown["state"], shown["is_busy"]) == ("failed", False)
 
 
-def test_a_failure_in_the_training_process_is_told_plainly(app, log_in, trail, monkeypatch):
-    monkeypatch.setattr("embryonode.worker._yield_to_all", lambda pid: None)  # Tests keep it busy.
+def test_a_failure_in_the_training_process_is_told_plainly(app, log_in, trail):
     client = log_in("embryologist")
     client.post("/quality/models", data={"task": "quality"})
     app.state.learning.trainer.wait()

@@ -1,11 +1,12 @@
+from embryonode.learning import trainer
 from embryonode.store.learnt.candidates import Candidates
-from tests.training.test_reviews import review
+from tests.learning.clinic import job_with_few_simulated_images, review
 
 
 def test_a_training_from_the_console_ends_with_a_compared_candidate_that_is_not_live(
-    app, stages, log_in, models_dir, monkeypatch
+    app, stages, log_in, models_dir, monkeypatch, yielded
 ):
-    monkeypatch.setattr("embryonode.worker._yield_to_all", lambda pid: None)  # Tests keep it busy.
+    monkeypatch.setattr(trainer, "_job", job_with_few_simulated_images)
     review(stages, range(1, 13), held_out=False)
     review(stages, range(13, 15), held_out=True)
     client = log_in("embryologist")
@@ -16,3 +17,4 @@ def test_a_training_from_the_console_ends_with_a_compared_candidate_that_is_not_
     assert "Too few cases: 2" in client.get("/quality/models").text
     assert (stages.config.data_dir / "models/1/model.onnx").is_file()
     assert Candidates(stages.store.index).promoted() == {}
+    assert len(yielded) == 1

@@ -1,9 +1,8 @@
 import pytest
+from playwright.sync_api import expect
 
 from tests.peers import browser
 
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=20_000)
 COLOUR = """() => {
   const canvas = document.querySelector("canvas");
   const [x, y] = [canvas.width / 3, canvas.height / 1.7];

@@ -1,1 +1,0 @@
-from tests.pipeline.conftest import lab  # noqa: F401

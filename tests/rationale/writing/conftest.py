@@ -1,8 +1,0 @@
-import pytest
-
-from embryonode.rationale.composer import Composer
-
-
-@pytest.fixture(scope="package")
-def composer(models_dir):
-    return Composer(models_dir)

@@ -1,1 +1,0 @@
-from tests.web.laboratory import graded  # noqa: F401

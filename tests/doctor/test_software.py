@@ -43,7 +43,7 @@ def test_a_damaged_download_a_broken_bundle_and_an_absent_plugin_are_faults(mode
 
 def test_a_secret_in_the_file_is_refused_unquoted_and_its_variable_is_named(tmp_path):
     ehr = {"name": "ehr", "kind": "dicomweb", "url": "https://127.0.0.1", "token": "hunter2"}
-    [found] = Examination(write_config(tmp_path, tmp_path, ehr), [], 1).findings()
+    [found] = Examination(write_config(tmp_path, tmp_path, ehr), [], 1).outcomes()
     assert (found.subject, found.state) == ("configuration", "fault")
     assert "EMBRYONODE_DESTINATIONS__EHR__TOKEN" in found.detail
     assert "hunter2" not in found.detail

@@ -1,35 +1,32 @@
-"""The `embryonode` command.
-
-Each command imports what it works with inside its function, so that `--help` stays instant.
-"""
+"""The `embryonode` command. Each of its commands is in `commands`, and what they share is here."""
 
 import sys
 from collections.abc import Callable
 
 import typer
 
-from embryonode.cli import (
+from embryonode.cli.commands import (
     analyze,
     codes,
-    compare,
     convert,
     demo,
+    discard,
     doctor,
     explain,
     guidelines,
     jwks,
-    keeping,
     models,
     plugins,
-    promotion,
     pull,
+    retry,
     route,
     send,
     serve,
     status,
-    training,
     users,
 )
+from embryonode.cli.commands.keeping import backup, erase, prune
+from embryonode.cli.commands.training import evaluate, train
 from embryonode.errors import EmbryonodeError, in_words
 
 app = typer.Typer(
@@ -47,13 +44,10 @@ def _panel(title: str, *commands: Callable[..., None]) -> None:
 
 _panel("Without a server", demo.demo, analyze.analyze, convert.convert, send.send)
 _panel("Setting up", doctor.doctor, route.route, codes.codes, jwks.jwks)
-_panel("Running a node", serve.serve, status.status, status.retry, status.discard)
+_panel("Running a node", serve.serve, status.status, retry.retry, discard.discard)
 _panel("Running a node", pull.pull, explain.explain)
-_panel("Keeping its data", keeping.backup, keeping.restore, keeping.prune, keeping.erase)
-_panel("Models and plugins", training.train, training.evaluate)
-plugins.app.command()(compare.compare)
-models.app.command()(promotion.promote)
-models.app.command()(promotion.rollback)
+_panel("Keeping its data", backup.backup, backup.restore, prune.prune, erase.erase)
+_panel("Models and plugins", train.train, evaluate.evaluate)
 app.add_typer(users.app, name="users", rich_help_panel="Setting up")
 app.add_typer(guidelines.app, name="guidelines", rich_help_panel="Setting up")
 app.add_typer(models.app, name="models", rich_help_panel="Models and plugins")

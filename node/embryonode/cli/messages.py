@@ -31,3 +31,7 @@ class Messages:
         self._told[kind] += 1
         if kind == "Error" or self._told[kind] <= _SHOWN:
             print(f"{kind}: {printable(message)}", file=sys.stderr)
+
+
+def megabytes(size_bytes: int) -> str:
+    return f"{size_bytes / 1e6:,.1f} MB"

@@ -1,4 +1,4 @@
-"""The arguments of the commands that read files: the input, and what is known about it."""
+"""The arguments that commands share: the configuration, the input, and what is known about it."""
 
 import inspect
 from collections.abc import Callable
@@ -7,7 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
+ConfigFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The node's configuration. Without it, the data is ./var."),
+]
 Paths = Annotated[list[Path], typer.Argument(metavar="PATH", help="Files or folders.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would go, and remove nothing.")]
 Each = Annotated[bool, typer.Option("--each", help="Treat every file as its own embryo.")]
 
 # By the fields of `exports.context.Context`: type, help, and what stands for the value.

@@ -1,4 +1,7 @@
-"""An embryo's result and a cohort's ranking, for a person at a terminal."""
+"""An embryo's result, a cohort's ranking and a model's scores, for a person at a terminal."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -13,6 +16,9 @@ from embryonode.domain.embryo import Specimen
 from embryonode.domain.results import Analysis, Rationale
 from embryonode.exports.text import printable
 from embryonode.ranking.remarks import NOT_CHECKED
+
+if TYPE_CHECKING:
+    from embryonode.training.evaluation import Evaluation
 
 
 def print_result(source: str, analysis: Analysis, rationale: Rationale, specimen: Specimen) -> None:
@@ -74,6 +80,15 @@ def print_ranking(ranking: Ranking) -> None:
     for line in (cohort_wording.order_text(ranking), *wording.notices(ranking)):
         console.print(_text(line, "dim"))
     console.print()
+
+
+def print_evaluation(evaluation: "Evaluation", page: Path) -> None:
+    console, headline = Console(markup=False, highlight=False), evaluation.tables[0]
+    table = Table(*headline.header)
+    for row in headline.rows:
+        table.add_row(*map(str, row))
+    console.print(evaluation.method, table)
+    print(f"The report is {page}")
 
 
 def _text(text: str, style: str = "") -> Text:

@@ -1,4 +1,4 @@
-"""A check, its finding, and running checks so that none can hang the rest."""
+"""A check, its outcome, and running checks so that none can hang the rest."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ from embryonode.sdk import Frozen
 State = Literal["ok", "warning", "fault"]
 
 
-class Finding(Frozen):
+class Outcome(Frozen):
     subject: str
     state: State
     detail: str
@@ -31,39 +31,39 @@ class UnwellError(Exception):
 @dataclass(frozen=True)
 class Check:
     subject: str
-    look: Callable[[], str | list[Finding]]
-    """Says what it found sound, or raises. One with several subjects gives their findings."""
+    look: Callable[[], str | list[Outcome]]
+    """Says what it found sound, or raises. One with several subjects gives their outcomes."""
     remedy: str
 
-    def run(self) -> list[Finding]:
+    def run(self) -> list[Outcome]:
         try:
             found = self.look()
         except UnwellError as error:
-            return [self._finding(error.state, str(error), error.remedy)]
+            return [self._outcome(error.state, str(error), error.remedy)]
         except Exception as error:
             return [self.fault(in_words(error))]
-        return [self._finding("ok", found, None)] if isinstance(found, str) else found
+        return [self._outcome("ok", found, None)] if isinstance(found, str) else found
 
-    def fault(self, detail: str) -> Finding:
-        return self._finding("fault", detail, self.remedy)
+    def fault(self, detail: str) -> Outcome:
+        return self._outcome("fault", detail, self.remedy)
 
-    def _finding(self, state: State, detail: str, remedy: str | None) -> Finding:
-        return Finding(subject=self.subject, state=state, detail=detail, remedy=remedy)
+    def _outcome(self, state: State, detail: str, remedy: str | None) -> Outcome:
+        return Outcome(subject=self.subject, state=state, detail=detail, remedy=remedy)
 
 
-def run_together(checks: Sequence[Check], seconds: float) -> list[Finding]:
+def run_together(checks: Sequence[Check], seconds: float) -> list[Outcome]:
     """One that overruns is a fault, and is left behind."""
-    results: list[Future[list[Finding]]] = [Future() for _ in checks]
+    results: list[Future[list[Outcome]]] = [Future() for _ in checks]
     for check, result in zip(checks, results, strict=True):
         threading.Thread(target=_settle, args=[check, result], daemon=True).start()
-    deadline, findings = time.monotonic() + seconds, []
+    deadline, outcomes = time.monotonic() + seconds, []
     for check, result in zip(checks, results, strict=True):
         try:
-            findings += result.result(max(deadline - time.monotonic(), 0))
+            outcomes += result.result(max(deadline - time.monotonic(), 0))
         except TimeoutError:
-            findings.append(check.fault(f"There was no answer within {seconds:g} s."))
-    return findings
+            outcomes.append(check.fault(f"There was no answer within {seconds:g} s."))
+    return outcomes
 
 
-def _settle(check: Check, result: Future[list[Finding]]) -> None:
+def _settle(check: Check, result: Future[list[Outcome]]) -> None:
     result.set_result(check.run())

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 
-from embryonode.doctor.checks import Check, Finding
+from embryonode.doctor.checks import Check, Outcome
 from embryonode.errors import in_words
 from embryonode.imaging.dicom_frames import read_frame
 from embryonode.imaging.pixels import read_image_file
@@ -40,7 +40,7 @@ def checks() -> Iterator[Check]:
     yield Check("codecs", _all_formats, _REMEDY)
 
 
-def _all_formats() -> str | list[Finding]:
+def _all_formats() -> str | list[Outcome]:
     decoders: dict[str, Callable[[Path], NDArray[Any]]] = {
         "uncompressed": partial(_dicom, uid.ExplicitVRLittleEndian),
         "JPEG": partial(_dicom, uid.JPEGBaseline8Bit),
@@ -57,7 +57,7 @@ def _all_formats() -> str | list[Finding]:
         for number, (name, decode) in enumerate(decoders.items()):
             if fault := _fault(partial(decode, Path(scratch, str(number)))):
                 subject = f"codec {name}"
-                faults.append(Finding(subject=subject, state="fault", detail=fault, remedy=_REMEDY))
+                faults.append(Outcome(subject=subject, state="fault", detail=fault, remedy=_REMEDY))
     return faults or f"Decoded {', '.join(decoders)}."
 
 

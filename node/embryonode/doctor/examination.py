@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from embryonode.config import load_config
-from embryonode.doctor.checks import Check, Finding, run_together
+from embryonode.doctor.checks import Check, Outcome, run_together
 from embryonode.errors import EmbryonodeError
 from embryonode.store.roles import Role
 from embryonode.worker import Worker
@@ -22,7 +22,7 @@ class Examination:
     roles: Collection[Role]
     timeout_seconds: float
 
-    def findings(self) -> Iterator[Finding]:
+    def outcomes(self) -> Iterator[Outcome]:
         remedy = "Correct that. Nothing else can be checked until then."
         [loaded] = Check("configuration", self._configuration, remedy).run()
         yield loaded
@@ -37,26 +37,26 @@ class Examination:
         load_config(self.file)
         return f"{self.file} is valid." if self.file else "No file is named, so defaults apply."
 
-    def _apart(self, name: str, part: "_Part") -> list[Finding]:
+    def _apart(self, name: str, part: "_Part") -> list[Outcome]:
         seconds = _LOADING_SECONDS + self.timeout_seconds
         worker = Worker(partial(_given, part), seconds, job=name)
         try:
             return worker.ask(self)
         except EmbryonodeError as error:
             remedy = "Install embryonode again, into a new virtual environment."
-            return [Finding(subject=name, state="fault", detail=str(error), remedy=remedy)]
+            return [Outcome(subject=name, state="fault", detail=str(error), remedy=remedy)]
         finally:
             worker.stop()
 
 
-_Part = Callable[[Examination], list[Finding]]
+_Part = Callable[[Examination], list[Outcome]]
 
 
 def _given(part: _Part) -> _Part:
     return part
 
 
-def _surroundings(examination: Examination) -> list[Finding]:
+def _surroundings(examination: Examination) -> list[Outcome]:
     from embryonode.doctor import credentials, machine, peers
 
     config = load_config(examination.file)
@@ -66,14 +66,14 @@ def _surroundings(examination: Examination) -> list[Finding]:
     return found + run_together(reaching, examination.timeout_seconds)
 
 
-def _codecs(examination: Examination) -> list[Finding]:
+def _codecs(examination: Examination) -> list[Outcome]:
     from embryonode.doctor import codecs
 
-    return [finding for check in codecs.checks() for finding in check.run()]
+    return [outcome for check in codecs.checks() for outcome in check.run()]
 
 
-def _models(examination: Examination) -> list[Finding]:
+def _models(examination: Examination) -> list[Outcome]:
     from embryonode.doctor import models
 
     checks = models.checks(load_config(examination.file))
-    return [finding for check in checks for finding in check.run()]
+    return [outcome for check in checks for outcome in check.run()]

@@ -9,7 +9,7 @@ import cv2
 
 from embryonode.analysis.loading.plugins import Plugins, load_plugins
 from embryonode.config import Config
-from embryonode.doctor.checks import Check, Finding
+from embryonode.doctor.checks import Check, Outcome
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.errors import EmbryonodeError
 from embryonode.models.bundle import LOCALISER, Bundle
@@ -49,9 +49,9 @@ def _downloads(models_dir: Path) -> str:
     return f"The files in {models_dir} have their pinned hashes, and the backbone loads."
 
 
-def _plugins(config: Config) -> list[Finding]:
+def _plugins(config: Config) -> list[Outcome]:
     with load_plugins(settings=config.plugins) as plugins:
-        findings = [*_lineup(plugins)]
+        outcomes = [*_lineup(plugins)]
         bundles = {"localiser": LOCALISER} | {
             name: task.bundle for name, task in plugins.tasks.items()
         }
@@ -61,20 +61,20 @@ def _plugins(config: Config) -> list[Finding]:
             bundles |= config.models
         for name, folder in bundles.items():
             if folder:
-                findings += Check(f"model {name}", partial(_bundle, folder), _BUNDLE_REMEDY).run()
-        if not any(each.state == "fault" for each in findings):
+                outcomes += Check(f"model {name}", partial(_bundle, folder), _BUNDLE_REMEDY).run()
+        if not any(each.state == "fault" for each in outcomes):
             remedy = "Mend `downloads` if it has a fault. Otherwise install embryonode again."
-            findings += Check("analysis", partial(_analysis, config, plugins), remedy).run()
-    return findings
+            outcomes += Check("analysis", partial(_analysis, config, plugins), remedy).run()
+    return outcomes
 
 
-def _lineup(plugins: Plugins) -> Iterator[Finding]:
+def _lineup(plugins: Plugins) -> Iterator[Outcome]:
     groups = (plugins, *plugins.shadows.values())
     loaded = ", ".join(offer.plugin for group in groups for offer in group.offers)
-    yield Finding(subject="plugins", state="ok", detail=f"Loaded {loaded or 'none'}.")
+    yield Outcome(subject="plugins", state="ok", detail=f"Loaded {loaded or 'none'}.")
     for name, why in (each for group in groups for each in group.failures.items()):
         remedy = f"Try `embryonode plugins check`, or set `enabled = false` in [plugins.{name}]."
-        yield Finding(subject=f"plugin {name}", state="fault", detail=why, remedy=remedy)
+        yield Outcome(subject=f"plugin {name}", state="fault", detail=why, remedy=remedy)
 
 
 def _bundle(folder: Path) -> str:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from embryonode.cli.status import ConfigFile, existing_store
+from embryonode.cli.options import ConfigFile
+from embryonode.cli.store import configured_store
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.text import printable
 
@@ -33,17 +34,13 @@ def explain(
     """Have the running node explain a finding with LIME, and send the picture after its report."""
     import time
 
-    from embryonode import logs
-    from embryonode.config import load_config
     from embryonode.domain.explaining import explainable, lead_finding
     from embryonode.domain.identifiers import file_stem
     from embryonode.pipeline.clock import system_clock
     from embryonode.store.folder import node_is_running
     from embryonode.store.tables import SupplementState
 
-    logs.configure()
-    place = load_config(config).place
-    with existing_store(place) as store:
+    with configured_store(config) as (_, store):
         report = _report_of(embryo, store)
         codes = [each.code for each in explainable(report.analysis)]
         lead = lead_finding(report.analysis)
@@ -52,7 +49,7 @@ def explain(
             raise EmbryonodeError(f"With --finding, name one that can be explained: {able}.")
         number = store.supplements.request(report.uid, code, system_clock())
         while (made := store.supplements.get(number)) and made.state is SupplementState.WAITING:
-            if not node_is_running(place):
+            if not node_is_running(store.place):
                 print("The node is not running. It will explain this when it next starts.")
                 return
             time.sleep(_POLL_SECONDS)

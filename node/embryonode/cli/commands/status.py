@@ -1,29 +1,19 @@
-"""`embryonode status`, `retry` and `discard`. They work whether or not the node is running."""
+"""`embryonode status`. It works whether or not the node is running."""
 
-import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import groupby
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 from zoneinfo import ZoneInfo
 
 import typer
 
-from embryonode.errors import EmbryonodeError
+from embryonode.cli.options import ConfigFile
 from embryonode.exports.text import printable
-from embryonode.store.place import Place
 
 if TYPE_CHECKING:
-    from embryonode.store.folder import Store
     from embryonode.store.running.overview import Overview
     from embryonode.store.running.problems import DeliveryProblem, SupplementProblem
-
-ConfigFile = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="The node's configuration. Without it, the data is ./var."),
-]
 
 
 def status(
@@ -43,70 +33,6 @@ def status(
         return
     for line in (*_summary(found), *_waiting(found), *_problems(found, settings.time_zone)):
         print(line)
-
-
-def retry(
-    config: ConfigFile = None,
-    embryo: Annotated[
-        int | None, typer.Option(metavar="NUMBER", help="Only this one, as `status` numbers it.")
-    ] = None,
-    destination: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only deliveries to this destination.")
-    ] = None,
-) -> None:
-    """Try failed and held analyses, summaries, pictures and deliveries again."""
-    from embryonode import logs
-    from embryonode.cli.users import command_line
-    from embryonode.config import load_config
-    from embryonode.store.folder import node_is_running
-    from embryonode.store.running.retrying import retry_stuck
-
-    logs.configure()
-    settings = load_config(config)
-    if destination not in (None, *(each.name for each in settings.destinations)):
-        raise EmbryonodeError(f"The configuration has no destination named '{destination}'.")
-    with existing_store(settings.place) as store:
-        done = retry_stuck(store, command_line(), embryo, destination)
-    when = "now" if node_is_running(settings.place) else "when the node next starts"
-    print(f"To be tried {when}: {', '.join(f'{kind} {count}' for kind, count in done)}.")
-
-
-def discard(
-    embryo: Annotated[int, typer.Option(metavar="NUMBER", help="As `status` numbers it.")],
-    config: ConfigFile = None,
-) -> None:
-    """Set aside a held embryo's images, so that the correct ones can be sent again."""
-    from embryonode import logs
-    from embryonode.cli.users import command_line
-    from embryonode.config import load_config
-    from embryonode.store.people.audit import Action, AuditTrail
-
-    logs.configure()
-    with existing_store(load_config(config).place) as store:
-        by = command_line()
-        images = store.embryos.discard(embryo, by.at)
-        entry = by.did(Action.DISCARDED, embryo=embryo, detail=f"images {images}")
-        AuditTrail(store.index).add(entry)
-        delivered = store.deliveries.delivered(embryo)
-    print(f"Images set aside: {images}. Send all the correct images of embryo {embryo} again.")
-    for version, destination in delivered:
-        print(f"Version {version} has reached {destination}. If it is wrong, withdraw it there.")
-
-
-@contextmanager
-def existing_store(place: Place) -> Iterator["Store"]:
-    """Whatever is written meanwhile, by any library, is its owner's alone."""
-    from embryonode.store.folder import check_user, visit
-
-    check_user(place)
-    usual = os.umask(0o077)
-    try:
-        with visit(place) as store:
-            if store is None:
-                raise EmbryonodeError(f"No node has run on {place.data_dir}. Check --config.")
-            yield store
-    finally:
-        os.umask(usual)
 
 
 def _summary(found: "Overview") -> Iterator[str]:

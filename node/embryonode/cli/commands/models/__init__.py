@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from embryonode.cli.status import ConfigFile
+from embryonode.cli.commands.models.promotion import promote, rollback
+from embryonode.cli.options import ConfigFile
 from embryonode.errors import EmbryonodeError
 
-app = typer.Typer(help="Install and list models.", no_args_is_help=True)
+app = typer.Typer(help="Install, list and promote models.", no_args_is_help=True)
 
 ModelsDir = Annotated[
     Path | None,
@@ -75,3 +76,7 @@ def list_models(models_dir: ModelsDir = None, config: ConfigFile = None) -> None
         print(f"{download.filename:32} {download.revision[:7]:12} {download.sha256[:12]}  {state}")
     for path in sorted(models_dir.glob("*.gguf")):
         print(f"{path.name:32} {'':12} {sha256_of(path)[:12]}  installed")
+
+
+app.command()(promote)
+app.command()(rollback)

@@ -39,8 +39,8 @@ def analyze(
     **stated: Any,
 ) -> None:
     """Analyse DICOM or image files and rank each cycle's embryos, without a server."""
+    from embryonode.cli.plugins import open_plugins
     from embryonode.cli.reading import read_input
-    from embryonode.cli.unpacking import open_plugins
     from embryonode.config import load_config
     from embryonode.exports.context import Context
 
@@ -54,7 +54,7 @@ def analyze(
     with ExitStack() as resources:
         plugins, unpacker = open_plugins(settings, messages, resources)
         if embryos := read_input(paths, context, unpacker, messages, each=each):
-            from embryonode.cli.analysing import Analysing
+            from embryonode.cli.commands.analyze.analysing import Analysing
 
             analysing = Analysing(
                 settings, plugins, messages, resources, as_json=as_json, out=out, lime=lime

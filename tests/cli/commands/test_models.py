@@ -1,6 +1,6 @@
 from typer.testing import CliRunner
 
-from embryonode.cli.models import app
+from embryonode.cli.commands.models import app
 from tests.analysis.isolation.vendors import install
 
 UNTRAINED = """

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from embryonode.cli.messages import Messages
-from embryonode.cli.status import ConfigFile
+from embryonode.cli.options import ConfigFile
+from embryonode.cli.store import command_line, existing_store
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.text import printable
 
 if TYPE_CHECKING:
-    from embryonode.pipeline.pulling import Pulled
+    from embryonode.pipeline.arriving.pulling import Pulled
     from embryonode.pulling.matching import Series
 
 _NOTHING_ARRIVED = (
@@ -32,13 +33,11 @@ def pull(
 ) -> None:
     """Fetch an accession number's or a patient's embryo images from a PACS."""
     from embryonode import logs
-    from embryonode.cli.status import existing_store
-    from embryonode.cli.users import command_line
     from embryonode.config import load_config
     from embryonode.intake.profiles import load_profiles
+    from embryonode.pipeline.arriving.pulling import Pulling
+    from embryonode.pipeline.arriving.receiving import Receiving
     from embryonode.pipeline.clock import system_clock
-    from embryonode.pipeline.pulling import Pulling
-    from embryonode.pipeline.receiving import Receiving
     from embryonode.pulling.matching import Wanted, series_of, studies_of
     from embryonode.pulling.sources import open_source, source_named
     from embryonode.store.folder import node_is_running

@@ -45,7 +45,7 @@ def convert(
         raise EmbryonodeError("--accession may have 16 characters at most, and no backslash.")
     messages, unpacker = Messages(), None
     if config:
-        from embryonode.cli.unpacking import open_plugins
+        from embryonode.cli.plugins import open_plugins
         from embryonode.config import load_config
 
         settings = load_config(config)

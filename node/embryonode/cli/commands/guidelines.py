@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from embryonode.cli.messages import Messages
-from embryonode.cli.status import ConfigFile
+from embryonode.cli.options import ConfigFile
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.text import printable
 
@@ -54,9 +54,8 @@ def add(
             continue
         print(printable(f"{outcome.capitalize()}: {name} ({_passages(len(excerpts))})"))
         if blank:
-            pages = ", ".join(map(str, blank[:_PAGES_NAMED])) + ", ..." * (
-                len(blank) > _PAGES_NAMED
-            )
+            pages = ", ".join(map(str, blank[:_PAGES_NAMED]))
+            pages += ", ..." * (len(blank) > _PAGES_NAMED)
             messages.note(f"{file} has no text on p. {pages}. A scanned page needs OCR first.")
     messages.finish()
 
@@ -107,7 +106,7 @@ def search(
     config: ConfigFile = None,
 ) -> None:
     """Find the passages nearest in meaning, in the built-in summaries and the clinic's own."""
-    from embryonode.cli.unpacking import open_plugins
+    from embryonode.cli.plugins import open_plugins
     from embryonode.config import load_config
     from embryonode.rationale.corpus import load_passages, passages_of
     from embryonode.rationale.guidelines import Guidelines

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from embryonode.cli.status import ConfigFile, existing_store
+from embryonode.cli.options import ConfigFile
+from embryonode.cli.store import configured_store
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.text import printable
 
@@ -21,12 +22,9 @@ def compare(
     ] = False,
 ) -> None:
     """Compare what a plugin found in shadow mode with what was reported."""
-    from embryonode import logs
     from embryonode.analysis import comparison
-    from embryonode.config import load_config
 
-    logs.configure()
-    with existing_store(load_config(config).place) as store:
+    with configured_store(config) as (_, store):
         versions = comparison.compare(
             comparison.Trial(
                 pair.embryo_id, pair.live.specimen.identifier, pair.live.analysis, pair.shadow

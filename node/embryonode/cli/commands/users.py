@@ -1,7 +1,6 @@
 """`embryonode users`. It works whether or not the node is running, and takes effect at once."""
 
 import getpass
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from embryonode.cli.status import ConfigFile
+from embryonode.cli.options import ConfigFile
+from embryonode.cli.store import command_line, existing_store
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.text import printable
 
@@ -133,7 +133,6 @@ def revoke(
 def _opened(
     config: Path | None, *, create: bool = False
 ) -> Iterator[tuple["Accounts", "Credentials", "Actor"]]:
-    from embryonode.cli.status import existing_store
     from embryonode.config import load_config
     from embryonode.store.folder import own
     from embryonode.store.people.accounts import Accounts
@@ -146,13 +145,6 @@ def _opened(
             print(f"Note: made a new data folder, {data_dir.absolute()}.", file=sys.stderr)
     with existing_store(place) as store:
         yield Accounts(store.index), Credentials(store.index), command_line()
-
-
-def command_line() -> "Actor":
-    from embryonode.pipeline.clock import system_clock
-    from embryonode.store.people.audit import Actor
-
-    return Actor("the command line", system_clock(), f"uid {os.getuid()}")
 
 
 def _roles(typed: list[str]) -> list["Role"]:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from embryonode.cli.status import ConfigFile, existing_store
-from embryonode.cli.users import command_line
+from embryonode.cli.options import ConfigFile
+from embryonode.cli.store import command_line, configured_store
 from embryonode.errors import EmbryonodeError
 
 if TYPE_CHECKING:
@@ -28,11 +28,9 @@ def promote(
 ) -> None:
     """Compare a candidate with the live model on held-out patients, and use it if it is better."""
     from embryonode.cli.bars import progress_bars
-    from embryonode.config import load_config
     from embryonode.store.learnt.candidates import Candidates
 
-    settings = load_config(config)
-    with existing_store(settings.place) as store:
+    with configured_store(config) as (settings, store):
         candidates = Candidates(store.index)
         chosen = _chosen(candidates, task, candidate)
         with progress_bars() as progress:
@@ -53,11 +51,9 @@ def promote(
 
 def rollback(task: TaskName, config: ConfigFile = None) -> None:
     """Undo a task's last promotion. Results that were issued stay as they are."""
-    from embryonode.config import load_config
     from embryonode.store.learnt.candidates import Candidates
 
-    settings = load_config(config)
-    with existing_store(settings.place) as store:
+    with configured_store(config) as (settings, store):
         candidates = Candidates(store.index)
         undone = candidates.roll_back(task, command_line())
         live = candidates.promoted().get(task)

@@ -1,7 +1,7 @@
 import typer
 from typer.testing import CliRunner
 
-from embryonode.cli.plugins_list import list_plugins
+from embryonode.cli.commands.plugins.listing import list_plugins
 from tests.analysis.isolation.vendors import install, vendor
 
 

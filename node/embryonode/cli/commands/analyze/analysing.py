@@ -147,7 +147,7 @@ class Analysing:
         record, analysis = result.embryo.record, result.analysis
         if not self._out or analysis.shows_no_embryo or not analysis.findings:
             return None
-        from embryonode.cli.out_folder import write_embryo, write_explanation
+        from embryonode.cli.commands.analyze.out_folder import write_embryo, write_explanation
 
         report = issue(record, analysis, result.rationale, version=1, issued_at=self._now())
         write_embryo(report, self._out, result.stem)
@@ -179,7 +179,7 @@ class Analysing:
     def _write_summary(self, ranking: Ranking, reports: Sequence[Report]) -> None:
         self._write_json(ranking.cohort.file_stem, cohort_json(ranking))
         if self._out and len(ranking.reported) > 1:
-            from embryonode.cli.out_folder import write_cohort
+            from embryonode.cli.commands.analyze.out_folder import write_cohort
 
             try:
                 write_cohort(issue_summary(ranking, issued_at=self._now()), reports, self._out)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from embryonode.cli.status import ConfigFile
+from embryonode.cli.options import ConfigFile
 from embryonode.exports.text import printable
 from embryonode.store.roles import Role
 
 if TYPE_CHECKING:
-    from embryonode.doctor.checks import Finding
+    from embryonode.doctor.checks import Outcome
 
 _INDENT = " " * 9
 
@@ -33,23 +33,23 @@ def doctor(
     from embryonode.doctor.examination import Examination
 
     logs.configure()
-    findings = []
-    for finding in Examination(config, role or list(Role), timeout).findings():
-        findings.append(finding)
+    outcomes = []
+    for outcome in Examination(config, role or list(Role), timeout).outcomes():
+        outcomes.append(outcome)
         if not as_json:
-            print(*_lines(finding), sep="\n", flush=True)
-    counts = Counter(each.state for each in findings)
+            print(*_lines(outcome), sep="\n", flush=True)
+    counts = Counter(each.state for each in outcomes)
     if as_json:
-        print(json.dumps({"ok": not counts["fault"], "checks": [*map(dict, findings)]}))
+        print(json.dumps({"ok": not counts["fault"], "checks": [*map(dict, outcomes)]}))
     else:
         print(f"\nFaults: {counts['fault']}. Warnings: {counts['warning']}.")
     if counts["fault"]:
         raise typer.Exit(1)
 
 
-def _lines(finding: "Finding") -> Iterator[str]:
-    state = finding.state if finding.state == "ok" else finding.state.upper()
-    paragraphs = f"{finding.subject}: {finding.detail}".splitlines()
+def _lines(outcome: "Outcome") -> Iterator[str]:
+    state = outcome.state if outcome.state == "ok" else outcome.state.upper()
+    paragraphs = f"{outcome.subject}: {outcome.detail}".splitlines()
     for number, text in enumerate(paragraphs):
         yield textwrap.fill(
             printable(text),
@@ -59,5 +59,5 @@ def _lines(finding: "Finding") -> Iterator[str]:
             break_long_words=False,
             break_on_hyphens=False,
         )
-    if finding.remedy:  # On one line, so that a command in it can be copied.
-        yield f"{_INDENT}To mend: {printable(finding.remedy)}"
+    if outcome.remedy:  # On one line, so that a command in it can be copied.
+        yield f"{_INDENT}To mend: {printable(outcome.remedy)}"

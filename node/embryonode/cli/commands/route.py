@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from embryonode.cli.status import ConfigFile
+from embryonode.cli.options import ConfigFile
 from embryonode.exports.text import printable
 
 if TYPE_CHECKING:
@@ -44,8 +44,9 @@ def route(
 
 def _steps(file: Path, config: "Config", calling: str, called: str) -> Iterator[tuple[str, str]]:
     from embryonode import routing
-    from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError, read_instance
+    from embryonode.intake.headers import read_instance
     from embryonode.intake.profiles import load_profiles
+    from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
     from embryonode.intake.sources import Header
 
     yield "Sent", f"from {calling} to {called}"

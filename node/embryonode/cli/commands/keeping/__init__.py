@@ -1,0 +1,1 @@
+"""The commands that keep a node's data, or remove it."""

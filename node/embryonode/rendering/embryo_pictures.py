@@ -1,14 +1,14 @@
 """The pictures on an embryo's page: the assessed image, its overlays and the key frames."""
 
 from collections import defaultdict
-from functools import cache, cached_property
+from functools import cached_property
 
 from reportlab.platypus import Flowable, Spacer
 
 from embryonode.domain.results import Report
 from embryonode.rendering import blocks, captions, panels
 from embryonode.rendering.blocks import Cell, grid, jpeg, lines, picture, words
-from embryonode.rendering.scenes import Scene, hour_text
+from embryonode.rendering.scenes import Scene, SceneOf, hour_text
 from embryonode.report.attachments import assessed_stack, overlaid
 from embryonode.report.versions import weighted
 from embryonode.sdk.standard import EVENT_TIMES
@@ -23,10 +23,9 @@ _PIXELS, _COMPACT_PIXELS = (560, 352, 224), (400, 224, 144)
 class Pictures:
     """Drawn once, however often the page is laid out. No whole image outlives that."""
 
-    def __init__(self, report: Report, *, compact: bool = False) -> None:
+    def __init__(self, report: Report, scene_of: SceneOf, *, compact: bool = False) -> None:
         large, medium, small = _COMPACT_PIXELS if compact else _PIXELS
         self._report = report
-        scene_of = cache(Scene.of)
         scene = scene_of(assessed_stack(report))
         window = panels.close_up(report, scene)
         self.thumbnail = jpeg(panels.plain(scene, small, window))

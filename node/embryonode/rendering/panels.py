@@ -113,9 +113,10 @@ def colour_bar(width: int, height: int) -> Image.Image:
 
 
 def tinted(pixels: Pixels, strength: ArrayLike) -> Pixels:
-    signed = np.asarray(strength, np.float32)[..., None]
-    colour = np.where(signed > 0, *(np.array(getrgb(each), np.float32) for each in (FOR, AGAINST)))
-    return np.asarray(np.rint(pixels + (colour - pixels) * np.abs(signed) * OPACITY), np.uint8)
+    signed = np.asarray(strength, np.float32)
+    colour = np.array([getrgb(AGAINST), getrgb(FOR)], np.uint8).take(signed > 0, axis=0)
+    share = np.abs(signed) * OPACITY
+    return np.asarray(cv2.blendLinear(pixels, colour, 1 - share, share), np.uint8)
 
 
 def _trace(pixels: Pixels, outline: Floats, colour: str) -> None:

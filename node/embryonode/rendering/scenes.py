@@ -1,5 +1,6 @@
 """A focal stack as the models saw it, and square views of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -90,6 +91,10 @@ class Scene:
             colour, np.array(move), (side, side), flags=cv2.INTER_CUBIC, borderValue=backdrop
         )
         return PIL.Image.fromarray(shown)
+
+
+SceneOf = Callable[[FocalStack], Scene]
+"""`Scene.of`, with a cache that lasts for as long as one report is being drawn."""
 
 
 def hour_text(stack: FocalStack) -> str:

@@ -12,7 +12,7 @@ from embryonode.domain import signature_wording, wording
 from embryonode.domain.attachments import PNG_MARK
 from embryonode.domain.results import Report
 from embryonode.rendering import captions, panels
-from embryonode.rendering.scenes import Scene, Window, hour_text
+from embryonode.rendering.scenes import Scene, SceneOf, Window, hour_text
 from embryonode.rendering.style import BACKDROP, BOLD, REGULAR, legible, shortened
 from embryonode.report.attachments import assessed_stack, overlaid
 from embryonode.sdk import Explanation, Finding
@@ -23,23 +23,22 @@ _LIGHT, _DIM, _AMBER = "#f4f6f8", "#aeb8c4", "#ffd479"
 _LONGEST_TEXT = 400
 
 
-def fused_sheet(report: Report) -> bytes:
-    scene = Scene.of(assessed_stack(report))
+def fused_sheet(report: Report, scene_of: SceneOf) -> bytes:
+    scene = scene_of(assessed_stack(report))
     sheet = _Sheet(report, "assessed image", _LARGE_PANEL)
     panel = panels.with_scale(scene, _LARGE_PANEL, brighten=False)
     sheet.row([sheet.tile(panel, (scene.caption, REGULAR, _DIM))])
     return sheet.png()
 
 
-def overlay_sheet(report: Report) -> bytes:
+def overlay_sheet(report: Report, scene_of: SceneOf) -> bytes:
     findings = overlaid(report)
     columns = 2 if len(findings) == 4 else min(len(findings), 3)
     side = _PANEL if columns > 1 else _LARGE_PANEL
     sheet = _Sheet(report, "evidence for each result", columns * (side + _GAP) - _GAP)
-    scenes = {i: Scene.of(report.key_stacks[i]) for i in {each.evidence[0] for each in findings}}
     tiles = []
     for finding in findings:
-        scene = scenes[finding.evidence[0]]
+        scene = scene_of(report.key_stacks[finding.evidence[0]])
         details = hour_text(scene.stack), captions.confidence(finding), captions.outline(finding)
         tile = sheet.tile(
             panels.evidence(report, finding, scene, side),
@@ -140,7 +139,7 @@ class _Sheet:
         whole = Image.new("RGB", (body.width + 2 * _GAP, body.height + 2 * _GAP), BACKDROP)
         whole.paste(body, (_GAP, _GAP))
         info.add_text(*PNG_MARK)
-        whole.save(file, "PNG", pnginfo=info, compress_level=3)
+        whole.save(file, "PNG", pnginfo=info, compress_level=2)
         return file.getvalue()
 
 

@@ -12,7 +12,7 @@ from pydicom import dcmread
 from typer.testing import CliRunner
 
 from embryonode.cli import app
-from embryonode.demo.cohort import CULTURE_HOURS
+from embryonode.demo.cohort import LAST_HOURS
 from embryonode.domain.wording import SIMULATED
 from embryonode.simulator import Simulation
 from tests.end_to_end.commands import EMBRYONODE, run
@@ -58,7 +58,7 @@ def test_a_simulated_cohort_comes_back_answered_and_marked_as_simulated(tmp_path
     assert str(tmp_path / "pacs") in printed
     assert str(tmp_path / "export") in printed
     t2_printed = re.findall(r"Time to 2 cells \(t2\) +([\d.]+)", printed)
-    t2_true = [Simulation(well).times["t2"] for well in CULTURE_HOURS]
+    t2_true = [Simulation(well).times["t2"] for well in LAST_HOURS]
     assert list(map(float, t2_printed)) == pytest.approx(t2_true, abs=2)
     ranking = printed.partition("Cohort summary, cycle DEMO")[2]
     assert re.findall(r"^(?:\d|unranked)[^E]*(E\d)", ranking, re.MULTILINE)[2:] == ["E3"]

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import structlog
-from pydantic import (
-    ValidationError,
-)
+from pydantic import ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
 
 from embryonode.config.faults import PREFIX, explain, written_secrets

@@ -7,12 +7,7 @@ from typing import Self, get_args
 from zoneinfo import ZoneInfo
 
 import tzlocal
-from pydantic import (
-    BaseModel,
-    Field,
-    SecretStr,
-    model_validator,
-)
+from pydantic import BaseModel, Field, SecretStr, model_validator
 
 from embryonode.analysis.loading.settings import PluginSettings, PluginTables, primaries
 from embryonode.config.dicom import ListenerSettings

@@ -16,7 +16,7 @@ PATIENT = Patient(id="DEMO-1", name="Simulated^Patient")
 INSEMINATED_AT = datetime(2025, 3, 3, 13, tzinfo=UTC)
 START_HOURS = 19
 INTERVAL_HOURS = 3
-CULTURE_HOURS = {1: 118, 2: 118, 3: 67}
+LAST_HOURS = {1: 118, 2: 118, 3: 67}
 """When each well was last photographed. Its number is also its seed."""
 ENTRIES = {
     1: Facts(pronuclei=2),
@@ -28,7 +28,7 @@ ENTRIES = {
 
 def simulated_cohort(folder: Path, progress: Progress) -> Iterator[SourceEmbryo]:
     """One embryo at a time, so that the node analyses one while the next is drawn."""
-    for well, last_hour in CULTURE_HOURS.items():
+    for well, last_hour in LAST_HOURS.items():
         simulation, export = Simulation(well), folder / f"well{well}"
         export.mkdir(parents=True)
         times = range(START_HOURS, last_hour + 1, INTERVAL_HOURS)

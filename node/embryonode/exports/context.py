@@ -21,8 +21,8 @@ from tzlocal import get_localzone
 
 from embryonode.domain.embryo import InseminationMethod
 from embryonode.errors import EmbryonodeError
+from embryonode.intake.assembly.shots import CULTURE_HOURS
 from embryonode.intake.headers import PIXEL_SIZES_UM
-from embryonode.intake.timeline import CULTURE_HOURS
 from embryonode.sdk import Facts
 
 

@@ -12,7 +12,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.exports.context import Context, facts_over_time
 from embryonode.exports.records import fingerprint
 from embryonode.exports.timing import hours_from_start
-from embryonode.intake.grouping import assemble
+from embryonode.intake.assembly.grouping import assemble
 from embryonode.intake.headers import read_instance
 from embryonode.intake.profiles import load_profiles
 from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError

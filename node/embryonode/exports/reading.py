@@ -14,7 +14,7 @@ from embryonode.errors import EmbryonodeError
 from embryonode.exports.context import Context
 from embryonode.exports.describing import unfolded
 from embryonode.exports.folders import find_files
-from embryonode.exports.listing import listed_images, source_of
+from embryonode.exports.listing import Tell, listed_images, source_of
 from embryonode.exports.records import build_record, fail
 from embryonode.exports.sorting import ImageFile, grouped, sort_into_embryos
 from embryonode.exports.unpacking import Unpacker
@@ -22,8 +22,6 @@ from embryonode.progress import Progress, silent
 from embryonode.sdk import Facts
 
 __all__ = ["Context", "SourceEmbryo", "read_embryos"]
-
-Tell = Callable[[str], None]
 
 
 class _Candidate(NamedTuple):

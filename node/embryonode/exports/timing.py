@@ -8,7 +8,7 @@ from itertools import pairwise
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.clocks import moments
 from embryonode.exports.sorting import ImageFile, agreed, grouped
-from embryonode.intake.timeline import CULTURE_HOURS
+from embryonode.intake.assembly.shots import CULTURE_HOURS
 
 _HOUR = timedelta(hours=1)
 _STACK = timedelta(seconds=120)

@@ -10,8 +10,8 @@ from embryonode.exports.context import Context
 from embryonode.exports.names import Naming
 from embryonode.exports.sorting import ImageFile, grouped
 from embryonode.exports.text import dicom_label
+from embryonode.intake.assembly.shots import CULTURE_HOURS
 from embryonode.intake.headers import PIXEL_SIZES_UM
-from embryonode.intake.timeline import CULTURE_HOURS
 from embryonode.sdk import Capture, Reader
 from embryonode.sdk.hosting.errors import words_of
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from embryonode.domain import wording
-from embryonode.ranking.evidence import EARLY, FULL, STAGES, Evidence
+from embryonode.domain.stages import STAGES
+from embryonode.ranking.evidence import EARLY, FULL, Evidence
 from embryonode.sdk import Finding
 
 SAME_AGE_HOURS = 6

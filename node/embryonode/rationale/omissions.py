@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from embryonode.rationale.phrases import Case, lower, stated
+from embryonode.rationale.phrases import GARDNER_NAMES, Case, lower, stated
 from embryonode.rationale.statements import Statement
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import EVENT_TIMES
@@ -20,9 +20,7 @@ _EVENTS = [each.code for each in EVENT_TIMES]
 _BETWEEN = {"cc2": ("t2", "t3"), "s2": ("t3", "t4")}
 _NAMES = {code: code for code in (*_EVENTS, *_BETWEEN, "stage", "diameter", "area", "quality")} | {
     "gardner": "Gardner grade",
-    "gardner-expansion": "expansion",
-    "gardner-icm": "ICM",
-    "gardner-te": "TE",
+    **GARDNER_NAMES,
     "video-grade": "grade of development",
     "blastocyst-probability": "forecast",
     "tSB-forecast": "tSB forecast",

@@ -12,6 +12,7 @@ from embryonode.sdk import Finding
 
 CLOCK_FLAGS = ("stage-reversal", "implausible-timing")
 """After one of these, no hour can be trusted."""
+GARDNER_NAMES = {"gardner-expansion": "expansion", "gardner-icm": "ICM", "gardner-te": "TE"}
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,7 @@ def confidence(finding: Finding) -> str:
 
 
 def doubt(others: Sequence[str]) -> str:
-    return f"; uncertain, possibly {listed(others, 'or')}" if others else ""
-
-
-def listed(items: Sequence[str], word: str = "and") -> str:
-    return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else items[0]
+    return f"; uncertain, possibly {wording.listed(others, 'or')}" if others else ""
 
 
 def lower(text: str) -> str:

@@ -79,13 +79,8 @@ class Manifest:
             if entry not in self._used and not entry.path:
                 place = f"well {entry.well}" if entry.well else "anything"
                 of = f" of {entry.row['dish']}" if entry.row["dish"] else ""
-                note(
-                    str(
-                        entry.row.error(
-                            f"no input's name or folder says that it shows {place}{of}."
-                        )
-                    )
-                )
+                why = f"no input's name or folder says that it shows {place}{of}."
+                note(f"{entry.row.place}: {why}")
 
     def _entry(self, row: Row) -> _Entry:
         dish = read_dish(row["dish"]) or self._slide

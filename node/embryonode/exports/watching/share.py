@@ -6,11 +6,11 @@ we have seen it unchanged for long enough, whatever time it bears.
 
 import os
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from embryonode.exports.folders import is_hidden
+from embryonode.exports.folders import IMAGE_SUFFIXES, is_hidden
 
 Stamp = tuple[int, int]
 """A size, and a time of change in nanoseconds."""
@@ -38,11 +38,12 @@ class _Followed:
     names: dict[int, int] = field(default_factory=dict)
     """Each file's inode, by the hash of its name."""
     list_at: float = 0
+    has_images: bool = False
 
 
 class Share:
-    def __init__(self, root: Path, suffixes: Collection[str], settle_seconds: float) -> None:
-        self._root, self._suffixes, self._settle_seconds = root, suffixes, settle_seconds
+    def __init__(self, root: Path, settle_seconds: float) -> None:
+        self._root, self._settle_seconds = root, settle_seconds
         self._followed = {root: _Followed(None, 0, is_folder=True)}
         self._active = {root}
         # Folders of frames are most, and new exports appear in the others.
@@ -102,7 +103,7 @@ class Share:
         (self._active.discard if is_quiet else self._active.add)(path)
         if is_quiet and path not in self._queued:
             self._queued.add(path)
-            self._turns[bool(followed.names) or not followed.is_folder].append(path)
+            self._turns[followed.has_images or not followed.is_folder].append(path)
         return found
 
     def _miss(self, path: Path) -> None:
@@ -120,10 +121,11 @@ class Share:
                 if (path := folder / entry.name) not in self._followed:
                     self._followed[path] = _Followed(None, now, is_folder=True)
                     folders.append(path)
-            elif f".{entry.name.rpartition('.')[2].lower()}" in self._suffixes and entry.is_file():
+            elif entry.is_file():
                 names[name := hash(entry.name)] = entry.inode()
                 if followed.names.get(name) != names[name]:
-                    self.unsettle(folder / entry.name, now)
+                    self.unsettle(file := folder / entry.name, now)
+                    followed.has_images |= file.suffix.lower() in IMAGE_SUFFIXES
         followed.names = names
         return folders
 

@@ -10,6 +10,7 @@ import structlog
 from cachetools import LRUCache
 
 from embryonode.domain.results import Analysis, Rationale
+from embryonode.domain.wording import listed
 from embryonode.errors import EmbryonodeError
 from embryonode.rationale.statements import Prose, Statement
 from embryonode.rationale.writing.llama import NOTHING, Request
@@ -97,8 +98,7 @@ class Rewriter:
         composed = Rationale(text="").written_by
         if not reworded:
             return composed
-        *others, last = map(str, reworded)
-        which = f"statements {', '.join(others)} and {last}" if others else f"statement {last}"
+        which = f"statement{'s' * (len(reworded) > 1)} {listed([*map(str, reworded)], 'and')}"
         return (
             f"{composed} The language model {self._model} then reworded {which}, and the node "
             "verified its wording."

@@ -7,6 +7,8 @@ they share is the history's files, and so the work of first analysing them. The 
 from one embryo to the next, so the sharing spares it nothing but reading old frames from the disk.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
@@ -15,6 +17,7 @@ import sqlalchemy as sa
 from structlog.testing import capture_logs
 
 from benchmarks import site
+from benchmarks.analysis import require_answers
 from embryonode.analysis.worker import AnalysisWorker, warm_runner
 from embryonode.domain.cohort import cohort_of
 from embryonode.intake.headers import read_instance
@@ -22,8 +25,8 @@ from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.analysing.assessing import Assessing
 from embryonode.pipeline.analysing.kept import Slot, kept_record
 from embryonode.pipeline.analysing.resuming import Resuming
+from embryonode.pipeline.arriving.receiving import Receiving
 from embryonode.pipeline.clock import system_clock
-from embryonode.pipeline.receiving import Receiving
 from embryonode.rationale.composer import Composer
 from embryonode.store import tables
 from embryonode.store.assessed import members
@@ -34,6 +37,7 @@ from embryonode.store.tables import CohortState, EmbryoState
 AGE_STEP = 7
 """In stacks. It shares no factor with an hour's 6 or a day's 144, so no time of day is favoured."""
 CYCLE = 8
+_ANSWERED_FROM_HOURS = {"stage": 0, "t2": 48, "tSB": 125, "gardner-expansion": 125}
 _PROFILES = load_profiles()
 _COPY = """
 INSERT INTO objects (id, fingerprint, state, sop_instance_uid, embryo_id, header, calling_ae,
@@ -48,7 +52,6 @@ FROM template WHERE id <= :images
 class Age:
     """The template once it had so many stacks. It also stands in for analyst and composer."""
 
-    stacks: int
     outline: object
     analysis: object
     rationale: object
@@ -66,11 +69,22 @@ def fill(config, template, count, longest):
     cycles, steps = -(-count // CYCLE), range(2, longest + 1, AGE_STEP)
     lengths = [steps[(2 * n + 1) * len(steps) // (2 * cycles)] for n in range(cycles)]
     followed = [(1 + n // CYCLE, n + 1, lengths[n // CYCLE]) for n in range(count)]
-    with own(config.place) as store, capture_logs():
-        ages = _follow(config, store, template, sorted(set(lengths)))
-        _copy(config, store, template, followed, ages)
+    apart = config.model_copy(update={"data_dir": config.data_dir.with_name("template-store")})
+    models = partial(dict, config.models)
+    with own(config.place) as store, own(apart.place) as its, capture_logs():
+        with ThreadPoolExecutor() as pool, ExitStack() as stack:
+            make_runner = partial(warm_runner, config.models_dir, models, config.plugins)
+            stack.callback((worker := AnalysisWorker(make_runner, 3600)).stop)
+            whole = _receive(apart, its, template.stacks[: max(lengths)])
+            copying = pool.submit(_copy, config, store, template, whole.after(0), followed)
+            analyst, composer = Resuming(worker, apart.place), Composer(config.models_dir)
+            ages = _follow(analyst, composer, whole, sorted(set(lengths)), len(template.stacks[0]))
+            offsets = copying.result()
         for _, embryo, length in followed:
-            Assessing(config, store, ages[length], ages[length], system_clock).assess(embryo)
+            age = ages[length]
+            with store.index.writing() as connection:
+                outlines.keep(connection, embryo, 0, _moved(age.outline, offsets[embryo]), age.memo)
+            Assessing(config, store, age, age, system_clock).assess(embryo)
         with store.index.writing() as connection:
             for table in (tables.deliveries, tables.supplements):
                 connection.execute(sa.delete(table))
@@ -79,80 +93,86 @@ def fill(config, template, count, longest):
     return followed
 
 
-def _instance(content, config):
-    sent = {"calling_ae": site.SENDER, "site_zone": config.time_zone}
-    return read_instance(content, _PROFILES, **sent)
+def require_answers_for_its_age(analysis, hours):
+    due = [code for code, since in _ANSWERED_FROM_HOURS.items() if hours >= since]
+    require_answers(analysis, *due)
+    if analysis.skipped or analysis.finding("stage").at_hours != hours:
+        raise RuntimeError(
+            f"The run does not count: the analysis is not of the stack at {hours} h."
+        )
 
 
-def _follow(config, store, template, lengths):
-    """In a store of its own. Its files are then linked into the node's."""
-    apart = config.model_copy(update={"data_dir": config.data_dir.with_name("template-store")})
-    models = partial(dict, config.models)
-    worker = AnalysisWorker(partial(warm_runner, config.models_dir, models, config.plugins), 3600)
-    composer, ages, memo, outline = Composer(config.models_dir), {}, Slot(), None
-    try:
-        with own(apart.place) as its:
-            receiving = Receiving(apart, its, _PROFILES, system_clock)
-            for before, length in zip([0, *lengths], lengths, strict=False):
-                for file in (file for stack in template.stacks[before:length] for file in stack):
-                    receiving.receive(file.read_bytes(), site.SENDER, "EMBRYONODE")
-                due = its.embryos.load_if_due(1, system_clock() + timedelta(days=1))
-                record = replace(kept_record(due.holding, outline), memo=memo)
-                analysis, outline = Resuming(worker, apart.place).analyse(record), record.outline
-                rationale = composer.compose(analysis, record.specimen)
-                ages[length] = Age(length, outline, analysis, rationale, memo.text)
-            stored = due.holding.after(0)
-    finally:
-        worker.stop()
+def _receive(config, store, stacks):
+    receiving = Receiving(config, store, _PROFILES, system_clock)
+    for stack in stacks:
+        receiving.receive_many([file.read_bytes() for file in stack], site.SENDER, "EMBRYONODE")
+    return store.embryos.load_if_due(1, system_clock() + timedelta(days=1)).holding
+
+
+def _follow(analyst, composer, whole, lengths, planes):
+    ages, memo, outline = {}, Slot(), None
+    for length in lengths:
+        record = replace(kept_record(replace(whole, last=length * planes), outline), memo=memo)
+        analysis, outline = analyst.analyse(record), record.outline
+        require_answers_for_its_age(analysis, record.stacks[-1].hours_post_insemination)
+        rationale = composer.compose(analysis, record.specimen)
+        ages[length] = Age(outline, analysis, rationale, memo.text)
+    return ages
+
+
+def _copy(config, store, template, stored, followed):
+    """Gives what each embryo's objects are numbered from.
+
+    Their last images came three hours ago, so that each is given its first report.
+    """
     (shared := config.data_dir.with_name("shared")).mkdir()
     for each in stored:
         (shared / each.path.name).hardlink_to(each.path)
         store.files.path(each.fingerprint).hardlink_to(each.path)  # Where a report looks for it.
-    _keep_template(store, stored)
-    return ages
+    long_ago, offset, offsets = system_clock() - timedelta(hours=3), 0, {}
+    with store.index.engine.connect() as connection:
+        for pragma in ("journal_mode = OFF", "synchronous = OFF", "cache_size = -1000000"):
+            connection.exec_driver_sql(f"PRAGMA {pragma}")
+        _keep_template(connection, stored)
+        for patient, embryo, length in followed:
+            content = template.copy(template.stacks[0][0], patient, embryo)
+            sent = {"calling_ae": site.SENDER, "site_zone": config.time_zone}
+            first = read_instance(content, _PROFILES, **sent)
+            _add_embryo(connection, embryo, first, config.time_zone, long_ago)
+            names = {stored[0].instance.embryo_key: first.embryo_key}
+            header = "header"
+            for old, new in (names | template.names(patient, embryo)).items():
+                header = f"replace({header}, '{old}', '{new}')"
+            folder, images = f"ff-{embryo:05}", length * len(template.stacks[0])
+            values = {"offset": offset, "folder": f"{folder}/", "number": f"{embryo:05}"}
+            values |= {"embryo": embryo, "sender": site.SENDER, "images": images}
+            values |= {"received_at": f"{long_ago:%Y-%m-%d %H:%M:%S.%f}"}
+            connection.execute(sa.text(_COPY.format(header=header)), values)
+            # One link stands for all of its files.
+            store.files.path(folder).with_suffix("").symlink_to(shared)
+            offsets[embryo], offset = offset, offset + images
+        connection.exec_driver_sql("DROP TABLE template")
+        connection.commit()
+        connection.invalidate()  # With its pragmas.
+    return offsets
 
 
-def _keep_template(store, stored):
+def _keep_template(connection, stored):
     rows = [
         (each.number, each.fingerprint, uid, uid[:-5], header, each.path.stat().st_size)
         for each in stored
         for uid, header in [(each.instance.sop_instance_uid, each.instance.model_dump_json())]
     ]
-    with store.index.writing() as connection:
-        columns = "id INTEGER PRIMARY KEY, fingerprint, uid, stem, header, size_bytes"
-        connection.exec_driver_sql(f"CREATE TABLE template ({columns})")
-        connection.exec_driver_sql("INSERT INTO template VALUES (?, ?, ?, ?, ?, ?)", rows)
+    columns = "id INTEGER PRIMARY KEY, fingerprint, uid, stem, header, size_bytes"
+    connection.exec_driver_sql(f"CREATE TABLE template ({columns})")
+    connection.exec_driver_sql("INSERT INTO template VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
-def _copy(config, store, template, followed, ages):
-    """Their last images came three hours ago, so that each is given its first report."""
-    long_ago, offset = system_clock() - timedelta(hours=3), 0
-    with store.index.engine.connect() as connection:
-        for pragma in ("journal_mode = OFF", "synchronous = OFF", "cache_size = -1000000"):
-            connection.exec_driver_sql(f"PRAGMA {pragma}")
-        for patient, embryo, length in followed:
-            age, folder = ages[length], f"ff-{embryo:05}"
-            first = _instance(template.copy(template.stacks[0][0], patient, embryo), config)
-            row = {"id": embryo, "key": first.embryo_key, "identifier": first.specimen.identifier}
-            row |= {"revision": 1, "state": EmbryoState.WAITING, "attempts": 0}
-            times = {"due_at": long_ago, "last_received_at": long_ago}
-            connection.execute(sa.insert(tables.embryos), row | times)
-            cohort = cohort_of(first.specimen, config.time_zone)
-            members.expect(connection, embryo, cohort, long_ago)
-            header = f"json_set(header, '$.embryo_key', '{first.embryo_key}')"
-            for old, new in template.names(patient, embryo).items():
-                header = f"replace({header}, '{old}', '{new}')"
-            values = {"offset": offset, "folder": f"{folder}/", "number": f"{embryo:05}"}
-            values |= {"embryo": embryo, "sender": site.SENDER, "images": age.outline.last_object}
-            values |= {"received_at": f"{long_ago:%Y-%m-%d %H:%M:%S.%f}"}
-            connection.execute(sa.text(_COPY.format(header=header)), values)
-            # One link stands for all of its files.
-            store.files.path(folder).with_suffix("").symlink_to(config.data_dir.with_name("shared"))
-            outlines.keep(connection, embryo, 0, _moved(age.outline, offset), age.memo)
-            offset += age.outline.last_object
-        connection.exec_driver_sql("DROP TABLE template")
-        connection.commit()
-        connection.invalidate()  # With its pragmas.
+def _add_embryo(connection, embryo, first, zone, at):
+    row = {"id": embryo, "key": first.embryo_key, "identifier": first.specimen.identifier}
+    row |= {"revision": 1, "state": EmbryoState.WAITING, "attempts": 0}
+    connection.execute(sa.insert(tables.embryos), row | {"due_at": at, "last_received_at": at})
+    members.expect(connection, embryo, cohort_of(first.specimen, zone), at)
 
 
 def _moved(outline, offset):

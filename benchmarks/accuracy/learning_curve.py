@@ -37,9 +37,9 @@ from embryonode.intake.profiles import load_profiles
 from embryonode.learning.attempts import attempt
 from embryonode.models.bundle import Bundle
 from embryonode.pipeline.analysing.assessing import Assessing
+from embryonode.pipeline.arriving.receiving import Receiving
 from embryonode.pipeline.clock import system_clock
 from embryonode.pipeline.desk import Desk
-from embryonode.pipeline.receiving import Receiving
 from embryonode.rationale.composer import Composer
 from embryonode.store.folder import Store, own
 from embryonode.store.learnt.candidates import Candidates, folder_of

@@ -15,8 +15,8 @@ import numpy as np
 import psutil
 
 from embryonode.config import Config
+from embryonode.pipeline.arriving.listening import listening
 from embryonode.pipeline.clock import system_clock
-from embryonode.pipeline.listening import listening
 from embryonode.store.folder import own
 from tests.intake.objects import image
 from tests.intake.wire import ABORT, RELEASE, RELEASED, Wire, c_store, fragment, request

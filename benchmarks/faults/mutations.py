@@ -34,9 +34,10 @@ from embryonode.config import Config
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.imaging.display import as_jpeg
 from embryonode.imaging.pixels import UnreadableImageError
-from embryonode.intake.grouping import HeldError, assemble
+from embryonode.intake.assembly.grouping import assemble
 from embryonode.intake.profiles import Profiles, load_profiles
-from embryonode.pipeline.receiving import Receiving
+from embryonode.intake.refusals import HeldError
+from embryonode.pipeline.arriving.receiving import Receiving
 from embryonode.store.assessed.embryos import Outcome
 from embryonode.store.folder import own
 from embryonode.store.tables import EmbryoState

@@ -6,7 +6,7 @@ import numpy as np
 from embryonode.analysis.loading.plugins import load_plugins
 from embryonode.analysis.runner import Runner
 from embryonode.domain.instance import StoredInstance
-from embryonode.intake.grouping import assemble
+from embryonode.intake.assembly.grouping import assemble
 from tests.intake.objects import context, fill, image, read, saved
 from tests.intake.videos import h264
 

@@ -15,7 +15,8 @@ from benchmarks.faults.oversized import OVERSIZED, compressed, length, nested, w
 from embryonode.imaging.dicom_elements import MAX_NESTING, DamageError
 from embryonode.imaging.dicom_file import read_file
 from embryonode.imaging.dicom_frames import read_frame
-from embryonode.intake.headers import UnreadableObjectError, read_instance
+from embryonode.intake.headers import read_instance
+from embryonode.intake.refusals import UnreadableObjectError
 from tests.intake.objects import BERLIN, PROFILES, image, picture, read, saved
 
 

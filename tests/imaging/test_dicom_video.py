@@ -4,8 +4,9 @@ from pydicom import dcmread, uid
 from embryonode.domain.instance import StoredInstance
 from embryonode.imaging.dicom_layout import H264
 from embryonode.imaging.pixels import UnreadableImageError, decode
-from embryonode.intake.grouping import assemble
-from embryonode.intake.headers import UnreadableObjectError, read_instance
+from embryonode.intake.assembly.grouping import assemble
+from embryonode.intake.headers import read_instance
+from embryonode.intake.refusals import UnreadableObjectError
 from tests.imaging.videos import number_in, numbered
 from tests.intake.objects import BERLIN, PROFILES, context, dcmtk, read, saved, without
 from tests.intake.videos import h264

@@ -17,7 +17,7 @@ from embryonode.imaging import pixels
 from embryonode.imaging.dicom_layout import H264, TRANSFER_SYNTAXES
 from embryonode.imaging.jpeg import decode_jpeg
 from embryonode.imaging.pixels import UnreadableImageError, decode, read_image_file
-from embryonode.intake.grouping import assemble
+from embryonode.intake.assembly.grouping import assemble
 from embryonode.intake.headers import read_instance
 from embryonode.intake.listener import IMAGE_CLASSES
 from tests.intake.objects import BERLIN, PROFILES, dcmtk, image, picture, saved

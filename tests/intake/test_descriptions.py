@@ -2,7 +2,7 @@ import pytest
 from pydicom import uid
 
 from embryonode.errors import EmbryonodeError
-from embryonode.intake.grouping import assemble
+from embryonode.intake.assembly.grouping import assemble
 from embryonode.intake.profiles import load_profiles
 from tests.intake.objects import image, read, specimen, stored
 

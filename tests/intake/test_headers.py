@@ -8,9 +8,10 @@ from pydicom import uid
 
 from embryonode.domain.instance import Instance
 from embryonode.errors import EmbryonodeError
-from embryonode.intake.grouping import assemble
-from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError, read_instance
+from embryonode.intake.assembly.grouping import assemble
+from embryonode.intake.headers import read_instance
 from embryonode.intake.profiles import load_profiles
+from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
 from tests.intake.objects import (
     BERLIN,
     PROFILES,

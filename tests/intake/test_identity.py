@@ -3,8 +3,9 @@
 import pytest
 from pydicom import uid
 
-from embryonode.intake.headers import UnreadableObjectError, read_instance
+from embryonode.intake.headers import read_instance
 from embryonode.intake.profiles import load_profiles
+from embryonode.intake.refusals import UnreadableObjectError
 from embryonode.store.received.content import same_content
 from tests.intake.objects import BERLIN, PROFILES, encoded, image, read, saved, specimen
 

@@ -3,7 +3,7 @@
 from embryonode.config import Config
 from embryonode.intake.profiles import load_profiles
 from embryonode.pipeline.analysing.assessing import Assessing
-from embryonode.pipeline.receiving import Receiving
+from embryonode.pipeline.arriving.receiving import Receiving
 from embryonode.pipeline.reporting import delivering
 from embryonode.pipeline.reporting.summarising import Summarising
 from embryonode.pipeline.reporting.supplementing import Supplementing, renderer

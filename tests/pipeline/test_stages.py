@@ -6,7 +6,7 @@ import pydicom
 import pytest
 
 from embryonode.delivery.outcomes import HeldError, RefusedError, TransientError
-from embryonode.intake.headers import UnreadableObjectError
+from embryonode.intake.refusals import UnreadableObjectError
 from embryonode.pipeline.reporting import delivering
 from embryonode.store.folder import own
 from embryonode.store.place import Place

@@ -11,8 +11,8 @@ from embryonode.config.sources import DicomSource
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.listener import Listener
 from embryonode.intake.profiles import load_profiles
+from embryonode.pipeline.arriving.receiving import Receiving
 from embryonode.pipeline.clock import system_clock
-from embryonode.pipeline.receiving import Receiving
 from embryonode.pulling.dimse import MOVE
 from embryonode.pulling.matching import Series
 from embryonode.pulling.sources import open_source

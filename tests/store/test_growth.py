@@ -12,7 +12,7 @@ from embryonode.store.running.backlog import backlog, newest_object
 from tests.pipeline.images import encoded, image
 from tests.pipeline.laboratory import Laboratory, StillClock
 
-ROWS = 2800
+ROWS, IMAGES = 2800, 700
 
 
 @contextmanager
@@ -37,11 +37,13 @@ def steps_of_sqlite(engine):
 
 
 def test_intake_analysis_and_housekeeping_read_no_other_embryos_rows(store, tmp_path):
-    large_index.fill(store, ROWS, images=700)
+    large_index.fill(store, ROWS, IMAGES)
     lab = Laboratory(tmp_path, store, StillClock())
     with steps_of_sqlite(store.index.engine) as most:
         lab.receive(image(), image(), image(hours=45), image(PixelData=bytes(64)))
         lab.receiving.receive_many([encoded(image(hours=each)) for each in (46, 47)], "PACS", "")
+        lab.run()
+        lab.sign(ROWS // IMAGES + 1)
         lab.run()
         assert embryos_holding(store, [image().SOPInstanceUID, "1.2"])
         tidy(lab.config, store, lab.clock)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from embryonode.analysis import gardner
-from embryonode.intake.timeline import CULTURE_HOURS
+from embryonode.intake.assembly.shots import CULTURE_HOURS
 from embryonode.sdk import (
     Analyser,
     BatchPredictor,

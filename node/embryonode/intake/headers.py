@@ -29,8 +29,6 @@ from embryonode.intake.profiles import Profile, Profiles
 from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
 from embryonode.intake.sources import Header
 
-__all__ = ["NotForAnalysisError", "UnreadableObjectError", "read_instance", "read_uids"]
-
 MANUFACTURER = "embryonode"
 CONVERTER = "embryonode convert"
 """The model name of converted images: the only objects of our own making that are analysed."""

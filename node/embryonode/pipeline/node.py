@@ -59,8 +59,8 @@ def running_node(
             work = working(config, store, presence, analyst, make_runner, clock)
             probes["reports"] = stack.enter_context(work)
         if Role.INTAKE in roles:
-            from embryonode.pipeline.listening import listening
-            from embryonode.pipeline.watching.running import watching
+            from embryonode.pipeline.arriving.listening import listening
+            from embryonode.pipeline.arriving.watching.running import watching
 
             is_listening = threading.Event()
             port = stack.enter_context(listening(config, store, clock, is_listening))

@@ -10,7 +10,7 @@ from embryonode.domain.embryo import FocalStack, Image, Recording, Study
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import Analysis, PluginRun, Predecessor, Rationale, Report
 from embryonode.domain.review import Review
-from embryonode.intake.grouping import agreed_patient
+from embryonode.intake.assembly.grouping import agreed_patient
 from embryonode.sdk import Finding
 
 KEY_STACKS_PER_FINDING = 3

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 import sqlalchemy as sa
 
-from embryonode.intake.grouping import assemble
+from embryonode.intake.assembly.continuing import outlined
+from embryonode.intake.assembly.grouping import assemble
 from embryonode.pipeline.analysing import kept
 from embryonode.store.keeping import erasure
 from embryonode.store.people.audit import THE_NODE, Actor
@@ -117,3 +118,17 @@ def test_an_outline_that_cannot_be_read_is_made_again(lab, analyst):
     lab.assess()
     assert len(analyst.records[-1].stacks) == 3
     assert is_whole(analyst.records[-1], lab)
+
+
+def test_an_outline_that_other_code_made_is_not_continued(lab, analyst, monkeypatch):
+    def as_one_stack(stored):
+        return outlined(stored[-1:])
+
+    with monkeypatch.context() as earlier_version:
+        earlier_version.setattr(kept, "_RULES", "earlier")
+        earlier_version.setattr(kept, "outlined", as_one_stack)
+        lab.record("E1", 21, 22)
+        lab.assess()
+    lab.record("E1", 23)
+    lab.assess()
+    assert [len(each.stacks) for each in analyst.records] == [1, 3]

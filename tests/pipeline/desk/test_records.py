@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from embryonode.intake.grouping import assemble
+from embryonode.intake.assembly.grouping import assemble
 from embryonode.pipeline.desk import records
 from embryonode.store.received import holdings
 from tests.pipeline.images import LONG_AGO, entries, image

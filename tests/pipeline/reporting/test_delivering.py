@@ -12,7 +12,7 @@ from embryonode.delivery.outcomes import (
     UnauthenticatedError,
 )
 from embryonode.intake.listener import Listener
-from embryonode.pipeline.committing import Committing
+from embryonode.pipeline.arriving.committing import Committing
 from embryonode.pipeline.reporting.delivering import Delivering
 from embryonode.store.folder import Store, own
 from embryonode.store.people.audit import AuditTrail

@@ -8,7 +8,7 @@ from pydicom import dcmread
 from embryonode.domain.results import Report
 from embryonode.domain.review import Changes
 from embryonode.errors import EmbryonodeError
-from embryonode.intake.headers import UnreadableObjectError
+from embryonode.intake.refusals import UnreadableObjectError
 from embryonode.pipeline.keeping import tidy
 from embryonode.store.keeping import erasure, schema
 from embryonode.store.keeping.backup import back_up

@@ -7,7 +7,7 @@ from embryonode.config.storage import StorageSettings
 from embryonode.domain.results import Report
 from embryonode.domain.review import ReviewError
 from embryonode.errors import EmbryonodeError
-from embryonode.intake.headers import UnreadableObjectError
+from embryonode.intake.refusals import UnreadableObjectError
 from embryonode.pipeline.keeping import tidy
 from embryonode.store.keeping import leftovers, retention
 from embryonode.store.keeping.turn import turn

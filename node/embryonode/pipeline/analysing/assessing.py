@@ -16,7 +16,7 @@ from embryonode.domain.following import with_signed_times
 from embryonode.domain.history import History
 from embryonode.domain.results import Analysis, PluginRun, Rationale, Report
 from embryonode.errors import EmbryonodeError
-from embryonode.intake.grouping import HeldError
+from embryonode.intake.refusals import HeldError
 from embryonode.pipeline.analysing.kept import KeptRecord, Slot, kept_record
 from embryonode.pipeline.clock import MAX_ATTEMPTS, Clock, back_off
 from embryonode.pipeline.reporting.membership import member_of

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import overload
 
+from embryonode.analysis.sharing.memo import digest_of_code
 from embryonode.domain.embryo import FocalStack, Specimen
 from embryonode.domain.outline import Outline
-from embryonode.intake.continuing import Assembly, continued, opened, outlined
+from embryonode.intake.assembly.continuing import Assembly, continued, opened, outlined
 from embryonode.intake.refusals import HeldError
 from embryonode.store.received.outlines import Holding
 
 OBJECTS_AT_ONCE = 700
 """So that memory does not grow with a recording that arrives whole."""
+_RULES = digest_of_code(("embryonode.intake", "embryonode.domain"))
+"""Other code may stack the same images otherwise, or hold them."""
 
 
 class _Stacks(Sequence[FocalStack]):
@@ -55,10 +58,12 @@ class KeptRecord:
 
 def kept_record(holding: Holding, outline: Outline | None) -> KeptRecord | None:
     """What assembling all of its objects gives. None without an image. Raises `HeldError`."""
+    outline = outline if outline and outline.rules == _RULES else None
     assembly = _bit_by_bit(holding, outline) or outlined(holding.after(0))
     if assembly is None:
         return None
-    return KeptRecord(assembly.record.specimen, _Stacks(assembly, holding), assembly.outline)
+    outline = assembly.outline.model_copy(update={"rules": _RULES})
+    return KeptRecord(assembly.record.specimen, _Stacks(assembly, holding), outline)
 
 
 def _bit_by_bit(holding: Holding, outline: Outline | None) -> Assembly | None:

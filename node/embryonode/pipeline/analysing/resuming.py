@@ -10,7 +10,7 @@ from embryonode.analysis.worker import Resumes
 from embryonode.domain.embryo import FocalStack
 from embryonode.domain.outline import Moment
 from embryonode.domain.results import Analysis
-from embryonode.intake.continuing import opened
+from embryonode.intake.assembly.continuing import opened
 from embryonode.pipeline.analysing.kept import KeptRecord
 from embryonode.store.database.index import Index
 from embryonode.store.files import Files

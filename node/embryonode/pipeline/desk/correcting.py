@@ -21,7 +21,8 @@ from embryonode.domain.corrections import (
 from embryonode.domain.embryo import Specimen
 from embryonode.domain.following import EVENTS
 from embryonode.domain.review import NoSuchEmbryoError, Reviewer, ReviewError
-from embryonode.intake.grouping import HeldError, agreed_patient
+from embryonode.intake.assembly.grouping import agreed_patient
+from embryonode.intake.refusals import HeldError
 from embryonode.pipeline.clock import Clock
 from embryonode.pipeline.desk.proposals import Subject
 from embryonode.pipeline.desk.signing import Also

@@ -12,8 +12,9 @@ from embryonode.domain.embryo import EmbryoRecord, InseminationMethod, Patient
 from embryonode.domain.identifiers import derived_uid, derived_uuid
 from embryonode.domain.instance import StoredInstance
 from embryonode.domain.review import ReviewError
-from embryonode.intake.corrected import marks_between, owner_marks
-from embryonode.intake.grouping import HeldError, assemble
+from embryonode.intake.assembly.corrected import marks_between, owner_marks
+from embryonode.intake.assembly.grouping import assemble
+from embryonode.intake.refusals import HeldError
 from embryonode.store.assessed import dossiers
 from embryonode.store.assessed.dossiers import Dossier
 from embryonode.store.files import Files

@@ -9,7 +9,7 @@ from cachetools import LRUCache
 
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.outline import Outline
-from embryonode.intake.continuing import Assembly, continued, outlined
+from embryonode.intake.assembly.continuing import Assembly, continued, outlined
 from embryonode.intake.refusals import HeldError
 from embryonode.pipeline.analysing.kept import KeptRecord, kept_record
 from embryonode.store.folder import Store

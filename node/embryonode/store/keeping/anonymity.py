@@ -12,7 +12,7 @@ from pydicom.valuerep import STR_VR
 
 from embryonode.domain.embryo import Patient
 from embryonode.durable import write_durably
-from embryonode.intake.corrected import owner_marks
+from embryonode.intake.assembly.corrected import owner_marks
 from embryonode.store.keeping.mentions import DISTINCTIVE
 from embryonode.store.keeping.traces import Traces
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from embryonode.domain.corrections import Correction, Reassignment
 from embryonode.domain.instance import Instance, StoredInstance
 from embryonode.errors import EmbryonodeError
-from embryonode.intake.corrected import corrected, owner_mark
+from embryonode.intake.assembly.corrected import corrected, owner_mark
 from embryonode.store.files import Files
 from embryonode.store.received import watch_doubts
 from embryonode.store.tables import EmbryoState, ObjectState, embryos, objects

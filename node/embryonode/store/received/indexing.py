@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from embryonode.domain.instance import Instance, StoredInstance
 from embryonode.durable import flush_names
-from embryonode.intake.corrected import corrected
+from embryonode.intake.assembly.corrected import corrected
 from embryonode.store.files import Files
 from embryonode.store.keeping import expiry
 from embryonode.store.received.arrivals import Parcel, Taken, ToKeep, ToQuarantine

@@ -11,7 +11,7 @@ from pydicom.datadict import keyword_for_tag
 
 from embryonode.intake.identity import UID_PATTERN
 from embryonode.intake.refusals import CANNOT_UNDERSTAND, OUT_OF_RESOURCES
-from embryonode.pipeline.receiving import Receipt
+from embryonode.pipeline.arriving.receiving import Receipt
 from embryonode.transport.dicomweb import DICOM_JSON
 
 DICOM_XML = "application/dicom+xml"

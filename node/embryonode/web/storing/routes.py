@@ -11,10 +11,11 @@ import structlog
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from embryonode.intake.headers import UnreadableObjectError, read_uids
+from embryonode.intake.headers import read_uids
 from embryonode.intake.identity import UID_PATTERN
 from embryonode.intake.profiles import load_profiles
-from embryonode.pipeline.receiving import Receipt, Receiving
+from embryonode.intake.refusals import UnreadableObjectError
+from embryonode.pipeline.arriving.receiving import Receipt, Receiving
 from embryonode.store.people.accounts import Account, Role
 from embryonode.transport import multipart
 from embryonode.transport.spool import TooLargeError

@@ -8,8 +8,8 @@ from pydicom import dcmread
 from embryonode.domain.corrections import Correction
 from embryonode.domain.instance import StoredInstance
 from embryonode.errors import EmbryonodeError
-from embryonode.intake.corrected import corrected
-from embryonode.intake.grouping import assemble
+from embryonode.intake.assembly.corrected import corrected
+from embryonode.intake.assembly.grouping import assemble
 
 SAY_SO = "tick “Files with one name show one embryo” (`one_embryo` in the API)"
 _COMPARED = 30

@@ -14,7 +14,7 @@ from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.errors import EmbryonodeError
 from embryonode.exports.records import fingerprint
 from embryonode.exports.writing.conversion import convert
-from embryonode.intake.timeline import CULTURE_HOURS
+from embryonode.intake.assembly.shots import CULTURE_HOURS
 from embryonode.web import typed
 
 _HOURS = re.compile(r"(?i)(\d{1,3}(?:[.,]\d{1,6})?) ?(?:h|hrs?|hours?|hpi)")

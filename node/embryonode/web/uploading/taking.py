@@ -16,7 +16,7 @@ from embryonode.exports.sorting import grouped
 from embryonode.imaging.pixels import read_samples
 from embryonode.intake.identity import embryo_key
 from embryonode.intake.profiles import load_profiles
-from embryonode.pipeline.receiving import Receiving
+from embryonode.pipeline.arriving.receiving import Receiving
 from embryonode.store.received.arrivals import Arrival
 from embryonode.store.received.uploads import Uploads
 from embryonode.web import typed

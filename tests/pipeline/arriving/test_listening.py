@@ -16,8 +16,8 @@ from pynetdicom import AE
 from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
 from embryonode.imaging import dicom_frames
+from embryonode.pipeline.arriving.listening import listening
 from embryonode.pipeline.clock import system_clock
-from embryonode.pipeline.listening import listening
 from embryonode.store.folder import own
 from embryonode.store.running.overview import overview
 from tests.intake.listener.calling import call
@@ -106,7 +106,7 @@ def test_a_process_that_cannot_start_stops_the_node_with_the_cause(tmp_path, mon
     (profiles := tmp_path / "profiles").mkdir()
     (profiles / "broken.toml").write_text("[")
     config = configured(tmp_path, processes=1).model_copy(update={"profiles_dir": profiles})
-    monkeypatch.setattr("embryonode.pipeline.listening.load_profiles", lambda folder: None)
+    monkeypatch.setattr("embryonode.pipeline.arriving.listening.load_profiles", lambda folder: None)
     with pytest.raises(EmbryonodeError, match=r"cannot start.*broken\.toml"), running(config):
         pass
 

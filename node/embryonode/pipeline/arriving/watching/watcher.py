@@ -18,11 +18,12 @@ from embryonode.exports.text import printable
 from embryonode.exports.watching import sheets
 from embryonode.exports.watching.backlog import Backlog, Export
 from embryonode.exports.watching.share import Share, Stamp, stamp_of
+from embryonode.exports.watching.untaken import Untaken
 from embryonode.imaging.packed import close_videos
 from embryonode.intake.profiles import load_profiles
+from embryonode.pipeline.arriving.receiving import Receiving
+from embryonode.pipeline.arriving.watching.taking import Taking
 from embryonode.pipeline.clock import Clock
-from embryonode.pipeline.receiving import Receiving
-from embryonode.pipeline.watching.taking import Taking
 from embryonode.store.folder import Store
 from embryonode.store.received.watched import Watched, digest
 
@@ -30,8 +31,6 @@ log = structlog.get_logger()
 MAX_PROBLEMS = 1000
 _FILES_AT_ONCE = 5000
 _RECENT = timedelta(weeks=2)
-_DICOM_SUFFIX = ".dcm"
-_NO_DICOM = "DICOM is not taken from here. Send its folder with `embryonode send`, and remove it."
 
 
 class Watcher:
@@ -48,14 +47,13 @@ class Watcher:
         self._forget()
 
     def _forget(self) -> None:
-        settings, suffixes = self._settings, {*IMAGE_SUFFIXES, *sheets.SUFFIXES, _DICOM_SUFFIX}
-        self._share = Share(self._root, suffixes, settings.settle_seconds)
+        settings = self._settings
+        self._share = Share(self._root, settings.settle_seconds)
         self._sheets = sheets.Sheets(self._share, self._root, settings.spreadsheet_file)
         mark = partial(digest, settings.name)
         self._backlog = Backlog(self._share, self._root, self._options, mark, self._watched.seen)
         self._arrived: dict[Path, Stamp | None] = {}
-        self._dicom: dict[Path, Path] = {}
-        """One such file of each folder that has any."""
+        self._untaken = Untaken()
         self._changed: set[str] = set()
         self._troubled: set[str] = set()
         self._turns: list[str] = []
@@ -95,10 +93,10 @@ class Watcher:
             if self._sheets.is_one(path):
                 self._sheets.read(path, stamp, now)
                 scopes.add(self._sheets.scope(path))
-            elif path.suffix.lower() == _DICOM_SUFFIX:
-                self._dicom[path.parent] = path
-            else:
+            elif path.suffix.lower() in IMAGE_SUFFIXES:
                 self._arrived[path] = stamp
+            else:
+                self._untaken.consider(path)
         self._sheets.look(now)
         if scopes:
             self._changed |= {name for name, it in exports.items() if it.scopes & scopes}
@@ -171,8 +169,7 @@ class Watcher:
         reasons |= {name: f"{how} It is tried again hourly." for name, how in set_aside.items()}
         for name in sorted(self._troubled):
             reasons |= self._backlog.exports[name].problems
-        self._dicom = {folder: file for folder, file in self._dicom.items() if stamp_of(file)}
-        reasons |= {str(file): _NO_DICOM for file in self._dicom.values()}
+        reasons |= {str(file): why for file, why in self._untaken.reasons().items()}
         old = sum(export.is_passed_over for export in self._backlog.exports.values())
         if old and not self._settings.since:
             reasons["old exports"] = (

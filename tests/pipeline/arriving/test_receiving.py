@@ -20,7 +20,7 @@ from embryonode.config import Config
 from embryonode.intake.listener import Listener
 from embryonode.intake.profiles import load_profiles
 from embryonode.intake.refusals import UnreadableObjectError
-from embryonode.pipeline.receiving import Receiving
+from embryonode.pipeline.arriving.receiving import Receiving
 from embryonode.store.folder import Store, own
 from embryonode.store.people.audit import AuditTrail
 from embryonode.store.place import Place

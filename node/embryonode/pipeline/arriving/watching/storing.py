@@ -18,7 +18,7 @@ from embryonode.exports.writing.conversion import Objects
 from embryonode.exports.writing.entries import entries_object
 from embryonode.imaging.packed import PDB_SUFFIX
 from embryonode.imaging.pixels import UnreadableImageError
-from embryonode.pipeline.receiving import Receiving
+from embryonode.pipeline.arriving.receiving import Receiving
 from embryonode.sdk import Facts
 from embryonode.store.received.watched import Recording, Watched, digest
 

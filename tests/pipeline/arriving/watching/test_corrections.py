@@ -8,8 +8,8 @@ from embryonode.domain.results import Report
 from embryonode.domain.review import ReviewError
 from embryonode.domain.withdrawal import Withdrawal
 from tests.exports.folders import SLIDE
+from tests.pipeline.arriving.watching.folder import Folder
 from tests.pipeline.laboratory import ADA, Laboratory
-from tests.pipeline.watching.folder import Folder
 
 WHY = (ADA, "Checked against the witness log.")
 

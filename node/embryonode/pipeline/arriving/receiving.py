@@ -11,13 +11,9 @@ import structlog
 from embryonode.config import Config
 from embryonode.domain.cohort import cohort_of
 from embryonode.domain.instance import Instance
-from embryonode.intake.headers import (
-    NotForAnalysisError,
-    UnreadableObjectError,
-    read_instance,
-    read_uids,
-)
+from embryonode.intake.headers import read_instance, read_uids
 from embryonode.intake.profiles import Profiles
+from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
 from embryonode.pipeline.clock import Clock
 from embryonode.routing import choose
 from embryonode.store.folder import Store

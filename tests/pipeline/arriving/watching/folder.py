@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from embryonode.config import Config
 from embryonode.domain.instance import Instance
-from embryonode.pipeline.watching.watcher import Watcher
+from embryonode.pipeline.arriving.watching.watcher import Watcher
 from embryonode.store.received.watched import Watched
 from embryonode.store.tables import objects
 from tests.exports.folders import SLIDE, write

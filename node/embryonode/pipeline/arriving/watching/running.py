@@ -79,7 +79,7 @@ def _watch(
 
 
 def _watcher(config: Config, settings: WatchSettings) -> Callable[[Step], str | None]:
-    from embryonode.pipeline.watching.watcher import Watcher
+    from embryonode.pipeline.arriving.watching.watcher import Watcher
 
     watcher = Watcher(config, settings, Store(config.place))
     return lambda step: watcher.step(step.now, step.set_aside)

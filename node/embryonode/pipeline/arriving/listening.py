@@ -14,9 +14,9 @@ from embryonode.intake.listener import Admission, Limits, Listener
 from embryonode.intake.listener.decoders import broken_decoders
 from embryonode.intake.listener.processes import Processes
 from embryonode.intake.profiles import load_profiles
+from embryonode.pipeline.arriving.committing import Committing
+from embryonode.pipeline.arriving.receiving import Receiving
 from embryonode.pipeline.clock import Clock, system_clock
-from embryonode.pipeline.committing import Committing
-from embryonode.pipeline.receiving import Receiving
 from embryonode.store.folder import Store
 from embryonode.transport.accepting import bound_socket
 from embryonode.transport.spool import SpoolFolder

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from embryonode.config.sources import SourceSettings
 from embryonode.errors import EmbryonodeError
-from embryonode.intake.headers import NotForAnalysisError, UnreadableObjectError
-from embryonode.pipeline.receiving import Receiving
+from embryonode.intake.refusals import NotForAnalysisError, UnreadableObjectError
+from embryonode.pipeline.arriving.receiving import Receiving
 from embryonode.pulling.dicomweb import DicomwebArchive
 from embryonode.pulling.dimse import DimseArchive
 from embryonode.pulling.matching import Series, instances_of, plain

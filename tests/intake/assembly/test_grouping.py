@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import uid
 
-from embryonode.intake.grouping import HeldError, assemble
+from embryonode.intake.assembly.grouping import assemble
+from embryonode.intake.refusals import HeldError
 from tests.intake.objects import context, image, picture, read, specimen, stored
 
 NAMED = {"SpecimenDescriptionSequence": specimen("E1", "1.2.9")}

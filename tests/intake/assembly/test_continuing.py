@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from embryonode.domain.embryo import DicomReference, Patient, Specimen, Study
 from embryonode.domain.instance import Frame, Instance, StoredInstance
-from embryonode.intake.continuing import continued, opened, outlined
-from embryonode.intake.grouping import HeldError, assemble
+from embryonode.intake.assembly.continuing import continued, opened, outlined
+from embryonode.intake.assembly.grouping import assemble
+from embryonode.intake.refusals import HeldError
 from embryonode.sdk import Facts
 
 START = datetime(2026, 3, 2, 12, tzinfo=UTC)

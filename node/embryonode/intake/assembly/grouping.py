@@ -6,11 +6,10 @@ from typing import TypeVar
 
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Patient, Specimen
 from embryonode.domain.instance import Instance, StoredInstance
+from embryonode.intake.assembly.shots import clocks_of
+from embryonode.intake.assembly.timeline import focal_stacks
 from embryonode.intake.refusals import HeldError
-from embryonode.intake.timeline import clocks_of, focal_stacks
 from embryonode.sdk import Facts
-
-__all__ = ["HeldError", "agreed_patient", "assemble"]
 
 T = TypeVar("T", bound=Hashable)
 

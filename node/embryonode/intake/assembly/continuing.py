@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from embryonode.domain.embryo import EmbryoRecord, FocalStack
 from embryonode.domain.instance import StoredInstance
 from embryonode.domain.outline import Moment, Outline, content_of
-from embryonode.intake import grouping, timeline
+from embryonode.intake.assembly import grouping, shots, timeline
 from embryonode.intake.refusals import HeldError
 
 MOST_STACKS_REDONE = 64
@@ -40,7 +40,7 @@ def outlined(stored: Sequence[StoredInstance]) -> Assembly | None:
         route=images[-1].route,
         witnesses=_witnesses(grouping.in_order(stored)),
         inseminated_at=inseminated_at,
-        clock=next(iter(timeline.clocks_of(stored, inseminated_at)), None),
+        clock=next(iter(shots.clocks_of(stored, inseminated_at)), None),
         moments=_moments(record.stacks, stored),
     )
     return Assembly(outline, record)
@@ -60,7 +60,7 @@ def opened(moment: Moment, stored: Sequence[StoredInstance]) -> FocalStack:
     by_number = {each.number: each for each in stored}
     planes = zip(moment.objects, moment.frames or [0] * len(moment.objects), strict=True)
     return FocalStack(
-        planes=tuple(timeline.image_of(by_number[number], frame) for number, frame in planes),
+        planes=tuple(shots.image_of(by_number[number], frame) for number, frame in planes),
         hours_post_insemination=moment.hours_post_insemination,
         acquired_at=moment.acquired_at,
         run=moment.run,
@@ -71,12 +71,12 @@ def _continued(old: Outline, new: Sequence[StoredInstance], load: Load) -> Assem
     telling = grouping.in_order([*load(old.witnesses), *new])
     specimen = grouping.identified(telling)
     inseminated_at, clock = specimen.inseminated_at, old.clock
-    if inseminated_at != old.inseminated_at or clock not in timeline.clocks_of(new, inseminated_at):
+    if inseminated_at != old.inseminated_at or clock not in shots.clocks_of(new, inseminated_at):
         return None
     assert clock
     # Planes are dealt out in time order, so no stack changes before the last to begin earlier.
-    first = timeline.earliest(new, inseminated_at, clock)
-    start = max(bisect_left(old.moments, first, key=partial(timeline.seconds_by, clock)) - 1, 0)
+    first = shots.earliest(new, inseminated_at, clock)
+    start = max(bisect_left(old.moments, first, key=partial(shots.seconds_by, clock)) - 1, 0)
     kept, redone = old.moments[:start], old.moments[start:]
     numbers = {number for moment in redone for number in moment.objects}
     if len(redone) > MOST_STACKS_REDONE or not all(numbers.isdisjoint(m.objects) for m in kept):

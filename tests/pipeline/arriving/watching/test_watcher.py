@@ -11,8 +11,8 @@ from structlog.testing import capture_logs
 
 from embryonode.exports import pdb, records
 from embryonode.exports.watching import share
+from embryonode.pipeline.arriving.watching import running as threads
 from embryonode.pipeline.clock import system_clock
-from embryonode.pipeline.watching import running as threads
 from embryonode.store.folder import own
 from embryonode.store.keeping import erasure
 from embryonode.store.people.audit import Actor
@@ -24,7 +24,7 @@ from embryonode.worker import WorkerError
 from tests.exports.folders import SLIDE, write
 from tests.exports.incubator import AUTUMN, every_quarter_hour, grow_pdb, recording
 from tests.imaging.videos import numbered, write_video
-from tests.pipeline.watching.folder import Folder
+from tests.pipeline.arriving.watching.folder import Folder
 
 
 @pytest.fixture
@@ -115,7 +115,7 @@ def test_a_look_costs_the_same_however_many_old_exports_there_are(tmp_path, monk
     for number in range(30):
         os.utime(write(tmp_path, f"{number}/run1.jpg") / str(number), (0, 0))
     monkeypatch.setattr(share, "QUIET_AT_ONCE", 5)
-    polled, now = share.Share(tmp_path, {".jpg"}, 1), datetime.now(UTC).timestamp()
+    polled, now = share.Share(tmp_path, 1), datetime.now(UTC).timestamp()
     assert [len(polled.look(now + second)) for second in range(2)] == [0, 30]
     write(tmp_path, "17/run2.jpg")
     asked, stamp_of = [], share.stamp_of
@@ -194,10 +194,10 @@ def test_an_old_export_that_is_copied_in_later_is_taken(folder):
 
 
 def test_dicom_in_the_folder_is_shown_until_it_is_removed(folder):
-    (folder.path / "a.DCM").write_bytes(bytes(128) + b"DICM")
+    (folder.path / "IM0001").write_bytes(bytes(128) + b"DICM")
     folder.look()
-    assert "embryonode send" in folder.problems()["a.DCM"]
-    (folder.path / "a.DCM").unlink()
+    assert "embryonode send" in folder.problems()["IM0001"]
+    (folder.path / "IM0001").unlink()
     folder.look()
     assert not folder.problems()
 

@@ -13,8 +13,8 @@ from embryonode.exports.manifests.manifest import Manifest, patients_of
 from embryonode.exports.sorting import ImageFile, agreed, grouped, name_files, recording_of
 from embryonode.exports.text import folded
 from embryonode.exports.watching.backlog import Backlog, Export
-from embryonode.pipeline.receiving import Receiving
-from embryonode.pipeline.watching.storing import FileChangedError, Storing
+from embryonode.pipeline.arriving.receiving import Receiving
+from embryonode.pipeline.arriving.watching.storing import FileChangedError, Storing
 from embryonode.store.received.watched import Recording, Watched, digest
 from embryonode.store.tables import EmbryoState
 

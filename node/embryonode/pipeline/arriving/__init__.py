@@ -1,0 +1,1 @@
+"""Every way in, joined to the store."""

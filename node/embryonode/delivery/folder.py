@@ -84,8 +84,9 @@ class FolderDestination(WritesFiles):
 def write_report(
     report: Document, folder: Path, stem: str, settings: WritesFhir | None = None
 ) -> None:
+    dicom = encode(report)  # First, since a PACS waits for the same bytes.
     transaction = bundle(report, patient_system=_system(report, settings))
-    _write_forms(folder, stem, encode(report), transaction, settings)
+    _write_forms(folder, stem, dicom, transaction, settings)
 
 
 def write_pages(rendered: Sequence[Rendered], folder: Path, stem: str) -> None:

@@ -45,23 +45,30 @@ def working(
             Composer, config.models_dir, guidelines_dir=config.guidelines_dir, writer=writer
         )
         composer = LateComposer(lambda: composing(passages=passages_of(analyst.guidance())))
-        painter = Worker(renderer, _DRAWING_SECONDS, job="drawing", at_once=False)
+        # No report is to wait for the pictures of another, or for its own.
+        painter = Worker(renderer, _DRAWING_SECONDS, job="drawing", at_once=False, niceness=10)
         explainer = ExplanationWorker(make_runner)
 
         unasked = Yielding(explainer)
         resuming = Resuming(analyst, store.place, unasked.making_room)
-        assessing = Assessing(config, store, resuming, composer, clock, resuming.let_go)
+
+        def after_a_report() -> None:
+            jobs.look_again()
+            resuming.let_go()
+
+        assessing = Assessing(config, store, resuming, composer, clock, after_a_report)
         summarising = Summarising(config, store, clock)
         supplementing = Supplementing(store, painter.ask, explainer, explainer.rest, clock, unasked)
         stages = {
-            "analysis": Stage(store.embryos.due, assessing.assess),
+            "analysis": Stage(store.embryos.due, assessing.assess, store.embryos.next_due),
             "summary": Stage(summarising.due, summarising.summarise),
             "pictures": Stage(supplementing.due_pictures, supplementing.make),
             "explanations": Stage(supplementing.due_explanations, supplementing.make),
         }
         deliver = Delivering(config, store, clock).attempt
         names = [destination.name for destination in config.destinations]
-        stack.enter_context(Jobs(store, presence, stages, deliver, names, clock).running())
+        jobs = Jobs(store, presence, stages, deliver, names, clock)
+        stack.enter_context(jobs.running())
         is_rehearsed = stack.enter_context(rehearsing(config, composer))
         for stop in (analyst.stop, painter.stop, explainer.stop):
             stack.callback(stop)  # Before the jobs, which would wait for the work in hand.

@@ -3,15 +3,16 @@
 The index says what is due, in the same transaction that stores an image or a report. So an image
 costs no call to DBOS, and neither a worker's death nor an upgrade, after which DBOS will not resume
 its jobs, strands anything: the work is still due, and is now another worker's share.
-Each attempt is a job of its own, because a step that DBOS retries keeps its place in the queue
+A job attempts each of its rows once, because a step that DBOS retries keeps its place in the queue
 while it waits, and one refused report would hold up the rest.
 """
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 import structlog
@@ -29,12 +30,17 @@ PAUSE_AFTER_ERROR_SECONDS = 5
 PAUSE_WHILE_CLAIMED_SECONDS = 0.5
 PRESUMED_LOST_SECONDS = 20
 """A job that an idle queue has not begun for this long is enqueued again, which is harmless."""
+ROWS_IN_A_JOB = 16
+"""So that a backlog is not read, and handed to DBOS, once for each of its rows."""
 _UNKNOWN_DESTINATIONS = "deliver:"
 
 
 class Stage(NamedTuple):
     due: Callable[[datetime], Sequence[int]]
     do: Callable[[int], None]
+    """It does nothing for a row that is no longer due."""
+    next_due: Callable[[datetime], datetime | None] = lambda now: None
+    """The next time at which a row falls due, where that should not wait for a tick."""
 
 
 class _Lane:
@@ -42,9 +48,16 @@ class _Lane:
 
     def __init__(self, name: str, stage: Stage, *, is_serial: bool = False) -> None:
         self.name, self.stage, self._is_serial = name, stage, is_serial
-        self.row: int | None = None
+        self.has_a_job = False
         self.enqueued_at: float | None = None
+        """Until the job begins."""
         self.resting_until: dict[int, float] = {}
+
+    @property
+    def is_idle(self) -> bool:
+        since = self.enqueued_at
+        is_lost = since is not None and time.monotonic() - since > PRESUMED_LOST_SECONDS
+        return is_lost or not self.has_a_job
 
     def work(self, row: int) -> str:
         """A destination is one worker's as a whole, so that its versions go in order."""
@@ -65,7 +78,8 @@ class Jobs:
     ) -> None:
         self._store, self._presence, self._clock = store, presence, clock
         self._lanes = {name: _Lane(name, stage) for name, stage in stages.items()}
-        for name in (_UNKNOWN_DESTINATIONS, *(f"deliver:{each}" for each in destinations)):
+        self._lane_of = {each: f"deliver:{each}" for each in destinations}
+        for name in (_UNKNOWN_DESTINATIONS, *self._lane_of.values()):
             self._lanes[name] = _Lane(name, Stage(lambda now: (), deliver), is_serial=True)
         self._in_hand = 0
         self._finished = threading.Condition()
@@ -83,82 +97,96 @@ class Jobs:
             finally:
                 with self._finished:
                     self._stopping.set()
+                    self.look_again()
                     self._finished.wait_for(lambda: not self._in_hand)
                 dispatcher.join()
+
+    def look_again(self) -> None:
+        """Something may have fallen due, and is not to wait for the next tick."""
+        self._changed.set()
 
     def _dispatch(self, queues: Queues) -> None:
         while not self._stopping.is_set():
             try:
+                self._await_a_change(queues, self._enqueue_what_is_due(queues))
                 self._changed.clear()
-                self._enqueue_what_is_due(queues)
-                self._await_a_change(queues)
             except Exception as error:  # A full disk, say, which a person can mend meanwhile.
                 log.error("cannot start jobs", error=logs.origin(error))
                 self._stopping.wait(PAUSE_AFTER_ERROR_SECONDS)
 
-    def _enqueue_what_is_due(self, queues: Queues) -> None:
+    def _enqueue_what_is_due(self, queues: Queues) -> float:
+        """Returns the seconds until it should look again."""
         # Taken first: a job that ends after the index is read would seem to be due still.
-        idle = [lane for lane in self._lanes.values() if _is_idle(lane)]
+        idle = {name: lane for name, lane in self._lanes.items() if lane.is_idle}
         now = self._clock()
-        outbox: dict[str, list[int]] = {}
-        for delivery, destination in self._store.deliveries.due(now):
-            name = f"deliver:{destination}"
-            name = name if name in self._lanes else _UNKNOWN_DESTINATIONS
-            outbox.setdefault(name, []).append(delivery)
-        for lane in idle:
-            row = self._first(lane, outbox.get(lane.name) or lane.stage.due(now))
+        outbox = self._outbox(now, idle)
+        for name, lane in idle.items():
+            rows = self._next_rows(lane, outbox.get(name) or lane.stage.due(now))
             if lane.enqueued_at:  # Lost. Others delete the queues of a worker that is cut off.
-                queues.register(lane.name)
-                lane.row = lane.enqueued_at = None
-            if row is not None:
-                lane.row, lane.enqueued_at = row, time.monotonic()
-                try:
-                    queues.enqueue(lane.name, row)
-                except Exception:
-                    lane.row = lane.enqueued_at = None
-                    raise
+                queues.register(name)
+            lane.has_a_job, lane.enqueued_at = bool(rows), time.monotonic() if rows else None
+            try:
+                if rows:
+                    queues.enqueue(name, rows)
+            except Exception:
+                lane.has_a_job, lane.enqueued_at = False, None
+                raise
+        coming = filter(None, (lane.stage.next_due(now) for lane in idle.values()))
+        return min([TICK_SECONDS, *((each - self._clock()).total_seconds() for each in coming)])
 
-    def _first(self, lane: _Lane, due: Sequence[int]) -> int | None:
+    def _outbox(self, now: datetime, idle: Collection[str]) -> dict[str, list[int]]:
+        """By lane. A busy destination's backlog, which may be days long, is not read."""
+        busy = [each for each, lane in self._lane_of.items() if lane not in idle]
+        outbox: dict[str, list[int]] = {}
+        for delivery, destination in self._store.deliveries.due(now, but_for=busy):
+            lane = self._lane_of.get(destination, _UNKNOWN_DESTINATIONS)
+            outbox.setdefault(lane, []).append(delivery)
+        return outbox
+
+    def _next_rows(self, lane: _Lane, due: Sequence[int]) -> list[int]:
         now = time.monotonic()
         lane.resting_until = {row: end for row, end in lane.resting_until.items() if end > now}
         rested = (row for row in due if row not in lane.resting_until)
-        return next((row for row in rested if self._presence.has_share(lane.work(row))), None)
+        ours = (row for row in rested if self._presence.has_share(lane.work(row)))
+        return list(islice(ours, ROWS_IN_A_JOB))
 
-    def _await_a_change(self, queues: Queues) -> None:
+    def _await_a_change(self, queues: Queues, seconds: float) -> None:
         """By itself DBOS looks once a second, and looking more often would cost CPU all day."""
-        for _ in range(round(TICK_SECONDS / NUDGE_SECONDS)):
+        end = time.monotonic() + seconds
+        while True:
             unbegun = [lane.name for lane in self._lanes.values() if lane.enqueued_at]
             for name in unbegun:
                 queues.wake(name)
-            if self._changed.wait(NUDGE_SECONDS if unbegun else TICK_SECONDS) or not unbegun:
+            left = end - time.monotonic()
+            if left <= 0 or self._changed.wait(min(NUDGE_SECONDS, left) if unbegun else left):
                 return
 
-    def _run(self, name: str, row: int) -> None:
-        lane, pause = self._lanes[name], 0.0
+    def _run(self, name: str, rows: Sequence[int]) -> None:
+        lane = self._lanes[name]
         with self._finished:
             if self._stopping.is_set():
                 return
             self._in_hand += 1
-        lane.row, lane.enqueued_at = row, None
+        lane.has_a_job, lane.enqueued_at = True, None
         try:
-            with self._presence.claiming(lane.work(row)) as is_granted:
-                if is_granted:
-                    lane.stage.do(row)
-                else:
-                    pause = PAUSE_WHILE_CLAIMED_SECONDS
-        except Exception as error:  # Nothing could be recorded, so the job is still due.
-            log.error("job crashed", queue=name, row=row, error=logs.origin(error))
-            pause = PAUSE_AFTER_ERROR_SECONDS
+            for row in rows:
+                if not self._stopping.is_set() and (pause := self._attempt(lane, row)):
+                    lane.resting_until[row] = time.monotonic() + pause
         finally:
-            if pause:
-                lane.resting_until[row] = time.monotonic() + pause
-            lane.row = None
-            self._changed.set()
+            lane.has_a_job = False
+            self.look_again()
             with self._finished:
                 self._in_hand -= 1
                 self._finished.notify_all()
 
-
-def _is_idle(lane: _Lane) -> bool:
-    since = lane.enqueued_at
-    return lane.row is None or bool(since and time.monotonic() - since > PRESUMED_LOST_SECONDS)
+    def _attempt(self, lane: _Lane, row: int) -> float:
+        """Returns the seconds for which the row is to be left alone."""
+        try:
+            with self._presence.claiming(lane.work(row)) as is_granted:
+                if not is_granted:
+                    return PAUSE_WHILE_CLAIMED_SECONDS
+                lane.stage.do(row)
+        except Exception as error:  # Nothing could be recorded, so the row is still due.
+            log.error("job crashed", queue=lane.name, row=row, error=logs.origin(error))
+            return PAUSE_AFTER_ERROR_SECONDS
+        return 0

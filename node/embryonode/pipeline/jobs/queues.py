@@ -1,6 +1,6 @@
 """One worker's DBOS queues, beside those of any other worker in the same database."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from functools import partial
@@ -14,10 +14,12 @@ from embryonode.store.database.engines import postgresql_engine, sqlite_engine
 from embryonode.store.folder import Store
 
 HISTORY = timedelta(hours=1)
+Run = Callable[[str, Sequence[int]], None]
+"""Works on these rows of a lane."""
 
 
 class Queues:
-    def __init__(self, worker: str, workflow: Callable[[str, int], None]) -> None:
+    def __init__(self, worker: str, workflow: Run) -> None:
         self._worker, self._workflow = worker, workflow
 
     def name_of(self, lane: str) -> str:
@@ -26,20 +28,18 @@ class Queues:
     def register(self, lane: str) -> None:
         DBOS.register_queue(self.name_of(lane), worker_concurrency=1, on_conflict="always_update")
 
-    def enqueue(self, lane: str, row: int) -> None:
-        DBOS.enqueue_workflow(self.name_of(lane), self._workflow, lane, row)
+    def enqueue(self, lane: str, rows: Sequence[int]) -> None:
+        DBOS.enqueue_workflow(self.name_of(lane), self._workflow, lane, rows)
 
     def wake(self, lane: str) -> None:
         DBOS.wake_queue(self.name_of(lane))
 
 
 @contextmanager
-def running_queues(
-    store: Store, worker: str, lanes: Collection[str], run: Callable[[str, int], None]
-) -> Iterator[Queues]:
+def running_queues(store: Store, worker: str, lanes: Collection[str], run: Run) -> Iterator[Queues]:
     @DBOS.workflow(name="job")
-    def job(lane: str, row: int) -> None:
-        DBOS.run_step({"name": lane}, run, lane, row)
+    def job(lane: str, rows: Sequence[int]) -> None:
+        DBOS.run_step({"name": lane}, run, lane, rows)
 
     queues, place = Queues(worker, job), store.place
     with ExitStack() as stack:

@@ -12,21 +12,19 @@ from embryonode.domain.corrections import is_retracted
 from embryonode.domain.history import History
 from embryonode.domain.outline import Outline
 from embryonode.domain.results import Analysis, Report
-from embryonode.errors import EmbryonodeError
-from embryonode.store import tables
-from embryonode.store.assessed import analyses, histories, members, reports
+from embryonode.store.assessed import analyses, discarding, histories, members, reports
 from embryonode.store.database.index import Index
 from embryonode.store.files import Files
 from embryonode.store.keeping import expiry
-from embryonode.store.outbox import deliveries
 from embryonode.store.people import audit
 from embryonode.store.people.audit import THE_NODE, Action, Actor
 from embryonode.store.received import holdings, outlines
 from embryonode.store.received.outlines import Holding
 from embryonode.store.reviewed import corrections
-from embryonode.store.tables import EmbryoState, ObjectState, embryos, objects
+from embryonode.store.tables import EmbryoState, embryos
 
 _DUE = sa.select(embryos.c.id).where(embryos.c.due_at <= sa.bindparam("now")).order_by("due_at")
+_NEXT_DUE = sa.select(sa.func.min(embryos.c.due_at)).where(embryos.c.due_at > sa.bindparam("now"))
 _IS_HELD = embryos.c.state == EmbryoState.HELD
 _IS_RETRACTED = embryos.c.state == EmbryoState.RETRACTED
 DUE_AGAIN = {
@@ -89,6 +87,11 @@ class Embryos:
     def due(self, now: datetime) -> Sequence[int]:
         with self._index.reading() as connection:
             return connection.scalars(_DUE, {"now": now}).all()
+
+    def next_due(self, now: datetime) -> datetime | None:
+        with self._index.reading() as connection:
+            soonest: datetime | None = connection.scalar(_NEXT_DUE, {"now": now})
+        return soonest
 
     def named(self, name: str) -> Sequence[int]:
         """Those that have this name in the laboratory or, written as "#7", this number."""
@@ -180,42 +183,9 @@ class Embryos:
             return connection.execute(stuck.values(due_at=now, **DUE_AGAIN)).rowcount
 
     def discard(self, embryo_id: int, now: datetime) -> int:
-        """Set aside all of a held embryo's images, so that it can be sent afresh, and count them.
-
-        Nobody chooses here which were right: the sender says so, by sending them again.
-        """
+        """Set aside all of a held embryo's images, and count them."""
         with self._index.writing() as connection:
-            held = connection.execute(
-                sa.update(embryos)
-                .where(embryos.c.id == embryo_id, _IS_HELD)
-                .values(
-                    state=EmbryoState.DISCARDED,
-                    reason=None,
-                    due_at=None,
-                    revision=embryos.c.revision + 1,
-                    corrected=embryos.c.corrected + 1,
-                )
-            ).rowcount
-            if not held:
-                raise EmbryonodeError(
-                    f"No embryo numbered {embryo_id} is held. `embryonode status` lists those "
-                    "that are."
-                )
-            made = corrections.around(connection, embryo_id)
-            signed = histories.history(connection, self._files, embryo_id, made).signed
-            if signed or any(not each.undone for each in made):
-                raise EmbryonodeError(
-                    f"Embryo {embryo_id} has been signed or corrected, so its images are kept. "
-                    "Reassign, split or retract it in the console."
-                )
-            deliveries.cancel(connection, tables.reports.c.embryo_id == embryo_id)
-            members.remove(connection, embryo_id, now)
-            analyses.forget(connection, embryo_id)
-            return connection.execute(
-                sa.update(objects)
-                .where(objects.c.embryo_id == embryo_id, objects.c.state != ObjectState.DISCARDED)
-                .values(state=ObjectState.DISCARDED, reason=None)
-            ).rowcount
+            return discarding.discard(connection, self._files, embryo_id, now)
 
 
 def _audit(connection: sa.Connection, embryo_id: int, outcome: Outcome, now: datetime) -> None:

@@ -1,5 +1,6 @@
 """The outbox: one row for each report, summary, supplement or withdrawal, and destination."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -112,9 +113,9 @@ class Deliveries:
     def __init__(self, index: Index) -> None:
         self._index = index
 
-    def due(self, now: datetime) -> list[tuple[int, str]]:
+    def due(self, now: datetime, but_for: Sequence[str] = ()) -> list[tuple[int, str]]:
         with self._index.reading() as connection:
-            return schedule.due(connection, now)
+            return schedule.due(connection, now, but_for)
 
     def load_if_due(self, delivery_id: int, now: datetime) -> schedule.DueDelivery | None:
         with self._index.reading() as connection:

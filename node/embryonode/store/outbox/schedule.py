@@ -39,7 +39,7 @@ _DUE = (
     sa.select(*deliveries.c["id", "destination", "supplement_id", "attempts"])
     .add_columns(*reports.c["embryo_id", "cohort_id"], PAUSED_UNTIL.is_not(None).label("is_down"))
     .join_from(deliveries, reports)
-    .where(_IS_DUE)
+    .where(deliveries.c.destination.not_in(sa.bindparam("but_for", expanding=True)), _IS_DUE)
 )
 _ONE = (
     sa.select(
@@ -70,13 +70,13 @@ class DueDelivery:
     embryo_is_held: bool | None
 
 
-def due(connection: sa.Connection, now: datetime) -> list[tuple[int, str]]:
+def due(connection: sa.Connection, now: datetime, but_for: Sequence[str]) -> list[tuple[int, str]]:
     """Each one's ID and destination, in the order that the reports were issued.
 
-    A destination's supplements wait for its reports, and then go one by one, so that no report
-    queues behind more than one.
+    The destinations in `but_for` are left out. A destination's supplements wait for its reports,
+    and then go one by one, so that no report queues behind more than one.
     """
-    rows = _in_turn(sorted(connection.execute(_DUE, {"now": now})))
+    rows = _in_turn(sorted(connection.execute(_DUE, {"now": now, "but_for": but_for})))
     found = [(row.id, row.destination) for row in rows if row.supplement_id is None]
     busy = {destination for _, destination in found}
     oldest = {row.destination: row.id for row in reversed(rows) if row.destination not in busy}

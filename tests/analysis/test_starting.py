@@ -8,8 +8,9 @@ with starting():
     import_monai()
 assert "monai.transforms" in sys.modules
 assert not {"ignite", "matplotlib", "sklearn", "sympy", "transformers"} & sys.modules.keys()
+assert not {"monai.auto3dseg", "monai.losses"} & sys.modules.keys()
 assert gc.isenabled()
-import sklearn
+import monai.losses, sklearn
 """
 
 

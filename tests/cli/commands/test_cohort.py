@@ -1,11 +1,13 @@
 """`analyze` on a dish, with scripted findings."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 from pydicom import dcmread
 
 from embryonode.analysis.runner import Runner
+from embryonode.cli.commands.analyze import analysing
 from tests.exports.folders import SLIDE, write
 from tests.ranking.members import blastocyst, member, stage
 from tests.report.samples import found
@@ -27,11 +29,13 @@ WELLS = {
 
 
 @pytest.fixture(autouse=True)
-def scripted(monkeypatch, models_dir):
+def scripted(monkeypatch, composer):
     def analyse(self, record, progress):
         return WELLS[record.specimen.well or "1"].analysis
 
     monkeypatch.setattr(Runner, "analyse", analyse)
+    at_hand = SimpleNamespace(compose=lambda *case: composer.compose(*case[:2]), stop=lambda: None)
+    monkeypatch.setattr(analysing, "ComposerWorker", lambda *_: at_hand)
     monkeypatch.setenv("COLUMNS", "300")
 
 

@@ -21,7 +21,8 @@ def postgres_program(name):
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, durable):
+        self._fsync = "on" if durable else "off"
         self._folder, self._port = folder, free_port()
         self._url = f"postgresql://embryonode@127.0.0.1:{self._port}"
         self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
@@ -30,7 +31,8 @@ class Postgres:
         self._run("initdb", "--username=embryonode", "--auth=trust", "--no-sync", "--encoding=UTF8")
 
     def start(self):
-        options = f"-p {self._port} -k {self._folder} -c listen_addresses=127.0.0.1 -c fsync=off"
+        options = f"-p {self._port} -k {self._folder} -c listen_addresses=127.0.0.1"
+        options += f" -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "-l", self._folder / "log", "-o", options)
 
     def stop(self):
@@ -58,10 +60,10 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(*, durable=False):
     postgres_program("initdb")
     with TemporaryDirectory() as folder:  # pytest's own folders are closed to other users.
-        server = Postgres(Path(folder))
+        server = Postgres(Path(folder), durable)
         server.start()
         try:
             yield server

@@ -1,8 +1,8 @@
 """The worker's role: analysing, ranking, drawing, explaining and delivering."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from embryonode.analysis.worker import AnalysisWorker, ExplanationWorker, Runs
@@ -12,6 +12,7 @@ from embryonode.pipeline.analysing.rehearsal import LateComposer, rehearsing
 from embryonode.pipeline.analysing.resuming import Resuming
 from embryonode.pipeline.analysing.yielding import Yielding
 from embryonode.pipeline.clock import Clock
+from embryonode.pipeline.jobs.allocator import give_back_freed_memory
 from embryonode.pipeline.jobs.chores import repeating
 from embryonode.pipeline.jobs.dispatching import Jobs, Stage
 from embryonode.pipeline.keeping import tidy
@@ -27,6 +28,9 @@ from embryonode.worker import Worker
 
 _DRAWING_SECONDS = 600
 _HOUR = timedelta(hours=1)
+_HEAD_START = timedelta(seconds=0.3)
+"""Of a report's deliveries over its supplements, with which they would share the interpreter."""
+_Due = Callable[[datetime], Sequence[int]]
 
 
 @contextmanager
@@ -39,13 +43,13 @@ def working(
     clock: Clock,
 ) -> Iterator[Callable[[], bool]]:
     """Gives a probe of whether the first report would be as quick as any other."""
+    give_back_freed_memory()
     with ExitStack() as stack:
         writer = stack.enter_context(open_writer(config.rationale, config.models_dir))
         composing = partial(
             Composer, config.models_dir, guidelines_dir=config.guidelines_dir, writer=writer
         )
         composer = LateComposer(lambda: composing(passages=passages_of(analyst.guidance())))
-        # No report is to wait for the pictures of another, or for its own.
         painter = Worker(renderer, _DRAWING_SECONDS, job="drawing", at_once=False, niceness=10)
         explainer = ExplanationWorker(make_runner)
 
@@ -62,8 +66,8 @@ def working(
         stages = {
             "analysis": Stage(store.embryos.due, assessing.assess, store.embryos.next_due),
             "summary": Stage(summarising.due, summarising.summarise),
-            "pictures": Stage(supplementing.due_pictures, supplementing.make),
-            "explanations": Stage(supplementing.due_explanations, supplementing.make),
+            "pictures": Stage(_later(supplementing.due_pictures), supplementing.make),
+            "explanations": Stage(_later(supplementing.due_explanations), supplementing.make),
         }
         deliver = Delivering(config, store, clock).attempt
         names = [destination.name for destination in config.destinations]
@@ -74,3 +78,7 @@ def working(
             stack.callback(stop)  # Before the jobs, which would wait for the work in hand.
         stack.enter_context(repeating("retention", partial(tidy, config, store, clock), _HOUR))
         yield is_rehearsed
+
+
+def _later(due: _Due) -> _Due:
+    return lambda now: due(now - _HEAD_START)

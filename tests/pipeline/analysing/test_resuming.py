@@ -1,4 +1,7 @@
+from contextlib import nullcontext
+from dataclasses import replace
 from datetime import timedelta
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -46,3 +49,21 @@ def test_a_memo_gives_the_same_analysis_and_spares_decoding_the_history(
         assert len(set(decoded)) == 6
     assert resumed == afresh
     assert resumed.finding("stage").value == "2-cell"
+
+
+def test_room_is_made_for_many_new_stacks_and_not_for_a_long_history(lab):
+    def resume(record, memo, only):
+        return lab.grader.analyse(record), "A memo."
+
+    def making_room():
+        made.append(lab.clock())
+        return nullcontext()
+
+    resuming = Resuming(SimpleNamespace(resume=resume), lab.store.place, making_room)
+    lab.assessing, counts = replace(lab.assessing, worker=resuming), []
+    for hours in (range(21, 46), [46], range(47, 72)):
+        made = []
+        lab.record("E1", *hours)
+        lab.assess()
+        counts.append(len(made))
+    assert counts == [1, 0, 1]

@@ -53,6 +53,8 @@ class KeptRecord:
     specimen: Specimen
     stacks: Sequence[FocalStack]
     outline: Outline
+    gained: int
+    """The stacks that it has more than the outline which it continues."""
     memo: Slot = field(default_factory=Slot)
 
 
@@ -62,8 +64,9 @@ def kept_record(holding: Holding, outline: Outline | None) -> KeptRecord | None:
     assembly = _bit_by_bit(holding, outline) or outlined(holding.after(0))
     if assembly is None:
         return None
+    stacks, known = _Stacks(assembly, holding), len(outline.moments) if outline else 0
     outline = assembly.outline.model_copy(update={"rules": _RULES})
-    return KeptRecord(assembly.record.specimen, _Stacks(assembly, holding), outline)
+    return KeptRecord(assembly.record.specimen, stacks, outline, gained=len(stacks) - known)
 
 
 def _bit_by_bit(holding: Holding, outline: Outline | None) -> Assembly | None:

@@ -27,11 +27,11 @@ class Resuming:
     worker: Resumes
     place: Place
     making_room: Callable[[], AbstractContextManager[None]] = nullcontext
-    """For a long recording that has no memo, whose tokens fill the worker's caches."""
+    """For many stacks that the memo does not know, whose tokens fill the worker's caches."""
 
     def analyse(self, record: KeptRecord, *, only: Collection[str] | None = None) -> Analysis:
-        is_large = record.memo.text is None and len(record.stacks) > _FEW_STACKS
-        with self.making_room() if is_large else nullcontext():
+        unknown = record.gained if record.memo.text else len(record.stacks)
+        with self.making_room() if unknown > _FEW_STACKS else nullcontext():
             analysis, memo = self.worker.resume(self._sealed(record), record.memo.text, only)
         record.memo.text = memo if len(record.stacks) > 1 else None  # Most stills stay alone.
         return analysis

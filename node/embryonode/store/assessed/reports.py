@@ -106,6 +106,9 @@ def located(document: str, files: Files) -> Report:
         return stack.model_copy(update={"planes": planes})
 
     report = Report.model_validate_json(document)
+    newest = report.newest_stack.central_plane.path
+    if newest == files.path(newest.stem):
+        return report
     key_stacks = {at: moved(stack) for at, stack in report.key_stacks.items()}
     return report.model_copy(
         update={"key_stacks": key_stacks, "newest_stack": moved(report.newest_stack)}

@@ -5,8 +5,9 @@ sent a 7-plane stack every 10 minutes, evenly staggered. New stacks are distinct
 starts after the store is built, so the run is also that of a restart.
 """
 
+import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil
 from pathlib import Path
 from statistics import mean, median
@@ -15,16 +16,17 @@ from tempfile import TemporaryDirectory
 import sqlalchemy as sa
 
 from benchmarks import live_store, site
-from benchmarks.analysis import require_answers
 from benchmarks.reference_embryo import Shape
 from embryonode.store.assessed import analyses
 from embryonode.store.folder import visit
+from embryonode.store.received import holdings
 from embryonode.store.tables import EmbryoState, embryos
+from embryonode.store.tables.learning import tallies
+from embryonode.store.tables.worklist import worklist
 from tests.peers.waiting import wait_for
 
 LIVE = Shape("live", time_points=724, interval_minutes=10)
 QUIET_SECONDS = 5
-_ANSWERED_FROM_HOURS = {"stage": 0, "t2": 48, "tSB": 125, "gardner-expansion": 125}
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Followed:
     stacks: int
     reports: int
     """Those that Orthanc holds, summaries included."""
-    lags: list[float]
+    lags: list[float] = field(repr=False)
     """For each stack as sent, from the end of its quiet period to its assessment, in seconds."""
     sender_behind_seconds: float
     undelivered: int
@@ -62,9 +64,10 @@ def follow(built, costem, count=1000, minutes=20, *, round_seconds=600):
         followed = _dish_by_dish(live_store.fill(config, template, count, longest))
         for turn in range(stacks):
             patient, embryo, length = followed[turn % count]
-            run = length + turn // count
-            template.write(slice(run, run + 1), folder / f"sent/{turn}", patient, embryo)
+            at = length + turn // count
+            template.write(slice(at, at + 1), folder / f"sent/{turn}", patient, embryo)
         with site.running(folder) as (served, orthanc), site.megabytes(served) as samples:
+            wait_for(lambda: _is_listed(config, count), "the console's lists", seconds=900)
             spent, began, sent = site.core_seconds(served), time.time(), []
             for turn in range(stacks):
                 time.sleep(max(began + turn * round_seconds / count - time.time(), 0))
@@ -77,8 +80,7 @@ def follow(built, costem, count=1000, minutes=20, *, round_seconds=600):
             outboxes = (status.deliveries, status.supplement_deliveries)
             undelivered = sum(each["pending"] for each in outboxes)
             wait_for(lambda: not served.status().deliveries.get("pending"), "Orthanc", seconds=300)
-            _require_answers(config, served, {embryo for embryo, _ in sent})
-            return Followed(
+            run = Followed(
                 began - called,
                 stacks,
                 len(orthanc.instances(Modality="SR")),
@@ -89,6 +91,9 @@ def follow(built, costem, count=1000, minutes=20, *, round_seconds=600):
                 spent / stacks,
                 max(samples),
             )
+            print(f"Yet to be checked: {run}, lags {run.lags_by_quarter}", file=sys.stderr)
+            _require_answers(config, served, {embryo for embryo, _ in sent})
+            return run
 
 
 def _dish_by_dish(followed):
@@ -96,11 +101,19 @@ def _dish_by_dish(followed):
     return sorted(followed, key=lambda each: (each[0] * 0.618034 % 1, each[1]))
 
 
+def _is_listed(config, count):
+    """As a node has its embryos that has been following them. Else the first lags would be long."""
+    return all(_rows(config, sa.select(table)) == count for table in (worklist, tallies))
+
+
 def _has_caught_up(config):
+    return not _rows(config, sa.select(embryos).filter_by(state=EmbryoState.WAITING))
+
+
+def _rows(config, query):
     time.sleep(0.5)
-    waiting = sa.select(embryos.c.id).filter_by(state=EmbryoState.WAITING)
     with visit(config.place) as store, store.index.reading() as connection:
-        return connection.scalar(waiting) is None
+        return connection.scalar(sa.select(sa.func.count()).select_from(query.subquery()))
 
 
 def _lags(sent, assessed):
@@ -120,7 +133,6 @@ def _require_answers(config, served, embryo_ids):
         for embryo_id in embryo_ids:
             found = analyses.newest(connection, embryo_id)
             hours = found.basis.newest_stack.hours_post_insemination
-            due = [code for code, since in _ANSWERED_FROM_HOURS.items() if hours >= since]
-            require_answers(found.analysis, *due)
-            if found.analysis.skipped or found.analysis.finding("stage").at_hours != hours:
+            live_store.require_answers_for_its_age(found.analysis, hours)
+            if found.basis.last_object != holdings.last_number(connection, embryo_id):
                 raise RuntimeError(f"The run does not count: embryo {embryo_id} is out of date.")

@@ -9,7 +9,6 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
@@ -35,8 +34,6 @@ class Trips:
     seconds: list[float]
     peak_megabytes: float
     """The highest sample of the node's summed PSS. For recordings, during the first alone."""
-    history_seconds: float = 0
-    """From the end of the quiet period to the assessment of the stacks that came together."""
 
 
 @contextmanager
@@ -104,7 +101,7 @@ def checkpoints(built, costem, runs=3):
     count = built.shape.time_points
     start = _CHECKPOINT_HOURS - (count - 1) * built.shape.interval_minutes / 60
     with _node(built, costem, start) as (template, served, orthanc, samples):
-        seconds, histories, peaks, together = [], [], [], count - 1 - ONE_BY_ONE
+        seconds, peaks, together = [], [], count - 1 - ONE_BY_ONE
 
         def send(run, first, end):
             folder = template.write(slice(first, end), served.folder / f"{run}/{first}", run, run)
@@ -113,14 +110,12 @@ def checkpoints(built, costem, runs=3):
 
         for run in range(1, runs + 1):
             for first, end in [(0, together), *((at, at + 1) for at in range(together, count - 1))]:
-                due = send(run, first, end)
+                send(run, first, end)
                 time.sleep(QUIET_SECONDS)
                 _settle(served)
-                if not first:
-                    histories.append(site.seconds_of(served.events("assessed")[-1]) - due)
             with visit(Place(served.folder / "var")) as store:
                 version = store.reports.latest(run).version + 1
             due = send(run, count - 1, count)
             seconds.append(_stored_at(served, orthanc, run, version, _GRADED + _TIMED) - due)
             peaks.append(max(samples))
-        return Trips(seconds, peaks[0], median(histories))
+        return Trips(seconds, peaks[0])

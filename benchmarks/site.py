@@ -6,9 +6,11 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 
 import psutil
 from pydicom import dcmread
+from pydicom.filereader import read_file_meta_info
 
 from embryonode.config import load_config
 from embryonode.exports.reading import Context, read_embryos
@@ -133,8 +135,7 @@ class Template:
 
     def copy(self, file, patient, embryo):
         """The same pixels in bytes of their own, so that nothing about them is known yet."""
-        uid = dcmread(file, specific_tags=["SOPInstanceUID"]).SOPInstanceUID
-        content = file.read_bytes()
+        uid, content = _uid_of(file), file.read_bytes()
         for old, new in (self.names(patient, embryo) | {uid: numbered(uid, embryo)}).items():
             content = content.replace(old.encode(), new.encode())
         return content
@@ -145,6 +146,11 @@ class Template:
         for number, file in enumerate(files):
             (folder / f"{number:05}").write_bytes(self.copy(file, patient, embryo))
         return folder
+
+
+@cache
+def _uid_of(file):
+    return read_file_meta_info(file).MediaStorageSOPInstanceUID
 
 
 def numbered(name, number):

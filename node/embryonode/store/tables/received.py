@@ -33,11 +33,13 @@ objects = sa.Table(
     sa.Column("state", sa.Text, nullable=False, index=True),
     sa.Column("reason", sa.Text),
     sa.Column("sop_instance_uid", sa.Text),
-    sa.Column("embryo_id", Id, sa.ForeignKey("embryos.id"), index=True),
+    sa.Column("embryo_id", Id, sa.ForeignKey("embryos.id")),
     sa.Column("header", sa.Text),
     sa.Column("calling_ae", sa.Text, nullable=False),
     sa.Column("size_bytes", sa.BigInteger, nullable=False),
     sa.Column("received_at", Instant, nullable=False),
     sa.Index("ix_objects_sop_instance_uid_state", "sop_instance_uid", "state"),
+    # Without the number, PostgreSQL finds an embryo's last object by walking back through all.
+    sa.Index("ix_objects_embryo_id_id", "embryo_id", "id"),
     sqlite_autoincrement=True,  # Rows are erased, and a job must not find another in one's place.
 )

@@ -44,7 +44,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("fingerprint", name="uq_objects_fingerprint"),
         sa.ForeignKeyConstraint(["embryo_id"], ["embryos.id"], name="fk_objects_embryo_id"),
         sa.Index("ix_objects_state", "state"),
-        sa.Index("ix_objects_embryo_id", "embryo_id"),
+        sa.Index("ix_objects_embryo_id_id", "embryo_id", "id"),
         sa.Index("ix_objects_sop_instance_uid_state", "sop_instance_uid", "state"),
         sqlite_autoincrement=True,
     )

@@ -18,7 +18,7 @@ from embryonode.intake.listener import offer, storing
 from embryonode.intake.listener.admission import Rejection
 from embryonode.pulling import dimse, matching
 from embryonode.report import codes
-from embryonode.report.sr_classes import SR_CLASSES
+from embryonode.report.dicom.sr_classes import SR_CLASSES
 from embryonode.transport.associations import PDU_BYTES
 from embryonode.transport.commitment import PUSH_MODEL
 from embryonode.transport.dimse import LITTLE_ENDIAN, VERIFICATION

@@ -5,7 +5,7 @@ from embryonode.delivery.dicom import DicomDestination
 from embryonode.delivery.outcomes import RefusedError, TransientError
 from embryonode.delivery.settings import DicomSettings
 from embryonode.rendering.documents import render
-from embryonode.report.sr_classes import SR_CLASSES
+from embryonode.report.dicom.sr_classes import SR_CLASSES
 from embryonode.store.folder import own
 from embryonode.store.place import Place
 from tests.peers.archives import ScriptedPacs

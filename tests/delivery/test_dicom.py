@@ -12,7 +12,7 @@ from embryonode.delivery.outcomes import DeliveryError, RefusedError, ShutOutErr
 from embryonode.delivery.settings import DicomSettings
 from embryonode.domain.embryo import Study
 from embryonode.rendering.documents import render
-from embryonode.report.sr_classes import SR_CLASSES
+from embryonode.report.dicom.sr_classes import SR_CLASSES
 from tests.intake.objects import image, saved
 from tests.peers.archives import ScriptedPacs, dcmtk_server, dripping
 from tests.peers.certificates import Authority

@@ -16,8 +16,8 @@ from embryonode.delivery.outcomes import (
 )
 from embryonode.delivery.settings import DicomwebSettings
 from embryonode.rendering.documents import render
-from embryonode.report.sr_classes import SR_CLASSES
-from embryonode.report.structured_report import encode
+from embryonode.report.dicom.sr_classes import SR_CLASSES
+from embryonode.report.dicom.structured_report import encode
 from embryonode.store.folder import own
 from tests.peers.archives import dripping, scripted_http
 from tests.peers.orthanc import running_orthanc

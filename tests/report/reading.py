@@ -4,7 +4,7 @@ from io import BytesIO
 
 import highdicom
 
-from embryonode.report.structured_report import encode
+from embryonode.report.dicom.structured_report import encode
 
 
 def read(report):

@@ -7,9 +7,9 @@ from pydicom import dcmread
 from embryonode.exports.reading import Context, read_embryos
 from embryonode.rendering.documents import render, render_explanation
 from embryonode.report.attachments import attachments_of
-from embryonode.report.dicom_attachments import encode_attachment
+from embryonode.report.dicom.attachments import encode_attachment
+from embryonode.report.dicom.structured_report import encode
 from embryonode.report.fhir.bundle import attachment_bundle, bundle
-from embryonode.report.structured_report import encode
 from tests.peers.validators import dciodvfy
 from tests.rendering.drawn import EXPLANATION, STAGE, pixels_of
 from tests.report.samples import RATIONALE, STUDY, analysis_of, awkward_reports, report_of

@@ -12,10 +12,10 @@ from embryonode.domain.editing import edited, verdicts
 from embryonode.domain.embryo import EmbryoRecord
 from embryonode.domain.review import Changes, Reviewer
 from embryonode.report.attachments import attachments_of
-from embryonode.report.dicom_attachments import encode_attachment
+from embryonode.report.dicom.attachments import encode_attachment
+from embryonode.report.dicom.structured_report import encode
 from embryonode.report.fhir.bundle import attachment_bundle, bundle
 from embryonode.report.json_line import cohort_json, json_line
-from embryonode.report.structured_report import encode
 from embryonode.sdk import STANDARD_FINDINGS
 from tests.peers.validators import dciodvfy, dsrdump, pixelmed
 from tests.report.reading import items, read

@@ -5,8 +5,8 @@ import pytest
 
 from embryonode.domain.cohort import Summary
 from embryonode.intake.refusals import HeldError
+from embryonode.report.dicom.structured_report import encode
 from embryonode.report.fhir.bundle import bundle
-from embryonode.report.structured_report import encode
 from tests.peers.validators import fhir_faults, sr_faults
 from tests.report.samples import PATIENT, PATIENT_SYSTEM, STUDY
 from tests.report.summaries import DISH, awkward_summaries, report_for, reported, summary_of

@@ -18,10 +18,10 @@ from embryonode.delivery.settings.pacs import TakesDicom
 from embryonode.domain.attachments import Rendered
 from embryonode.domain.cohort import Document
 from embryonode.domain.withdrawal import Withdrawal
-from embryonode.report.dicom_attachments import encode_attachment
-from embryonode.report.rejection_note import encode_rejection
-from embryonode.report.sr_classes import SR_CLASSES, reclassify, reports_in
-from embryonode.report.structured_report import encode
+from embryonode.report.dicom.attachments import encode_attachment
+from embryonode.report.dicom.rejection_note import encode_rejection
+from embryonode.report.dicom.sr_classes import SR_CLASSES, reclassify, reports_in
+from embryonode.report.dicom.structured_report import encode
 from embryonode.store.database.index import Index
 from embryonode.store.outbox.filings import Filings
 

@@ -15,13 +15,13 @@ from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.identifiers import derived_uuid, file_stem
 from embryonode.domain.withdrawal import Withdrawal
 from embryonode.durable import write_durably
-from embryonode.report.dicom_attachments import encode_attachment
+from embryonode.report.dicom.attachments import encode_attachment
+from embryonode.report.dicom.rejection_note import encode_rejection
+from embryonode.report.dicom.structured_report import encode
 from embryonode.report.fhir.addresses import Json
 from embryonode.report.fhir.bundle import attachment_bundle, bundle
 from embryonode.report.fhir.site_codes import with_site_codes
 from embryonode.report.fhir.withdrawal import withdrawal_bundle
-from embryonode.report.rejection_note import encode_rejection
-from embryonode.report.structured_report import encode
 
 ATTACHMENTS = "attachments"
 """A subfolder, so that a `*.dcm` or `*.fhir.json` in the folder is a report or a withdrawal."""

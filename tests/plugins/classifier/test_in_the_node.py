@@ -12,9 +12,9 @@ from embryonode.analysis.loading.plugins import load_plugins
 from embryonode.analysis.runner import Runner
 from embryonode.config import load_config
 from embryonode.rendering.documents import render
+from embryonode.report.dicom.structured_report import encode
 from embryonode.report.fhir.bundle import bundle
 from embryonode.report.json_line import json_line
-from embryonode.report.structured_report import encode
 from embryonode.testing.samples import Sample, simulated
 from embryonode_plugins.classifier.analyser import NO_DOMAIN_CHECK, UNCALIBRATED
 from tests.plugins.classifier.made import (

@@ -11,8 +11,8 @@ from embryonode.config import Config
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.domain.results import Analysis, PluginRun, Rationale
 from embryonode.rationale.composer import Composer
+from embryonode.report.dicom.structured_report import encode
 from embryonode.report.fhir.bundle import bundle
-from embryonode.report.structured_report import encode
 from embryonode.report.versions import issue
 from embryonode.sdk import Finding
 from embryonode.sdk.standard import STAGE

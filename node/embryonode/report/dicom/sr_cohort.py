@@ -8,9 +8,10 @@ from pydicom.uid import Comprehensive3DSRStorage
 
 from embryonode.domain import cohort_wording, signature_wording, wording
 from embryonode.domain.cohort import Place, Summary
-from embryonode.report import codes, sr_items
+from embryonode.report import codes
 from embryonode.report.attachments import attachments_of
-from embryonode.report.sr_items import COMMENT, CONTAINS, own, text
+from embryonode.report.dicom import sr_items
+from embryonode.report.dicom.sr_items import COMMENT, CONTAINS, own, text
 from embryonode.report.versions import node_of
 
 _SPECIMEN_UID = Code("121039", "DCM", "Specimen UID")

@@ -1,6 +1,6 @@
 """What a process of its own adds to a plugin, and whether plugins share the frames.
 
-    python benchmarks/dispatch.py
+    python benchmarks/isolation.py
 
 The same analyser runs in the worker and in its own process, in turns. It reads every time point's
 hour, the 20 findings before it and the last stack's seven planes, and returns one finding.

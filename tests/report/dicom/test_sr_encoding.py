@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydicom import Dataset
 
-from embryonode.report.sr_encoding import CHARACTER_SET, set_content
+from embryonode.report.dicom.sr_encoding import CHARACTER_SET, set_content
 
 WORDS = st.sampled_from(["", "odd", "even", "Müller", "胚"])
 VALUES = {

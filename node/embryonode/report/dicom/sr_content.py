@@ -10,9 +10,10 @@ from embryonode.domain.disagreements import disagreements
 from embryonode.domain.embryo import Image
 from embryonode.domain.results import PluginRun, Report
 from embryonode.domain.review import Reviewer
-from embryonode.report import codes, sr_items
+from embryonode.report import codes
 from embryonode.report.attachments import attachments_of
-from embryonode.report.sr_items import COMMENT, CONTAINS, Group, number, own, text
+from embryonode.report.dicom import sr_items
+from embryonode.report.dicom.sr_items import COMMENT, CONTAINS, Group, number, own, text
 from embryonode.report.versions import author_of, key_image, key_images, node_of, weighted
 from embryonode.sdk import Finding, FindingDefinition
 from embryonode.sdk.findings import Value

@@ -12,8 +12,8 @@ from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import PluginRun
 from embryonode.domain.review import Reviewer
 from embryonode.report import codes
-from embryonode.report.dicom_attachments import sop_class_of
-from embryonode.report.dicom_people import observer
+from embryonode.report.dicom.attachments import sop_class_of
+from embryonode.report.dicom.people import observer
 from embryonode.report.versions import device_uid
 
 Group = sr.MeasurementsAndQualitativeEvaluations

@@ -5,9 +5,9 @@ from pydicom import dcmread
 from pydicom.uid import KeyObjectSelectionDocumentStorage
 
 from embryonode.rendering.documents import render
-from embryonode.report.dicom_attachments import encode_attachment
-from embryonode.report.rejection_note import encode_rejection
-from embryonode.report.structured_report import encode
+from embryonode.report.dicom.attachments import encode_attachment
+from embryonode.report.dicom.rejection_note import encode_rejection
+from embryonode.report.dicom.structured_report import encode
 from tests.peers.validators import dciodvfy, dsrdump, pixelmed
 from tests.report.samples import STUDY
 from tests.report.signatures import HOSTILE, graded, reassigned, signed, withdrawal_of

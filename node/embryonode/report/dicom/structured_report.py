@@ -14,12 +14,12 @@ from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import PluginRun, Report
 from embryonode.report import codes
 from embryonode.report.attachments import attachments_of
-from embryonode.report.dicom_attachments import series_of, sop_class_of
-from embryonode.report.dicom_header import date_time, long_string, part_10, series_description
-from embryonode.report.dicom_people import verifying_observer
-from embryonode.report.sr_cohort import cohort_report
-from embryonode.report.sr_content import measurement_report
-from embryonode.report.sr_encoding import CHARACTER_SET, set_content
+from embryonode.report.dicom.attachments import series_of, sop_class_of
+from embryonode.report.dicom.header import date_time, long_string, part_10, series_description
+from embryonode.report.dicom.people import verifying_observer
+from embryonode.report.dicom.sr_cohort import cohort_report
+from embryonode.report.dicom.sr_content import measurement_report
+from embryonode.report.dicom.sr_encoding import CHARACTER_SET, set_content
 from embryonode.report.versions import device_uid, key_images, study_of, subject_of
 
 SERIES_NUMBER = 9000

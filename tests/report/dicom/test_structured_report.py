@@ -7,7 +7,7 @@ from pydicom import dcmread
 from embryonode.domain.embryo import Patient, Study
 from embryonode.domain.results import Report
 from embryonode.report.attachments import attachments_of
-from embryonode.report.structured_report import encode
+from embryonode.report.dicom.structured_report import encode
 from tests.peers.validators import dciodvfy, dsrdump, pixelmed, sr_faults
 from tests.report.reading import items, read
 from tests.report.samples import (

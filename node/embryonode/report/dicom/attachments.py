@@ -21,7 +21,7 @@ from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.results import Report
 from embryonode.report import codes
 from embryonode.report.attachments import attachments_of, explanation_name
-from embryonode.report.dicom_header import part_10, series_description
+from embryonode.report.dicom.header import part_10, series_description
 from embryonode.report.versions import result_codes, study_of, subject_of
 
 PICTURE_SERIES_NUMBER = 9002

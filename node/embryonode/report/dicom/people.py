@@ -8,7 +8,7 @@ from pydicom import Dataset
 from embryonode.domain import wording
 from embryonode.domain.review import Review, Reviewer
 from embryonode.domain.signature_wording import name_of
-from embryonode.report.dicom_header import date_time, long_string
+from embryonode.report.dicom.header import date_time, long_string
 
 _PERSON = sr.CodedConcept("121006", "DCM", "Person")
 

@@ -7,9 +7,9 @@ from pydicom.sr.coding import Code
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.signature_wording import withdrawal_text
 from embryonode.domain.withdrawal import Withdrawal
-from embryonode.report.dicom_header import long_string, part_10
-from embryonode.report.dicom_people import observer
-from embryonode.report.structured_report import attachment_instance, report_instance
+from embryonode.report.dicom.header import long_string, part_10
+from embryonode.report.dicom.people import observer
+from embryonode.report.dicom.structured_report import attachment_instance, report_instance
 from embryonode.report.versions import subject_of
 
 SERIES_NUMBER = 9005

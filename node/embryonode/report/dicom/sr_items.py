@@ -1,9 +1,10 @@
 """The parts of a TID 1500 tree that an embryo's report and a cohort's summary share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from highdicom import sr
+from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 from embryonode.domain import wording
@@ -61,7 +62,7 @@ def group(
         identifier=wording.printable(f"{subject_name} {code}"),
     )
     made = Group(tracking)
-    context: Sequence[sr.ContentItem] = ()
+    context: Iterable[Dataset] = ()
     if isinstance(author, PluginRun):
         context = _algorithm(author)
     elif author:

@@ -29,7 +29,7 @@ def starting() -> Iterator[None]:
 
 
 def import_monai() -> None:
-    """Without what its transforms of images have no use for."""
+    """Its transforms alone, so a MONAI Bundle, which names any class, needs another process."""
     hidden: dict[str, Any] = dict.fromkeys(set(_UNUSED_BY_TRANSFORMS) - sys.modules.keys())
     sys.modules.update(hidden)  # None here makes an import fail, as if it were not installed.
     try:

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-from benchmarks import analysis, intake, live, reference_embryo, round_trip, stow
+from benchmarks import analysis, intake, live, reference_embryo, round_trip, stow, writers_turn
 from benchmarks.reference_embryo import DAILY, LARGE, REFERENCE, STILL, TENFOLD
 from benchmarks.rows import interleaved, quicker, rates, show, slower, spread
 from embryonode.models.downloads import default_models_dir
@@ -114,6 +114,7 @@ class Run:
             store = partial(intake.store_new, export, Path(scratch, "dicom"))
             both = (partial(store, each, intake.IMAGES, 4, no_delay=True) for each in (full, empty))
             rates("C-STORE with a million indexed; with none", *interleaved(self.rounds, *both))
+        writers_turn.measure(export, self.rounds)
 
     def live(self):
         count, minutes = self.options.embryos, self.options.minutes

@@ -36,7 +36,6 @@ STILL = Shape("still", time_points=1, planes=1, start_hours=130)
 DAILY = Shape("daily", time_points=7, interval_minutes=24 * 60, planes=1, start_hours=18)
 LARGE = Shape("large", planes=11, side_px=800)
 TENFOLD = Shape("tenfold", time_points=4800, interval_minutes=1.5, drawn_every=10)
-SHAPES = (REFERENCE, STILL, DAILY, LARGE, TENFOLD)
 
 
 @dataclass(frozen=True)

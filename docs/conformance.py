@@ -13,7 +13,10 @@ from embryonode.config.sources import Source
 from embryonode.delivery import archive
 from embryonode.delivery.dicom import OTHER_CLASSES
 from embryonode.delivery.settings import DicomSettings
-from embryonode.imaging import dicom_elements, dicom_file, dicom_layout, pixels
+from embryonode.imaging import pixels
+from embryonode.imaging.dicom import elements as dicom_elements
+from embryonode.imaging.dicom import file as dicom_file
+from embryonode.imaging.dicom import layout as dicom_layout
 from embryonode.intake.listener import offer, storing
 from embryonode.intake.listener.admission import Rejection
 from embryonode.pulling import dimse, matching

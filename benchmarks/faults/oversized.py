@@ -6,8 +6,8 @@ import zlib
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
-from embryonode.imaging.dicom_elements import MAX_ELEMENTS, MAX_NESTING
-from embryonode.imaging.dicom_file import MAX_FRAGMENTS, MAX_HEADER_BYTES
+from embryonode.imaging.dicom.elements import MAX_ELEMENTS, MAX_NESTING
+from embryonode.imaging.dicom.file import MAX_FRAGMENTS, MAX_HEADER_BYTES
 from tests.intake.objects import encoded, image
 
 SOUND = encoded(image())

@@ -4,6 +4,7 @@ from embryonode.sdk import PHASES, Embryo, Finding, TimePoint
 
 STAGES = tuple(dict.fromkeys(phase.stage for phase in PHASES))
 """Earliest first."""
+EVENTS = tuple(phase.begins for phase in PHASES if phase.begins)
 FIRST_WITH_CAVITY = STAGES.index("early-blastocyst")
 WITH_CAVITY = STAGES[FIRST_WITH_CAVITY:]
 

@@ -14,7 +14,7 @@ from pydicom.pixels import convert_color_space
 
 from embryonode.domain.instance import StoredInstance
 from embryonode.imaging import pixels
-from embryonode.imaging.dicom_layout import H264, TRANSFER_SYNTAXES
+from embryonode.imaging.dicom.layout import H264, TRANSFER_SYNTAXES
 from embryonode.imaging.jpeg import decode_jpeg
 from embryonode.imaging.pixels import UnreadableImageError, decode, read_image_file
 from embryonode.intake.assembly.grouping import assemble

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
-from embryonode.imaging.dicom_layout import H264
+from embryonode.imaging.dicom.layout import H264
 from embryonode.intake.listener.decoders import RAMP, SAMPLES
 from tests.imaging.videos import write_video
 from tests.intake.objects import dcmtk, image, saved

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Mapping
 
+from embryonode.domain.gardner import parts_of
 from embryonode.sdk import Finding
-from embryonode.sdk.findings import Value
 from embryonode.sdk.offers import PluginError
 from embryonode.sdk.standard import GARDNER_PARTS
 
@@ -23,9 +23,9 @@ def completed(findings: Mapping[str, Finding], provides: Collection[str]) -> dic
     whole, grade = dict(findings), findings.get(GRADE)
     if grade is None or grade.value is None:
         return whole
-    for code, mark in _marks(grade.value).items():
+    for code, mark in parts_of(grade.value).items():
         if code in implied_parts(provides):
-            others = (_marks(each).get(code, mark) for each in grade.alternatives)
+            others = (parts_of(each).get(code, mark) for each in grade.alternatives)
             whole[code] = Finding(
                 code=code,
                 value=mark,
@@ -38,9 +38,3 @@ def completed(findings: Mapping[str, Finding], provides: Collection[str]) -> dic
                 f"{findings[code].value}."
             )
     return whole
-
-
-def _marks(grade: Value) -> dict[str, Value]:
-    """Grades 1 and 2 have no letters."""
-    marks: list[Value] = [int(str(grade)[0]), *list(str(grade)[1:])]
-    return dict(zip(PARTS, marks, strict=False))

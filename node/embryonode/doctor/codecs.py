@@ -17,7 +17,7 @@ from pydicom.encaps import encapsulate
 
 from embryonode.doctor.checks import Check, Outcome
 from embryonode.errors import in_words
-from embryonode.imaging.dicom_frames import read_frame
+from embryonode.imaging.dicom.frames import read_frame
 from embryonode.imaging.pixels import read_image_file
 from embryonode.imaging.video import Video
 

@@ -7,7 +7,7 @@ import PIL.Image
 import simplejpeg
 
 from embryonode.domain.embryo import Image
-from embryonode.imaging.dicom_frames import plain_jpeg
+from embryonode.imaging.dicom.frames import plain_jpeg
 from embryonode.imaging.jpeg import with_end_marker
 from embryonode.imaging.pixels import decode
 from embryonode.sdk import Pixels

@@ -27,7 +27,7 @@ def decode(image: Image) -> NDArray[np.uint8]:
     """Return the image as H x W grey or H x W x 3 RGB."""
     if image.dicom is None:
         return _to_8_bit(samples_of(read_picture(image.path, image.frame), image.path.name))
-    from embryonode.imaging.dicom_frames import read_frame  # Image files need no pydicom.
+    from embryonode.imaging.dicom.frames import read_frame  # Image files need no pydicom.
 
     with reading(image.name):
         return _to_8_bit(read_frame(image.path, image.frame or 0))

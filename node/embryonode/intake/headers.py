@@ -13,9 +13,9 @@ from embryonode.domain.embryo import DicomReference, InseminationMethod, Specime
 from embryonode.domain.identifiers import derived_uid
 from embryonode.domain.instance import Evidence, Instance
 from embryonode.errors import EmbryonodeError
-from embryonode.imaging.dicom_elements import DamageError
-from embryonode.imaging.dicom_file import DicomFile, read_file
-from embryonode.imaging.dicom_layout import H264, read_layout
+from embryonode.imaging.dicom.elements import DamageError
+from embryonode.imaging.dicom.file import DicomFile, read_file
+from embryonode.imaging.dicom.layout import H264, read_layout
 from embryonode.intake import entries, frames
 from embryonode.intake.identity import (
     UID_PATTERN,

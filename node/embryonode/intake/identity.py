@@ -7,7 +7,7 @@ from datetime import date
 from embryonode.domain.embryo import DicomReference, Patient, Study
 from embryonode.domain.identifiers import derived_uuid
 from embryonode.domain.instance import Evidence
-from embryonode.imaging.dicom_elements import ILLEGIBLE
+from embryonode.imaging.dicom.elements import ILLEGIBLE
 from embryonode.intake.refusals import UnreadableObjectError
 from embryonode.intake.sources import Header
 

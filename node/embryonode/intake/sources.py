@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from pydicom.datadict import keyword_dict, tag_for_keyword
 
-from embryonode.imaging.dicom_elements import Elements
+from embryonode.imaging.dicom.elements import Elements
 
 _STEP = r"(?:\w+|\([0-9A-Fa-f]{4},[0-9A-Fa-f]{4}\))"
 _PATH = re.compile(rf"({_STEP}(?:\.{_STEP})*)(?:\[(\S+) (\S+)\])?")

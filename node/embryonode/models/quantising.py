@@ -90,7 +90,7 @@ def with_8_bit_products(source: Path) -> bytes:
     for node in [each for each in graph.node if each.output[0] in narrow]:
         graph.node.remove(node)
     model.opset_import.append(helper.make_opsetid(_CONTRIBUTED, 1))
-    return model.SerializeToString()
+    return bytes(model.SerializeToString())
 
 
 def _values(model: onnx.ModelProto, names: Sequence[str], examples: Floats) -> list[Floats]:

@@ -17,10 +17,11 @@ from embryonode.sdk import (
 )
 from embryonode_plugins.alternatives import count_alternatives
 from embryonode_plugins.doubts import ENDS_OTHERWISE
+from embryonode_plugins.stages import EVENTS
 from embryonode_plugins.staging import events
 from embryonode_plugins.staging.contradictions import implausible_timing, reversal
 from embryonode_plugins.staging.decoder import Decoding, Doubles, decode
-from embryonode_plugins.staging.durations import EVENTS, Durations
+from embryonode_plugins.staging.durations import Durations
 from embryonode_plugins.staging.looks import Look, Looks
 from embryonode_plugins.staging.survey import survey
 from embryonode_plugins.staging.task import CLASSES, EMPTY, TASK

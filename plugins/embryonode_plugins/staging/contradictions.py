@@ -4,8 +4,8 @@ import numpy as np
 
 from embryonode.sdk import Finding
 from embryonode_plugins.evidence import frames_of
+from embryonode_plugins.stages import EVENTS
 from embryonode_plugins.staging.decoder import Doubles, already
-from embryonode_plugins.staging.durations import EVENTS
 from embryonode_plugins.staging.events import HIGHEST_CONFIDENCE, Recording
 
 _SURE = 0.85

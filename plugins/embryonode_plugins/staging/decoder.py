@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from embryonode.sdk import Floats
-from embryonode_plugins.staging.durations import EVENTS, Durations
+from embryonode_plugins.stages import EVENTS
+from embryonode_plugins.staging.durations import Durations
 
 Doubles = NDArray[np.float64]
 

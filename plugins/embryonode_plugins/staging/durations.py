@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
-from embryonode.sdk import PHASES, Timeline
+from embryonode.sdk import Timeline
+from embryonode_plugins.stages import EVENTS
 
-EVENTS = tuple(phase.begins for phase in PHASES if phase.begins)
 _MEDIAN_T2_HOURS = 26.0
 """Timelines count frames, so each is scaled to put its own t2 at the consensus median."""
 _QUANTILES = np.linspace(0.025, 0.975, 20)

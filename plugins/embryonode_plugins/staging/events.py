@@ -8,8 +8,8 @@ import numpy as np
 
 from embryonode.sdk import Finding, Floats
 from embryonode_plugins.evidence import frames_of
+from embryonode_plugins.stages import EVENTS
 from embryonode_plugins.staging.decoder import Decoding, Doubles, already
-from embryonode_plugins.staging.durations import EVENTS
 
 HIGHEST_CONFIDENCE = 0.99
 _RAPID_HOURS = 5.0

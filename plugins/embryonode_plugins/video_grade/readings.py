@@ -8,10 +8,9 @@ from itertools import product
 
 from embryonode.sdk import PHASES, STANDARD_FINDINGS, Embryo, Finding
 from embryonode_plugins.evidence import frames_of
+from embryonode_plugins.stages import EVENTS, STAGES
 from embryonode_plugins.video_grade.grades import CODE
 
-EVENTS = tuple(phase.begins for phase in PHASES if phase.begins)
-_STAGES = tuple(dict.fromkeys(phase.stage for phase in PHASES))
 _LETTERS = "ABC"
 _UNITS = {"h": " h", "um": " µm", "um2": " µm²"}
 
@@ -52,8 +51,8 @@ def stage_at(
     if not closes < now <= latest:
         return Reading(f"no image from {opens:g} to {latest:g} h")
     seen = _chosen(last, f" at {now:.1f} h, and perhaps less advanced at {hours:g} h")
-    furthest = max(_STAGES.index(str(each)) for each in (seen.value, *seen.others))
-    return replace(seen, others=_STAGES[: furthest + 1], is_late=True)
+    furthest = max(STAGES.index(str(each)) for each in (seen.value, *seen.others))
+    return replace(seen, others=STAGES[: furthest + 1], is_late=True)
 
 
 def _stage_by_timings(embryo: Embryo, hours: float) -> Reading | None:

@@ -1,7 +1,7 @@
 import pytest
 from pydicom import dcmread, uid
 
-from embryonode.imaging import dicom_frames
+from embryonode.imaging.dicom import frames as dicom_frames
 from embryonode.intake.listener import IMAGE_CLASSES, REPORT_CLASSES
 from embryonode.intake.listener.decoders import RAMP, broken_decoders
 from tests.intake.listener.calling import call

@@ -15,7 +15,7 @@ from pynetdicom import AE
 
 from embryonode.config import Config
 from embryonode.errors import EmbryonodeError
-from embryonode.imaging import dicom_frames
+from embryonode.imaging.dicom import frames as dicom_frames
 from embryonode.pipeline.arriving.listening import listening
 from embryonode.pipeline.clock import system_clock
 from embryonode.store.folder import own

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from embryonode_plugins.staging.durations import EVENTS
+from embryonode_plugins.stages import EVENTS
 from tests.plugins.staging.scripted import (
     USUAL,
     Frame,

@@ -49,6 +49,7 @@ class SharedWork:
         """One that fails to load fails again, and is reported, when a plugin asks for it."""
         for layer in BACKBONE_LAYERS:
             self._threads.submit(self.backbone.segment, layer)
+        self._threads.submit(lambda: self.localiser.network)
 
     def turn_to(self, embryo_uid: str) -> None:
         """Another embryo's pictures and tokens will be stale before its turn comes again."""

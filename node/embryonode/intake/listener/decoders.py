@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from pydicom.uid import UID
 
-from embryonode.imaging.dicom_frames import read_frame
-from embryonode.imaging.dicom_layout import H264, TRANSFER_SYNTAXES, UNCOMPRESSED
+from embryonode.imaging.dicom.frames import read_frame
+from embryonode.imaging.dicom.layout import H264, TRANSFER_SYNTAXES, UNCOMPRESSED
 
 SAMPLES = Path(__file__).with_name("samples")
 """`RAMP` for each decoder, named by its syntax. tests/intake/samples.py writes them."""

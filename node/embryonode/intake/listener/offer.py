@@ -6,7 +6,7 @@ from pydicom import uid
 from pynetdicom import build_context
 from pynetdicom.presentation import PresentationContext
 
-from embryonode.imaging.dicom_frames import UNCOMPRESSED
+from embryonode.imaging.dicom.frames import UNCOMPRESSED
 from embryonode.transport.commitment import PUSH_MODEL
 from embryonode.transport.dimse import VERIFICATION
 

@@ -14,7 +14,7 @@ from pydicom.uid import UID
 from pynetdicom import evt
 
 from embryonode import logs
-from embryonode.imaging.dicom_frames import TRANSFER_SYNTAXES
+from embryonode.imaging.dicom.frames import TRANSFER_SYNTAXES
 from embryonode.intake.listener.admission import Admission, Rejection
 from embryonode.intake.listener.offer import follow_proposal, offer
 from embryonode.intake.listener.storing import Receive, store

@@ -9,7 +9,7 @@ import structlog
 from pydicom.uid import UID
 
 from embryonode.config import Config
-from embryonode.imaging.dicom_frames import TRANSFER_SYNTAXES
+from embryonode.imaging.dicom.frames import TRANSFER_SYNTAXES
 from embryonode.intake.listener import Admission, Limits, Listener
 from embryonode.intake.listener.decoders import broken_decoders
 from embryonode.intake.listener.processes import Processes

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydicom.valuerep import BYTES_VR
 
-from embryonode.imaging.dicom_elements import ILLEGIBLE, UNDEFINED_LENGTH, Elements
-from embryonode.imaging.dicom_file import DicomFile, Span, read_file
+from embryonode.imaging.dicom.elements import ILLEGIBLE, UNDEFINED_LENGTH, Elements
+from embryonode.imaging.dicom.file import DicomFile, Span, read_file
 
 # PS3.10 7.1: after the preamble come "DICM" and the element that gives the meta header's length.
 _META_LENGTH_ELEMENT = b"DICM\x02\x00\x00\x00UL\x04\x00"

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import f1_score, precision_score, recall_score
 
 from embryonode.sdk import Floats
-from embryonode.sdk.training import Curve, Evaluation, Scores, Table, Verdict
+from embryonode.sdk.training import Curve, Evaluation, Scores, Table, Verdict, bracketed
 from embryonode_plugins.video_grade.costem.recordings import Recording
 from embryonode_plugins.video_grade.costem.sampling import SLOT_HOURS
 from embryonode_plugins.video_grade.grades import GRADES, NAME
@@ -45,10 +45,7 @@ def beats_chance(scores: Scores) -> bool:
 
 def evaluation_of(scores: Scores, shares: Sequence[Floats], method: str) -> Evaluation:
     def cell(figure: Callable[[Scores], float]) -> str:
-        interval = scores.interval(figure)
-        return f"{figure(scores):.3f}" + (
-            " ({:.3f} to {:.3f})".format(*interval) if interval else ""
-        )
+        return f"{figure(scores):.3f}{bracketed(scores.interval(figure), '.3f')}"
 
     figures: dict[str, Callable[[Scores], float]] = {
         "Macro F1": macro_f1,

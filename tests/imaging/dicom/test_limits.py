@@ -12,9 +12,9 @@ from pydicom.encaps import generate_frames
 
 from benchmarks.faults.mutations import samples
 from benchmarks.faults.oversized import OVERSIZED, compressed, length, nested, with_element
-from embryonode.imaging.dicom_elements import MAX_NESTING, DamageError
-from embryonode.imaging.dicom_file import read_file
-from embryonode.imaging.dicom_frames import read_frame
+from embryonode.imaging.dicom.elements import MAX_NESTING, DamageError
+from embryonode.imaging.dicom.file import read_file
+from embryonode.imaging.dicom.frames import read_frame
 from embryonode.intake.headers import read_instance
 from embryonode.intake.refusals import UnreadableObjectError
 from tests.intake.objects import BERLIN, PROFILES, image, picture, read, saved

@@ -1,6 +1,6 @@
 """What the 8-bit backbone changes, for the two models that skim a recording with it.
 
-Run `python -m benchmarks.skimming DATA [COSTEM BUNDLE]`.
+Run `python -m benchmarks.accuracy.skimming DATA [COSTEM BUNDLE]`.
 """
 
 import sys
@@ -25,14 +25,15 @@ WORK = SharedWork(default_models_dir())
 WAYS = {"exact": lambda look, points: [*map(look, points)], "8-bit": WORK.skim}
 
 
-def staging(data, scratch):
-    """Frame by frame, on the real images that the classifier never learnt."""
+def real_frames(data, scratch):
+    """Those that the classifier never learnt are few, so a sample of the others is scored too."""
     sources = [data / name for name in ("nantes", "stork-v", "embpred")]
-    examples = [
-        each
-        for each in read_datasets(sources, "stage", scratch).examples
-        if "stage" in each.labels and (each.embryo in UNLEARNT or each.source == "embpred")
-    ]
+    labelled = [e for e in read_datasets(sources, "stage", scratch).examples if "stage" in e.labels]
+    unlearnt = [each for each in labelled if each.embryo in UNLEARNT or each.source == "embpred"]
+    return {"never learnt": unlearnt, "learnt": [e for e in labelled if e not in unlearnt][::4]}
+
+
+def staging(title, examples):
     model, points = BundledModel(Bundle.open(TASK.bundle)), []
     points += (WORK.time_point_of(each.planes) for each in examples)
     admitted = np.array([np.isin(CLASSES, [*read_label(e.labels["stage"])]) for e in examples])
@@ -42,7 +43,7 @@ def staging(data, scratch):
         right = admitted[np.arange(len(found)), chances.argmax(axis=1)]
         withheld = sum(bool(withholds(p.location(), f)) for p, f in zip(points, found, strict=True))
         print(
-            f"Staging, {way}: {right.mean():.1%} of {len(right)} right; mean confidence "
+            f"Staging, {title}, {way}: {right.mean():.1%} of {len(right)} right; mean confidence "
             f"{chances.max(axis=1).mean():.1%}; {withheld} withheld; median strangeness "
             f"{np.median([each.strangeness for each in found]):.3f}"
         )
@@ -76,6 +77,7 @@ def costem(bundle, scratch, embryos=24):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        staging(Path(sys.argv[1]), Path(folder))
+        for title, examples in real_frames(Path(sys.argv[1]), Path(folder)).items():
+            staging(title, examples)
         for given in sys.argv[2:]:
             costem(Path(given), Path(folder))

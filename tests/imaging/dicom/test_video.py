@@ -2,7 +2,7 @@ import pytest
 from pydicom import dcmread, uid
 
 from embryonode.domain.instance import StoredInstance
-from embryonode.imaging.dicom_layout import H264
+from embryonode.imaging.dicom.layout import H264
 from embryonode.imaging.pixels import UnreadableImageError, decode
 from embryonode.intake.assembly.grouping import assemble
 from embryonode.intake.headers import read_instance

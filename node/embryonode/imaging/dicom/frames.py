@@ -16,9 +16,9 @@ from pydicom.pixels.processing import apply_color_lut, convert_color_space
 from pydicom.pixels.utils import as_pixel_options
 from pydicom.tag import BaseTag
 
-from embryonode.imaging.codestreams import check_stream
-from embryonode.imaging.dicom_file import DicomFile, Span, read_file
-from embryonode.imaging.dicom_layout import (
+from embryonode.imaging.dicom.codestreams import check_stream
+from embryonode.imaging.dicom.file import DicomFile, Span, read_file
+from embryonode.imaging.dicom.layout import (
     H264,
     JPEG_2000,
     JPEG_LS,
@@ -115,7 +115,7 @@ class _Frames:
     @cached_property
     def _video(self) -> "Video | str":
         """Or what is wrong with it, which would take as long to find out for each frame."""
-        from embryonode.imaging.dicom_video import open_video  # Only videos need FFmpeg.
+        from embryonode.imaging.dicom.video import open_video  # Only videos need FFmpeg.
 
         try:
             video = open_video(self._path, self.layout)

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from pydicom import uid
 
-from embryonode.imaging.dicom_elements import UNDEFINED_LENGTH, DamageError, Elements
-from embryonode.imaging.dicom_file import DicomFile, Span
+from embryonode.imaging.dicom.elements import UNDEFINED_LENGTH, DamageError, Elements
+from embryonode.imaging.dicom.file import DicomFile, Span
 from embryonode.imaging.pixels import check_size
 
 MAX_FRAMES = 50_000

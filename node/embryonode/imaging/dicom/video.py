@@ -7,8 +7,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from embryonode.imaging.dicom_file import Span
-from embryonode.imaging.dicom_layout import Layout
+from embryonode.imaging.dicom.file import Span
+from embryonode.imaging.dicom.layout import Layout
 from embryonode.imaging.video import Video
 
 

@@ -1,6 +1,6 @@
 """Event times against the truth, beside the prior alone, and what examining few frames costs.
 
-Run `python -m benchmarks.morphokinetics DATA [SIMULATED RECORDINGS] [BUNDLE]`.
+Run `python -m benchmarks.accuracy.morphokinetics DATA [SIMULATED RECORDINGS] [BUNDLE]`.
 """
 
 import random
@@ -23,8 +23,9 @@ from embryonode.models.downloads import default_models_dir
 from embryonode.simulator import Optics, Simulation
 from embryonode.training.datasets import read_datasets
 from embryonode_plugins import staging
+from embryonode_plugins.stages import EVENTS
 from embryonode_plugins.staging import looks, survey
-from embryonode_plugins.staging.durations import EVENTS, Durations
+from embryonode_plugins.staging.durations import Durations
 from embryonode_plugins.staging.task import CLASSES, TASK, read_label
 
 

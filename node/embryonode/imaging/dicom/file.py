@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 from pydicom import uid
 
-from embryonode.imaging.dicom_elements import (
+from embryonode.imaging.dicom.elements import (
     ITEM,
     MAX_ELEMENTS,
     SEQUENCE_END,

@@ -10,7 +10,7 @@ from itertools import pairwise
 import imagecodecs
 from pydicom import uid
 
-from embryonode.imaging.dicom_layout import JPEG_2000, Layout
+from embryonode.imaging.dicom.layout import JPEG_2000, Layout
 
 MAX_TILES = 4096
 _MAX_SCANS = 256

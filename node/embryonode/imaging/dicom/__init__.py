@@ -1,0 +1,1 @@
+"""From the bytes of a DICOM object to its header and its frames, within limits."""

@@ -7,11 +7,16 @@ from hypothesis import settings
 
 from tests.peers.medplum import running_medplum
 from tests.requirements import embryo_data
+from tests.scratch import keep_scratch_in_memory
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 _FEW_AND_LONG = {"demo", "end_to_end", "faults", "training"}
+
+
+def pytest_configure():
+    keep_scratch_in_memory()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -29,11 +34,12 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _quick_migrations():
+def _quick_stores():
     from alembic import command
 
-    from tests.store.replaying import replaying
+    from tests.store.shortcuts import replaying, share_compiled_statements
 
+    share_compiled_statements()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(command, "upgrade", replaying(command.upgrade))
         yield

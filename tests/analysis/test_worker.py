@@ -69,10 +69,12 @@ def test_a_fault_is_named_and_the_next_job_runs(start, script, reason):
 
 
 def test_a_hang_is_killed_and_the_next_job_runs(tmp_path, start):
-    worker = start(timeout_seconds=4)
-    with pytest.raises(WorkerError, match="stopped after 4 s"):
+    worker = start(timeout_seconds=2)
+    wait_for(worker.is_warm, "the worker")
+    with pytest.raises(WorkerError, match="stopped after 2 s"):
         stage(worker, "hang-in-c")
     assert has_ended(worker_pid(tmp_path))
+    wait_for(worker.is_warm, "another worker")
     assert stage(worker) == "4-cell"
 
 

@@ -1,8 +1,28 @@
-"""Hundreds of tests make a store, and Alembic takes ten times as long as the SQL that it sends."""
+"""Hundreds of tests make a store, and composing its SQL takes far longer than running it."""
 
 from functools import wraps
 
 import sqlalchemy as sa
+
+
+class _Statements(dict):
+    """SQLAlchemy's keys begin with the dialect, of which each engine has its own."""
+
+    def get(self, key):
+        return super().get(key[1:])
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__(key[1:], compiled)
+
+
+def share_compiled_statements():
+    """Among this process's SQLite engines."""
+    statements = _Statements()
+
+    @sa.event.listens_for(sa.Engine, "engine_connect")
+    def share(connection):
+        if connection.dialect.name == "sqlite":
+            connection.execution_options(compiled_cache=statements)
 
 
 def replaying(upgrade):

@@ -5,7 +5,7 @@ from alembic import command
 
 from embryonode.store.folder import own
 from embryonode.store.place import Place
-from tests.store.replaying import replaying
+from tests.store.shortcuts import replaying
 
 
 def test_a_replayed_store_is_the_one_that_alembic_makes(tmp_path, monkeypatch):

@@ -72,9 +72,7 @@ def _gardner(case: Case) -> Iterator[Statement]:
     """Doubt is told by part, because three doubtful parts make eight grades."""
     whole, parts = case.reported("gardner"), list(filter(None, map(case.reported, GARDNER_NAMES)))
     if whole:
-        others = [
-            f"{GARDNER_NAMES[it.code]} {_marks(it)}" for it in parts if it.alternatives
-        ]
+        others = [f"{GARDNER_NAMES[it.code]} {_marks(it)}" for it in parts if it.alternatives]
         if whole.alternatives and not others:
             others = list(map(str, whole.alternatives))
         text = f"Gardner grade: {whole.value}{confidence(whole)}{doubt(others)}"

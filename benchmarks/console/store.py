@@ -34,6 +34,7 @@ from embryonode.store.received.arrivals import Arrival, ToKeep
 RECORDINGS, TIME_POINTS, CYCLE = 12, 480, 8
 INSEMINATED_AT = datetime(2025, 3, 3, 13, tzinfo=UTC)
 NAMES = ("Müller^Zoë", "Nguyễn^Thị", "O'Neil^Aoife", "Sørensen^Ida", "García^Inés", "Sato^Yui")
+_OF_ARRIVAL = ("fingerprint", "calling_ae", "size_bytes", "received_at")
 _SIMULATED_HOURS = (20, 30, 45, 70, 95, 115)
 _EVENTS = {"t2": 26, "t3": 37, "t4": 38, "t5": 50, "t8": 57, "tM": 89, "tSB": 98, "tB": 108}
 _GRADES = {"gardner": ("4AB", "3AB"), "gardner-expansion": (4, 3), "gardner-icm": ("A", "B")}
@@ -144,11 +145,11 @@ def _add(store, config, name, well, runs, files, stacks) -> None:
                 store.files.path(arrival.fingerprint).unlink()
             else:
                 header = {"sop_instance_uid": uid, "header": instance.model_dump_json()}
-                rows.append(arrival.columns() | header | {"state": "stored"})
+                rows.append(header | {column: getattr(arrival, column) for column in _OF_ARRIVAL})
             os.link(path, store.files.path(arrival.fingerprint))
     with store.index.writing() as connection:
         its_id = connection.scalar(sa.select(sa.func.max(tables.embryos.c.id)))
-        connection.execute(sa.insert(tables.objects).values(embryo_id=its_id), rows)
+        connection.execute(sa.insert(tables.objects).values(embryo_id=its_id, state="stored"), rows)
 
 
 def _copy_cohort(connection: sa.Connection, cohort_id: int, copies: int) -> None:

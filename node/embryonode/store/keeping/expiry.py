@@ -8,6 +8,7 @@ from embryonode.store.tables import EmbryoState, ObjectState, embryos, objects
 from embryonode.store.tables.keeping import expired
 
 IS_EXPIRED = sa.exists().where(expired.c.fingerprint == objects.c.fingerprint)
+_ANY = sa.select(expired.c.fingerprint).limit(1)
 _COUNT = sa.select(sa.func.count()).where(
     objects.c.embryo_id == sa.bindparam("embryo"),
     # An expression has no index, so this goes by the embryo.
@@ -18,6 +19,8 @@ _COUNT = sa.select(sa.func.count()).where(
 
 def count(connection: sa.Connection, embryo_id: int) -> int:
     """Of the objects that it is analysed from."""
+    if connection.scalar(_ANY) is None:  # Spares reading its thousands of rows.
+        return 0
     return connection.execute(_COUNT, {"embryo": embryo_id}).scalar_one()
 
 

@@ -56,6 +56,18 @@ def test_what_was_remembered_of_the_images_goes_with_them(reported):
             assert outlines.memo_of(connection, 1) == left
 
 
+def test_images_that_a_merge_gave_an_older_embryo_are_kept_for_their_own_time(reported):
+    reported.wait(20)
+    reported.photograph("E2", 45)
+    reported.run()
+    reported.desk.merge(2, ADA, "It is one embryo.", into=1)
+    reported.run()
+    reported.wait(15)
+    assert reported.prune().images == len(HOURS)
+    reported.wait(20)
+    assert reported.prune().images == 1
+
+
 def _hold(clinic):
     clinic.photograph("E1", 45, **of(BEA))
     clinic.run()

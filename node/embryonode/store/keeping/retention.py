@@ -31,6 +31,7 @@ from embryonode.store.tables import (
     reports,
     supplements,
 )
+from embryonode.store.tables.accounts import audit as trail
 from embryonode.store.tables.keeping import expired
 
 _FINISHED = (
@@ -73,6 +74,22 @@ _IS_UNSIGNED = sa.exists().where(
     ),
 )
 _HAS_A_FILE = (objects.c.state != ObjectState.ENTRY) & ~IS_EXPIRED
+# The rows of expired images stay for ever, so they must not be read again every hour. Only a
+# correction or a conflicting copy gives an embryo files and leaves its last arrival as it was.
+_IS_CONFLICTING = objects.c.state == ObjectState.CONFLICTING
+_WAS_PRUNED = sa.and_(
+    embryos.c.corrected == 0,
+    sa.exists().where(
+        trail.c.embryo == embryos.c.id,
+        trail.c.action + "" == Action.EXPIRED,  # So that it goes by the embryo's index.
+        trail.c.at > embryos.c.last_received_at,
+    ),
+    embryos.c.id.not_in(sa.select(objects.c.embryo_id).where(_IS_CONFLICTING, ~IS_EXPIRED)),
+)
+# Arrivals are committed a little out of order, and a pruned embryo is not looked at again.
+_CAME_WITH_ITS_EMBRYO = ~_IS_CONFLICTING & sa.exists().where(
+    embryos.c.id == objects.c.embryo_id, embryos.c.corrected == 0
+)
 _FILES = sa.select(objects.c.fingerprint, objects.c.size_bytes)
 
 
@@ -131,6 +148,7 @@ def _expire(
 ) -> None:
     old = sa.select(embryos.c.id).where(
         embryos.c.last_received_at < before,
+        ~_WAS_PRUNED,
         sa.exists().where(objects.c.embryo_id == embryos.c.id, _HAS_A_FILE),
     )
     done = old.where(_IS_DONE, ~_IS_UNSIGNED if policy.keep_unsigned else sa.true())
@@ -168,7 +186,8 @@ def _uncited(connection: sa.Connection, embryo_id: int, before: datetime) -> lis
         for stack in (*report.key_stacks.values(), report.newest_stack)
         for plane in stack.planes
     }
-    its = _FILES.where(objects.c.embryo_id == embryo_id, objects.c.received_at < before)
+    is_old = (objects.c.received_at < before) | _CAME_WITH_ITS_EMBRYO
+    its = _FILES.where(objects.c.embryo_id == embryo_id, is_old)
     return [row for row in connection.execute(its.where(_HAS_A_FILE)) if row[0] not in cited]
 
 

@@ -1,7 +1,6 @@
 """Lets threads that write at the same moment share one transaction, and one wait for the disk."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -9,6 +8,8 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+PATIENCE_SECONDS = 0.003
+"""How long a commit waits for threads that are preparing. A lone sender never waits."""
 
 
 @dataclass
@@ -18,24 +19,53 @@ class _Request(Generic[Item, Result]):
 
 
 class GroupCommit(Generic[Item, Result]):
-    """Nobody waits for a group to form: it is whoever came during the commit before."""
+    """A group is whoever came during the commit before, or was about to."""
 
     def __init__(self, commit: Callable[[Sequence[Item]], list[Result]]) -> None:
         """`commit` does all or nothing, and gives a result for each item."""
         self._commit = commit
-        self._waiting: deque[_Request[Item, Result]] = deque()
-        self._turn = threading.Lock()
+        self._waiting: list[_Request[Item, Result]] = []
+        self._preparing, self._has_leader = 0, False
+        self._lock = threading.Lock()
+        self._all_prepared = threading.Condition(self._lock)
+        self._settled = threading.Condition(self._lock)
 
-    def submit(self, items: Sequence[Item]) -> list[Result]:
-        """Return once they are committed, by this thread or another."""
-        request: _Request[Item, Result] = _Request(items)
-        self._waiting.append(request)
-        with self._turn:
-            if request.outcome is None:
-                self._settle([self._waiting.popleft() for _ in range(len(self._waiting))])
+    def submit(self, prepare: Callable[[], Sequence[Item]]) -> list[Result]:
+        """Return once what `prepare` gives is committed, by this thread or another."""
+        request: _Request[Item, Result] = _Request(())
+        with self._lock:
+            self._preparing += 1
+        try:
+            request.items = prepare()
+        finally:
+            with self._lock:
+                self._waiting += [request] if request.items else []
+                self._preparing -= 1
+                if not self._preparing:
+                    self._all_prepared.notify()
+        if not request.items:
+            return []
+        with self._lock:
+            self._settled.wait_for(lambda: request.outcome is not None or not self._has_leader)
+            leads = request.outcome is None
+            self._has_leader |= leads
+        if leads:
+            self._lead()
         if not isinstance(request.outcome, list):
             raise request.outcome or InterruptedError("The commit was interrupted")
         return request.outcome
+
+    def _lead(self) -> None:
+        try:
+            with self._lock:
+                self._all_prepared.wait_for(lambda: not self._preparing, PATIENCE_SECONDS)
+                group, self._waiting = self._waiting, []
+            if group:
+                self._settle(group)
+        finally:
+            with self._lock:
+                self._has_leader = False
+                self._settled.notify_all()
 
     def _settle(self, group: list[_Request[Item, Result]]) -> None:
         try:

@@ -36,7 +36,8 @@ class Objects:
         outcomes: list[Taken | OSError] = [Taken()] * len(parcels)
         files: dict[int, Path] = {}
         is_alone = len(parcels) == 1
-        try:
+
+        def write() -> list[tuple[Parcel, Path]]:
             for number, parcel in enumerate(parcels):
                 try:
                     if not self._has(parcel):
@@ -50,7 +51,10 @@ class Objects:
             # Not what is set aside: with a damaged meta header, it could take a lost file's name.
             kept = (each for each in batch if isinstance(each[0], ToKeep))
             self._files.link({parcel.arrival.fingerprint: file for parcel, file in kept})
-            committed = self._commits.submit(batch) if batch else []
+            return batch
+
+        try:
+            committed = self._commits.submit(write)
             for number, taken in zip(files, committed, strict=True):
                 outcomes[number] = taken
         except OSError as error:

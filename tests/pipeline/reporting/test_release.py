@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
-from embryonode.pipeline.clock import back_off
 from embryonode.pipeline.reporting.release import postponed_until
+from embryonode.store.outbox.outages import back_off
 from tests.pipeline.images import LONG_AGO
 
 PLANE = Image(path=Path("unread"), name="unread", fingerprint="0")

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from pydicom import dcmread
 
-from embryonode.pipeline.clock import MAX_ATTEMPTS
+from embryonode.pipeline.jobs.attempts import MAX_ATTEMPTS
 from embryonode.store.running.overview import overview
 from embryonode.worker import WorkerError
 from tests.pipeline.images import image

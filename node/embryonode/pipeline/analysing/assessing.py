@@ -18,7 +18,8 @@ from embryonode.domain.results import Analysis, PluginRun, Rationale, Report
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.refusals import HeldError
 from embryonode.pipeline.analysing.kept import KeptRecord, Slot, kept_record
-from embryonode.pipeline.clock import MAX_ATTEMPTS, Clock, back_off
+from embryonode.pipeline.clock import Clock
+from embryonode.pipeline.jobs.attempts import next_attempt
 from embryonode.pipeline.reporting.membership import member_of
 from embryonode.pipeline.reporting.release import postponed_until
 from embryonode.report.versions import issue
@@ -157,9 +158,9 @@ class Assessing:
 
     def _failure(self, embryo: DueEmbryo, reason: str) -> Outcome:
         attempts = embryo.attempts + 1
-        if attempts >= MAX_ATTEMPTS:
-            return Outcome(EmbryoState.FAILED, reason, attempts=attempts)
-        return Outcome(EmbryoState.WAITING, reason, self.clock() + back_off(attempts), attempts)
+        again = next_attempt(attempts, self.clock())
+        state = EmbryoState.WAITING if again else EmbryoState.FAILED
+        return Outcome(state, reason, again, attempts)
 
 
 def _without_images(embryo: DueEmbryo, basis: Basis) -> Outcome:

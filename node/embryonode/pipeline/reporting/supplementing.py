@@ -13,7 +13,8 @@ from embryonode.domain.cohort import Document, Summary
 from embryonode.domain.explaining import key_record
 from embryonode.domain.results import Report
 from embryonode.errors import EmbryonodeError
-from embryonode.pipeline.clock import MAX_ATTEMPTS, Clock, back_off
+from embryonode.pipeline.clock import Clock
+from embryonode.pipeline.jobs.attempts import next_attempt
 from embryonode.sdk import Explanation
 from embryonode.store.assessed.supplements import PICTURES, Supplement
 from embryonode.store.folder import Store
@@ -73,12 +74,12 @@ class Supplementing:
         except WorkerStoppedError:
             return
         except WorkerError as error:
-            self._fail(supplement, str(error), again=supplement.attempts + 1 < MAX_ATTEMPTS)
+            self._fail(supplement, str(error), may_pass=True)
         except EmbryonodeError as error:
-            self._fail(supplement, str(error), again=False)
+            self._fail(supplement, str(error), may_pass=False)
         except Exception as error:
             log.error("supplement crashed", supplement=supplement.id, error=logs.origin(error))
-            self._fail(supplement, f"{type(error).__name__}: {error}", again=False)
+            self._fail(supplement, f"{type(error).__name__}: {error}", may_pass=False)
         if supplement.code != PICTURES and not self.due_explanations(self.clock()):
             self.rest_explainer()
 
@@ -99,7 +100,7 @@ class Supplementing:
         )
         return [] if found.withheld else self.draw(Drawing(document, explanation=found)), found
 
-    def _fail(self, supplement: Supplement, reason: str, *, again: bool) -> None:
-        due_at = self.clock() + back_off(supplement.attempts + 1) if again else None
+    def _fail(self, supplement: Supplement, reason: str, *, may_pass: bool) -> None:
+        due_at = next_attempt(supplement.attempts + 1, self.clock()) if may_pass else None
         self.store.supplements.record_failure(supplement.id, reason, due_at)
         log.warning("supplement failed", supplement=supplement.id, attempt=supplement.attempts + 1)

@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-PATIENCE_SECONDS = 0.003
-"""How long a commit waits for threads that are preparing. A lone sender never waits."""
+PATIENCE_SECONDS = 0.01
+"""The most that a commit waits for threads that are preparing. A lone sender never waits."""
 
 
 @dataclass

@@ -7,6 +7,8 @@ import sqlalchemy as sa
 
 from benchmarks import large_index
 from embryonode.pipeline.keeping import tidy
+from embryonode.store.keeping.retention import Policy, prune
+from embryonode.store.people.audit import THE_NODE, Actor
 from embryonode.store.received.pulled import embryos_holding
 from embryonode.store.running.backlog import backlog, newest_object
 from tests.pipeline.images import encoded, image
@@ -51,3 +53,12 @@ def test_intake_analysis_and_housekeeping_read_no_other_embryos_rows(store, tmp_
             backlog(connection), newest_object(connection)
     assert any("INSERT INTO reports" in each for each in most)
     assert [each for each, steps in most.items() if steps > ROWS] == []
+
+
+def test_retention_does_not_read_again_what_it_has_removed(store):
+    large_index.fill(store, IMAGES, IMAGES)
+    policy, by = Policy(images_days=30), Actor(THE_NODE, StillClock().now)
+    assert prune(store, policy, by).images == IMAGES
+    with steps_of_sqlite(store.index.engine) as most:
+        assert prune(store, policy, by).images == 0
+    assert max(most.values()) < IMAGES

@@ -7,6 +7,7 @@ from string import Template
 from pydicom.charset import python_encoding
 from pydicom.uid import UID
 from pynetdicom import PYNETDICOM_IMPLEMENTATION_UID, PYNETDICOM_IMPLEMENTATION_VERSION
+from pynetdicom.status import Status
 
 from embryonode.config.dicom import ListenerSettings
 from embryonode.config.sources import Source
@@ -17,6 +18,7 @@ from embryonode.imaging import pixels
 from embryonode.imaging.dicom import elements as dicom_elements
 from embryonode.imaging.dicom import file as dicom_file
 from embryonode.imaging.dicom import layout as dicom_layout
+from embryonode.intake import refusals
 from embryonode.intake.listener import offer, storing
 from embryonode.intake.listener.admission import Rejection
 from embryonode.pulling import dimse, matching
@@ -31,9 +33,9 @@ from embryonode.web.storing import routes
 
 PAGE = Path(__file__).parent / "reference/conformance.md"
 _ANSWERS = {
-    storing.SUCCESS: "It is on disk and indexed, or is nothing that the node analyses",
-    storing.OUT_OF_RESOURCES: "The disk is nearly full, or the index fails. Send it again later",
-    storing.CANNOT_UNDERSTAND: "It is unreadable, or over a limit. Error Comment says why",
+    Status.SUCCESS: "It is on disk and indexed, or is nothing that the node analyses",
+    refusals.OUT_OF_RESOURCES: "The disk is nearly full, or the index fails. Send it again later",
+    refusals.CANNOT_UNDERSTAND: "It is unreadable, or over a limit. Error Comment says why",
     storing.FAULT: "The node has a fault",
 }
 _REJECTIONS = {

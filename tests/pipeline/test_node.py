@@ -28,6 +28,7 @@ def start(tmp_path, models_dir, clock):
             data_dir=tmp_path / "var",
             models_dir=models_dir,
             dicom={"port": 0, "quiet_seconds": 0, **dicom},
+            cohort={"quiet_seconds": 86400},  # A slow run would count a summary among its reports.
             destinations=[*destinations, {"name": "f", "kind": "folder", "path": tmp_path / "out"}],
         )
         return running_node(config, make_runner=partial(ScriptedRunner, tmp_path), clock=clock)

@@ -28,6 +28,7 @@ def test_work_outlives_a_worker_killed_mid_job_and_a_restart_of_postgresql(tmp_p
             "database_url": postgres.new_database(),
             "models_dir": models_dir,
             "dicom": {"port": 0, "quiet_seconds": 0},
+            "cohort": {"quiet_seconds": 86400},  # A slow run would count a summary too.
             "destinations": [{"name": "pacs", "kind": "dicom", **pacs}],
         }
         place = Config(**settings).place

@@ -1,8 +1,10 @@
 import gc
+import logging
 import sys
 from pathlib import Path
 
 import pytest
+import structlog
 from hypothesis import settings
 
 from tests.peers.medplum import running_medplum
@@ -43,6 +45,16 @@ def _quick_stores():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(command, "upgrade", replaying(command.upgrade))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _log_as_it_was():
+    """A command that ran in this process would leave the log writing to its closed stream."""
+    handlers, level, before = [*logging.root.handlers], logging.root.level, structlog.get_config()
+    yield
+    logging.root.handlers[:] = handlers
+    logging.root.setLevel(level)
+    structlog.configure(**before)
 
 
 @pytest.fixture(autouse=True)

@@ -17,3 +17,7 @@ class NotForAnalysisError(EmbryonodeError):
 
 class HeldError(EmbryonodeError):
     """It is unclear which embryo, patient or time the images show. A person must look."""
+
+
+class SamePlaceError(HeldError):
+    """Two images have one time and one focal plane."""

@@ -158,6 +158,7 @@ def test_a_name_in_capitals_and_a_missing_birth_date_are_no_conflict():
         (at(cycle="A"), at(cycle="B"), "cycles"),
         (at(inseminated="202603011200"), at(inseminated="202603011300"), "insemination times"),
         (at(hours=5, offset=0), at(hours=5, offset=0), "same time point"),
+        (at(hours=5), at(hours=5), "must state its offset"),
         (at(hours=5), at(hours=900), "outside any culture"),
         (
             at(hours=5, inseminated="202603011200") | {"AcquisitionDateTime": "202603012000"},

@@ -92,6 +92,8 @@ def test_several_photographs_are_one_embryo_only_when_that_is_said(upload, clien
     assert [each["embryo_id"] for each in upload(1, 2, embryo=["A", "B"])] == [1, 2]
     planes = [(f"F{offset}.jpg", photograph(9 + n)) for n, offset in enumerate((15, -15, 0))]
     assert {each["embryo_id"] for each in upload(*planes, one_embryo="true")} == {3}
+    unplaced = upload(30, 31, embryo="U", one_embryo="true")
+    assert all("name them by depth" in each["problem"] for each in unplaced)
     runs = [(f"RUN{n}.jpg", photograph(20 + n)) for n in (1, 2)]
     assert "number a recording" in upload(*runs, embryo="R", one_embryo="true")[0]["problem"]
     stages.run()

@@ -8,9 +8,14 @@ from embryonode.domain.embryo import FocalStack, Timed
 from embryonode.domain.instance import StoredInstance
 from embryonode.domain.outline import Clock
 from embryonode.intake.assembly.shots import Shot, seconds_by, shots_of
-from embryonode.intake.refusals import HeldError
+from embryonode.intake.refusals import HeldError, SamePlaceError
 
 _STACK_SECONDS = 120  # The longest that one pass through the focal planes takes.
+_SAME_PLACE = (
+    "Two different images claim the same time point and focal plane of one embryo. "
+    "They may show two embryos, or one converted twice with different options. "
+    "If they are focal planes, each must state its offset."
+)
 
 
 def focal_stacks(
@@ -36,7 +41,7 @@ def _check_runs_are_distinct(shots: Sequence[Shot]) -> None:
     for shot in shots:
         if shot.run is not None:
             if (place := (shot.numbering, shot.run, shot.offset)) in taken:
-                raise _two_in_one_place()
+                raise SamePlaceError(_SAME_PLACE)
             taken.add(place)
 
 
@@ -46,14 +51,7 @@ def _check_recordings_take_turns(in_order: Sequence[Shot]) -> None:
     turns = [numbering for numbering, _ in groupby(shot.numbering for shot in numbered)]
     runs_repeat = len({shot.run for shot in numbered}) < len(numbered)
     if runs_repeat and len(set(turns)) < len(turns):
-        raise _two_in_one_place()
-
-
-def _two_in_one_place() -> HeldError:
-    return HeldError(
-        "Two different images claim the same time point and focal plane of one embryo. "
-        "They may show two embryos, or one converted twice with different options."
-    )
+        raise SamePlaceError(_SAME_PLACE)
 
 
 def _by_clock(shots: Sequence[Shot], seconds: Sequence[float]) -> list[list[Shot]]:
@@ -72,11 +70,11 @@ def _is_another_plane(stack: Sequence[Shot], shot: Shot, seconds_later: float) -
     first = stack[0]
     if shot.run != first.run:
         return False
-    if shot.offset is None or first.offset is None:
-        return seconds_later == 0 and shot.offset == first.offset
     if any(plane.offset == shot.offset for plane in stack):
         if seconds_later == 0:
-            raise _two_in_one_place()
+            raise SamePlaceError(_SAME_PLACE)
+        return False
+    if shot.offset is None or first.offset is None:
         return False
     same_run = shot.run is not None and shot.numbering == first.numbering
     return same_run or seconds_later <= _STACK_SECONDS

@@ -10,8 +10,8 @@ from embryonode.domain.instance import StoredInstance
 from embryonode.errors import EmbryonodeError
 from embryonode.intake.assembly.corrected import corrected
 from embryonode.intake.assembly.grouping import assemble
+from embryonode.intake.refusals import SamePlaceError
 
-SAY_SO = "tick “Files with one name show one embryo” (`one_embryo` in the API)"
 _COMPARED = 30
 """The newest images, which for uploaded photographs are all. A recording has thousands."""
 
@@ -21,7 +21,6 @@ def check_fit(
     held: Sequence[StoredInstance],
     uploaded: Sequence[StoredInstance],
     corrections: Sequence[Correction],
-    one_embryo: bool,
 ) -> None:
     had = {each.instance.sop_instance_uid for each in held}
     new = [corrected(e, corrections) for e in uploaded if e.instance.sop_instance_uid not in had]
@@ -34,13 +33,13 @@ def check_fit(
             f"Embryo {name} has this very image already, with other labels. If those are wrong, "
             "split the image off, retract it, and upload it again."
         )
-    before = len(assemble(held).stacks) if any(each.instance.frames for each in held) else 0
-    if len(assemble([*held, *new]).stacks) == before and not one_embryo:
+    try:
+        assemble([*held, *new])
+    except SamePlaceError:
         raise EmbryonodeError(
             f"Embryo {name} has another image from that time. Check the name and the time. If "
-            "that image was a mistake, retract the embryo first. If this is another focal plane "
-            f"of it, {SAY_SO}."
-        )
+            "that image was a mistake, retract the embryo first."
+        ) from None
 
 
 def _pixels(stored: StoredInstance) -> bytes:

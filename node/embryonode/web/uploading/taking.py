@@ -21,7 +21,7 @@ from embryonode.store.received.arrivals import Arrival
 from embryonode.store.received.uploads import Uploads
 from embryonode.web import typed
 from embryonode.web.uploading import known, photographs
-from embryonode.web.uploading.fit import SAY_SO, check_fit
+from embryonode.web.uploading.fit import check_fit
 from embryonode.web.uploading.form import Dropped, Labels
 from embryonode.web.viewing.reading import Shared
 
@@ -67,14 +67,15 @@ class Taking:
         if len(files) > 1 and not self._labels.one_embryo:
             raise EmbryonodeError(
                 f"{len(files)} files are named {name!r}. Give each embryo its own name or, if "
-                f"they all show the same embryo, {SAY_SO}."
+                "they all show the same embryo, tick “Files with one name show one embryo” "
+                "(`one_embryo` in the API)."
             )
         joined = known.named(name, siblings)
         specimen = known.joining(stated, joined, self._zone) if joined else self._new(stated, name)
         converted = [*self._converted(files, specimen, joined)]
         held = self._shared.desk.objects(joined.case.id) if joined else []
         made = joined.case.corrections if joined else ()
-        check_fit(name, held, [each for _, each in converted], made, self._labels.one_embryo)
+        check_fit(name, held, [each for _, each in converted], made)
         for file, stored in converted:
             file.joined = joined is not None
             self._keep(file, stored.path, stored.instance)
@@ -137,7 +138,7 @@ def _named(images: Sequence[Dropped]) -> Iterator[Dropped]:
 
 
 def _offsets(planes: Sequence[Dropped]) -> list[float | None]:
-    """The depths that the names of one time's files state, such as F-15, if all do."""
+    """The depths that the names of one time's files state. Without them, none may be fused."""
     names = [read_name(Path("/", each.path.name)) for each in planes]
     if len({each.run for each in names}) > 1:
         raise EmbryonodeError(
@@ -145,8 +146,14 @@ def _offsets(planes: Sequence[Dropped]) -> list[float | None]:
             "own, or use `embryonode convert` with --interval-minutes."
         )
     stated = {each.focal_offset_um for each in names if each.focal_offset_um is not None}
-    is_a_stack = len(stated) == len(planes) > 1 and are_focal_offsets(stated, in_recording=False)
-    return [each.focal_offset_um if is_a_stack else None for each in names]
+    if len(planes) == 1:
+        return [None]
+    if len(stated) < len(planes) or not are_focal_offsets(stated, in_recording=False):
+        raise EmbryonodeError(
+            f"{len(planes)} files were given one time. Give each its own, or keep the best. If "
+            "they are one focal stack, name them by depth, as in F-15.jpg, F0.jpg and F15.jpg."
+        )
+    return [each.focal_offset_um for each in names]
 
 
 @contextmanager

@@ -120,5 +120,6 @@ class Embryo(Protocol):
         """What `look` gives for each point, for going through many frames of a recording quickly.
 
         It may be called in several threads at once, and its time point's `features` come from an
-        8-bit backbone, a few per cent off. So use it where frames vote, not where one decides.
+        8-bit backbone, a few per cent off, as do a model's fine-tuned blocks on top of them. So
+        use it where frames vote, not where one decides.
         """

@@ -101,6 +101,14 @@ def test_several_photographs_are_one_embryo_only_when_that_is_said(upload, clien
     assert frame["offsets_um"] == [-15, 0, 15]
 
 
+def test_a_stack_is_known_by_the_names_that_convert_reads(upload, client, stages):
+    planes = [(f"23765483_{z}_x.jpg", photograph(n)) for n, z in enumerate((15, -15, 0))]
+    assert {each["embryo_id"] for each in upload(*planes, one_embryo="true")} == {1}
+    stages.run()
+    [frame] = client.get("/api/embryos/1/recording").json()["frames"]
+    assert frame["offsets_um"] == [-15, 0, 15]
+
+
 def test_a_bad_file_is_named_and_nothing_else_is_lost(upload):
     bad = {
         "cut short": ("cut.png", photograph(1, "PNG")[:900]),

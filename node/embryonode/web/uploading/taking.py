@@ -139,7 +139,7 @@ def _named(images: Sequence[Dropped]) -> Iterator[Dropped]:
 
 def _offsets(planes: Sequence[Dropped]) -> list[float | None]:
     """The depths that the names of one time's files state. Without them, none may be fused."""
-    names = [read_name(Path("/", each.path.name)) for each in planes]
+    names = [read_name(Path("/", each.path.name.removeprefix("_"))) for each in planes]
     if len({each.run for each in names}) > 1:
         raise EmbryonodeError(
             "These files' names number a recording, but they were given one time. Give each its "

@@ -109,6 +109,14 @@ def test_a_stack_is_known_by_the_names_that_convert_reads(upload, client, stages
     assert frame["offsets_um"] == [-15, 0, 15]
 
 
+def test_a_photograph_and_a_stack_cannot_share_a_time(upload):
+    planes = [(f"F{z}.jpg", photograph(n)) for n, z in enumerate((15, -15, 0))]
+    upload(*planes, embryo="A", one_embryo="true")
+    upload(8, embryo="B")
+    refused = upload(9, embryo="A") + upload(*planes, embryo="B", one_embryo="true")
+    assert all("another image from that time" in each["problem"] for each in refused)
+
+
 def test_a_bad_file_is_named_and_nothing_else_is_lost(upload):
     bad = {
         "cut short": ("cut.png", photograph(1, "PNG")[:900]),

@@ -33,13 +33,25 @@ def check_fit(
             f"Embryo {name} has this very image already, with other labels. If those are wrong, "
             "split the image off, retract it, and upload it again."
         )
-    try:
-        assemble([*held, *new])
-    except SamePlaceError:
+    if _takes_a_used_time(held, new):
         raise EmbryonodeError(
             f"Embryo {name} has another image from that time. Check the name and the time. If "
             "that image was a mistake, retract the embryo first."
-        ) from None
+        )
+
+
+def _takes_a_used_time(held: Sequence[StoredInstance], new: Sequence[StoredInstance]) -> bool:
+    """Assembly lets an image without a focal offset stand beside a stack of the same time."""
+    try:
+        stacks = assemble([*held, *new]).stacks
+    except SamePlaceError:
+        return True
+    paths = {each.path for each in new}
+    times = [(each.hours_post_insemination, each.acquired_at) for each in stacks]
+    return any(
+        stack.central_plane.path in paths and times.count(time) > 1
+        for stack, time in zip(stacks, times, strict=True)
+    )
 
 
 def _pixels(stored: StoredInstance) -> bytes:

@@ -46,6 +46,15 @@ def test_convert_says_when_another_patients_files_stay_in_the_folder(run, export
     assert "also holds 4 DICOM files from before" in run(*convert, "P-2")[2]
 
 
+def test_convert_says_when_it_replaces_another_picture(run, tmp_path):
+    first, second = (write(tmp_path / name, "day5.jpg", seed=name) for name in ("a", "b"))
+    named = ("--out", tmp_path / "out", "--patient-id", "P-1", "--cycle", "C", "--embryo-id", "E1")
+    named += ("--start-hours", 116)
+    assert run("convert", first, *named)[2] == ""
+    assert run("convert", first, *named, "--pixel-size-um", 0.6)[2] == ""
+    assert "held another picture" in run("convert", second, *named)[2]
+
+
 def test_convert_names_a_bad_file_writes_the_rest_and_fails(run, export, tmp_path):
     bad = export / f"{SLIDE}_WELL1_RUN2.jpg"
     bad.write_bytes(bad.read_bytes()[:-100])

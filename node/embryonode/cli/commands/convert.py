@@ -58,6 +58,7 @@ def convert(
     if not embryos:
         messages.problem("There is nothing to convert.")
     earlier = set(out.glob("*.dcm"))
+    displaced: list[Path] = []
     for embryo in embryos:
         specimen = embryo.record.specimen
         try:
@@ -67,6 +68,7 @@ def convert(
                     out,
                     accession=accession,
                     problem=messages.problem,
+                    displaced=displaced.append,
                     progress=progress,
                 )
             entries = conversion.convert_entries(
@@ -79,6 +81,11 @@ def convert(
             what = f"{len(written)} image{'' if len(written) == 1 else 's'}"
             what += " and the laboratory's entries" if entries else ""
             print(printable(f"{embryo.source}: wrote {what} of '{specimen.identifier}' to {out}"))
+    for path in displaced:
+        messages.note(
+            f"{path} held another picture with this embryo's name and time, and was replaced. "
+            "If that showed another embryo, convert it again with a name of its own."
+        )
     if earlier:
         messages.note(
             f"{out} also holds {len(earlier)} DICOM files from before, which `send` would send "

@@ -3,9 +3,10 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
 
-from pydicom import uid
+from pydicom import dcmread, uid
 
 from embryonode.domain.embryo import EmbryoRecord, FocalStack, Image, Specimen
 from embryonode.domain.identifiers import derived_uid, file_stem
@@ -57,12 +58,14 @@ def convert(
     *,
     accession: str = "",
     problem: Callable[[str], None] | None = None,
+    displaced: Callable[[Path], None] | None = None,
     progress: Progress = silent,
 ) -> list[Path]:
     """Write one object for each image, and return their paths in time order.
 
     The same image and context always give the same bytes. An unreadable image is told to
-    `problem` and left out; without one it raises `UnreadableImageError`.
+    `problem` and left out; without one it raises `UnreadableImageError`. `displaced` hears of
+    each file that held another picture.
     """
     if any(plane.dicom for stack in record.stacks for plane in stack.planes):
         raise EmbryonodeError("It is DICOM already. Send it with `embryonode send`.")
@@ -79,7 +82,10 @@ def convert(
                 raise
             problem(str(error))
         else:
-            written.append(_write(out_dir / f"{stem}_{_place_name(stack, plane)}.dcm", content))
+            path = out_dir / f"{stem}_{_place_name(stack, plane)}.dcm"
+            if displaced and _holds_another_picture(path, content):
+                displaced(path)
+            written.append(_write(path, content))
     return written
 
 
@@ -91,6 +97,14 @@ def convert_entries(
         return []
     out_dir.mkdir(parents=True, exist_ok=True)
     return [_write(*entries_file(specimen, study_attributes(specimen, accession)[1], out_dir, now))]
+
+
+def _holds_another_picture(path: Path, content: bytes) -> bool:
+    try:
+        before = path.read_bytes()
+    except FileNotFoundError:
+        return False
+    return before != content and dcmread(BytesIO(content)).PixelData not in before
 
 
 def _write(path: Path, content: bytes) -> Path:

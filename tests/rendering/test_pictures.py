@@ -19,7 +19,7 @@ from tests.rendering.drawn import (
     pixels_of,
     stack_of,
 )
-from tests.report.samples import report_of, stack_at
+from tests.report.samples import analysis_of, report_of, stack_at
 
 
 def warmth(image):
@@ -49,6 +49,13 @@ def test_a_map_far_from_its_image_breaks_nothing(tmp_path, left, side):
     assert "overlay" in by_name(
         pictured(tmp_path, [STAGE.model_copy(update={"evidence_map": stray})])
     )
+
+
+def test_a_grainy_image_gives_pictures_that_a_fhir_server_takes(tmp_path):
+    grain = np.random.default_rng(0).normal(128, 25, (900, 900)).astype(np.uint8)
+    stacks = [stack_of(tmp_path, hours, grain) for hours in (25.5, 60, 118)]
+    drawn = by_name(report_of(analysis_of([STAGE]), stacks=stacks))
+    assert max(len(drawn["fused"]), len(drawn["overlay"])) <= 1 << 20
 
 
 def test_the_scale_bar_is_as_long_as_it_says(tmp_path):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from io import BytesIO
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 from PIL.PngImagePlugin import PngInfo
 
 from embryonode.domain import signature_wording, wording
@@ -21,6 +21,7 @@ TOP_REGIONS = (1, 3, 5)
 _GAP, _PANEL, _LARGE_PANEL = 24, 448, 920
 _LIGHT, _DIM, _AMBER = "#f4f6f8", "#aeb8c4", "#ffd479"
 _LONGEST_TEXT = 400
+_MOST_BYTES = 1 << 20  # Medplum, a FHIR server, refuses a larger attachment by default.
 
 
 def fused_sheet(report: Report, scene_of: SceneOf) -> bytes:
@@ -135,12 +136,22 @@ class _Sheet:
 
     def png(self) -> bytes:
         self.say(wording.version_text(self._report), REGULAR, _DIM)
-        body, file, info = _stacked(self._strips, self._width), BytesIO(), PngInfo()
+        body = _stacked(self._strips, self._width)
         whole = Image.new("RGB", (body.width + 2 * _GAP, body.height + 2 * _GAP), BACKDROP)
         whole.paste(body, (_GAP, _GAP))
-        info.add_text(*PNG_MARK)
-        whole.save(file, "PNG", pnginfo=info, compress_level=2)
-        return file.getvalue()
+        return _png(whole)
+
+
+def _png(sheet: Image.Image) -> bytes:
+    """A camera's grain does not compress, so a large sheet gives up its lowest bits."""
+    info = PngInfo()
+    info.add_text(*PNG_MARK)
+    for bits in (8, 7, 6, 5):
+        file = BytesIO()
+        ImageOps.posterize(sheet, bits).save(file, "PNG", pnginfo=info, compress_level=2)
+        if file.tell() <= _MOST_BYTES:
+            break
+    return file.getvalue()
 
 
 def _embryo(report: Report) -> str:

@@ -133,7 +133,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--inputs", type=Path, default=Path("build/benchmarks"), help="a cache")
-    parser.add_argument("--seed", type=int, default=7, help="of the simulated embryo")
+    parser.add_argument("--seed", type=int, default=11, help="of the simulated embryo")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
         "--recipe-share", type=float, default=1, help="time this share of its frames, and scale up"

@@ -1,15 +1,14 @@
 import csv
-import subprocess
 from datetime import timedelta
 from io import StringIO
 
+import pypdfium2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from embryonode.web.exporting.spreadsheet import as_text
 from tests.pipeline.images import image
-from tests.requirements import program
 
 
 @pytest.fixture
@@ -29,8 +28,8 @@ def client(graded, log_in):
 
 
 def text_of(pdf):
-    command = [program("pdftotext", "poppler-utils"), "-", "-"]
-    return " ".join(subprocess.check_output(command, input=pdf).decode().split())
+    pages = (page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(pdf))
+    return " ".join(" ".join(pages).split())
 
 
 def test_the_csv_has_each_embryo_with_its_signed_state(client, trail):

@@ -47,7 +47,10 @@ def test_the_tutorials_plugin_gets_its_finding_into_the_pacs_the_chart_and_json(
     follow(desk, {**os.environ, **offline, "PATH": f"{programs}{os.pathsep}{os.defpath}"})
 
     [line] = (path for path in desk.glob("results/*.json") if ".fhir" not in path.name)
-    findings = {each["code"]: each for each in json.loads(line.read_text())["findings"]}
+    result = json.loads(line.read_text())
+    assert [each for each in result["plugins"] if each.get("failure")] == []
+    findings = {each["code"]: each for each in result["findings"]}
+    assert "blastocyst" in findings["stage"]["value"], findings["stage"]
     growth = findings["acme-growth"]
     assert (growth["plugin"], growth["unit"], growth["at_hours"]) == ("acme", "um/h", 118)
     assert 1 < growth["value"] < 4

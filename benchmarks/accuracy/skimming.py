@@ -26,11 +26,11 @@ WAYS = {"exact": lambda look, points: [*map(look, points)], "8-bit": WORK.skim}
 
 
 def real_frames(data, scratch):
-    """Those that the classifier never learnt are few, so a sample of the others is scored too."""
+    """Those that the classifier never learnt are few, so the others are scored too."""
     sources = [data / name for name in ("nantes", "stork-v", "embpred")]
     labelled = [e for e in read_datasets(sources, "stage", scratch).examples if "stage" in e.labels]
     unlearnt = [each for each in labelled if each.embryo in UNLEARNT or each.source == "embpred"]
-    return {"never learnt": unlearnt, "learnt": [e for e in labelled if e not in unlearnt][::4]}
+    return {"never learnt": unlearnt, "learnt": [e for e in labelled if e not in unlearnt]}
 
 
 def staging(title, examples):

@@ -8,17 +8,20 @@ from importlib.metadata import distribution
 from pathlib import Path
 from types import ModuleType
 
+import cv2
 import numpy as np
 import pytest
 
+from embryonode.analysis.isolation.process import PluginProcess
 from embryonode.analysis.isolation.shared_arrays import shared
 from embryonode.analysis.loading.plugins import plugins_from
+from embryonode.analysis.loading.settings import PluginSettings
 from embryonode.analysis.runner import Runner
 from embryonode.errors import EmbryonodeError
 from embryonode.imaging import pixels
 from embryonode.sdk import Explanation, Location, Prediction, Region
 from embryonode_plugins.staging.task import TASK
-from tests.analysis.isolation.vendors import at, failures, install, values, vendor
+from tests.analysis.isolation.vendors import at, failures, install, values, vendor, write
 from tests.analysis.scripted import plugin
 
 EVERYTHING = f"""
@@ -215,3 +218,11 @@ def test_a_plugin_runs_in_an_environment_without_the_node(record, models_dir, tm
         analysis = Runner(plugins, models_dir).analyse(record)
     assert json.loads(analysis.finding("t3").note) == [str(tmp_path / "own"), []]
     assert "numpy, pydantic 2 and pluggy" in failures(analysis)["bare"]
+
+
+def test_a_plugin_starts_while_another_thread_imports_opencv(tmp_path, monkeypatch):
+    process = PluginProcess("acme", write(tmp_path, "acme", vendor()), PluginSettings())
+    monkeypatch.setattr(sys, "path", [str(Path(cv2.__file__).parent), *sys.path])
+    [analyser] = process.load()["register_analysers"]
+    assert analyser.name == "acme"
+    process.stop()

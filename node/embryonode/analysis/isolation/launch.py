@@ -27,9 +27,9 @@ _KEEPER_SECONDS = 10
 
 
 class Launched:
-    """It ends when it is dropped, too."""
+    """It ends when it is dropped, too. With no environment of its own, it searches `path`."""
 
-    def __init__(self, name: str, source: Source, table: PluginSettings) -> None:
+    def __init__(self, name: str, source: Source, table: PluginSettings, path: list[str]) -> None:
         if sys.platform != "linux":
             raise PluginError("Only on Linux can a plugin have a process of its own.")
         self._name, self._megabytes = name, table.memory_megabytes
@@ -39,7 +39,7 @@ class Launched:
         variables["PYTHONSAFEPATH"] = "1"  # Or the script's folder would be searched for modules.
         variables["PYTHONHASHSEED"] = "0"  # Each start must offer the same, in the same order.
         if not table.environment:
-            variables["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, path))
         packages = ["embryonode", *[CLASSIFIER.partition(".")[0]] * (source.module == CLASSIFIER)]
         ours, channel = socket.socketpair()
         self._lifeline, lifeline = socket.socketpair(type=socket.SOCK_SEQPACKET)

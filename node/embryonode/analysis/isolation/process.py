@@ -1,5 +1,6 @@
 """A plugin's process: calls to it within its limits, and a fresh one after a fault."""
 
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -34,6 +35,9 @@ class PluginProcess:
 
     def __init__(self, name: str, source: Source, table: PluginSettings) -> None:
         self.name, self._source, self._table = name, source, table
+        # It starts while other threads import, and for a moment OpenCV's import puts a folder on
+        # the path whose `typing` hides the standard library's.
+        self._path = sys.path.copy()
         self.pause = Pause()
         self._running: tuple[Launched, Host] | None = None
         self._first_offer: object = None
@@ -45,7 +49,7 @@ class PluginProcess:
         """Starts it, and gives stand-ins for what its hooks return."""
         self.stop()
         table, source = self._table, self._source
-        launched = Launched(self.name, source, table)
+        launched = Launched(self.name, source, table, self._path)
         host = Host(launched.wire, self.name)
         self._running = launched, host
         values = table.own

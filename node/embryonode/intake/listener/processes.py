@@ -59,6 +59,7 @@ class Processes:
             yield
         finally:
             with self._change:
+                self._ready.clear()  # Before any caller is refused.
                 self._stop.close()
                 self._port.close()  # Callers are refused once each process has closed it too.
             for keeper in keepers:
@@ -127,7 +128,8 @@ class Processes:
     def _count(self, change: int) -> None:
         with self._change:
             self._listening += change
-            (self._ready.set if self._listening else self._ready.clear)()
+            is_ready = self._listening and not self._stop.closed
+            (self._ready.set if is_ready else self._ready.clear)()
             self._change.notify_all()
 
 

@@ -3,6 +3,7 @@
 import argparse
 from functools import cached_property, partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory, mkdtemp
 
 from benchmarks import analysis, intake, live, reference_embryo, round_trip, stow, writers_turn
@@ -11,7 +12,7 @@ from benchmarks.rows import interleaved, quicker, rates, show, slower, spread
 from embryonode.models.downloads import default_models_dir
 from embryonode.rationale.composer import Composer
 
-PARTS = ("analysis", "command", "round-trip", "intake", "million", "live")
+PARTS = ("analysis", "others", "command", "round-trip", "intake", "million", "live")
 
 
 class Run:
@@ -56,6 +57,23 @@ class Run:
             quicker("800 px in 11 planes; the recipe on it", *both)
             one, seven = interleaved(3 * self.rounds, stills(STILL), stills(DAILY))
             slower("Seven daily stills; one still", seven, one)
+
+    def others(self):
+        """The survey examines more frames of some embryos, so one seed does not speak for all."""
+        seeds = reference_embryo.blastocysts_after(self.options.seed, 12)
+        built = [reference_embryo.build(self.options.inputs, REFERENCE, seed) for seed in seeds]
+        with analysis.warm_worker(self.built(DAILY).record(), self.costem) as worker:
+
+            def seconds(record):
+                # CoSTeM declines a recording only after it has encoded the frames.
+                return analysis.recording(worker, record, with_costem=False).seconds
+
+            runs = [partial(seconds, each.record()) for each in built]
+            runs[0]()
+            *ours, theirs = interleaved(self.rounds, *runs, self.recipe())
+        medians = sorted(map(median, ours))
+        quicker(f"All analyses of {len(seeds)} other embryos; the recipe", medians, theirs)
+        print("Each embryo:", ", ".join(f"{median(theirs) / each:.1f}x" for each in medians))
 
     def command(self):
         image = self.built(STILL).planes(0)[0]

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from dataclasses import dataclass
+from itertools import count, islice
 from pathlib import Path
 
 import cv2
@@ -107,6 +108,12 @@ def build(cache, shape=REFERENCE, seed=0):
             path.unlink(missing_ok=True)
             partial.rename(path)
     return built
+
+
+def blastocysts_after(seed, number):
+    """The next seeds whose embryos expand in time for a recording to have all that a run needs."""
+    times = ((each, Simulation(each).development.times) for each in count(seed + 1))
+    return list(islice((each for each, of in times if of.get("tEB", np.inf) < 128), number))
 
 
 def costem(cache, images=6000):
